@@ -13,6 +13,14 @@ from typing import Any
 COMPARE_PY = os.environ.get("COMPARE_PY", "/usr/share/benchmark/compare.py")
 Words = list[str]
 
+# TraceML judges only runs that declare which steps count. These are the ones that bench times.
+TRACEML_GUARD = """guard:
+  schema_version: 1
+  workload: {name: train}
+  measurement: {start_step: 2, completed_steps: 100}
+"""
+TRACEML_SLOWER = 4  # its exit code; 3 says that it could not compare
+
 
 def google_benchmark(old: Words, new: Words, counts: Callable[[str], bool]) -> dict[str, bool]:
     """One run of each, judged by compare.py's U test and by medians 7% apart."""
@@ -44,11 +52,13 @@ def install_traceml() -> None:
         subprocess.run(["peer/bin/pip", "install", "-q", "traceml-ai==0.5.0"], check=True)
 
 
-def traceml(old: Words, new: Words) -> dict[str, bool]:
+def traceml(old: Words, new: Words, settings: dict[str, str]) -> dict[str, bool]:
     """One run of each, judged by its regression guard at bench's threshold."""
     # Its launcher is torchrun, which would leave the script one thread.
     threads = {"OMP_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
     variables = threads | os.environ | {"PATH": f"{Path.cwd()}/peer/bin:{os.environ['PATH']}"}
+    variables |= settings
+    Path("traceml.yaml").write_text(TRACEML_GUARD)
     with tempfile.TemporaryDirectory() as logs:
         for name, (_, script, *arguments) in (("old", old), ("new", new)):
             run = ["peer/bin/traceml", "run", script, "--logs-dir", logs, "--run-name", name]
@@ -59,4 +69,6 @@ def traceml(old: Words, new: Words) -> dict[str, bool]:
         compared = subprocess.run(
             ["peer/bin/traceml", "compare", *summaries, *guard], capture_output=True
         )
-    return {"TraceML": compared.returncode != 0}
+    if compared.returncode not in (0, TRACEML_SLOWER):
+        sys.exit(f"TraceML could not compare:\n{compared.stdout.decode()}")
+    return {"TraceML": compared.returncode == TRACEML_SLOWER}

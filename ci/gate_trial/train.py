@@ -36,10 +36,11 @@ def one_step() -> AbstractContextManager[object]:
     return traceml.trace_step(model) if "traceml" in sys.argv else nullcontext()
 
 
-if "traceml" in sys.argv:  # that tool needs a script to mark its steps
+if "traceml" in sys.argv:  # that tool needs a script to mark its steps and its input
     import traceml_ai as traceml
 
     traceml.init(mode="auto")
+    batches = traceml.wrap_dataloader_fetch(batches)
 
 for number in range(1, 102):
     with one_step():

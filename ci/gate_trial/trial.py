@@ -18,6 +18,7 @@ import rivals
 
 CASES = ["dense", "per_group", "network", "small"]
 STORED_LAG = 10  # a stored run's baseline is this many such runs old, so that drift has time to act
+FIXED_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 @dataclass
@@ -33,6 +34,10 @@ class Trial:
     def counts(self, name: str) -> bool:
         return self.only is None or f"workload={self.only}/copy=1/" in name + "/"
 
+    def settings(self) -> dict[str, str]:
+        """Those that the manual advises. The script numbered 0 keeps glibc's defaults."""
+        return FIXED_MALLOC if self.script and self.number > 0 else {}
+
 
 @dataclass
 class Result:
@@ -45,11 +50,16 @@ class Result:
     launches: list[int]
     rivals: dict[str, bool] = field(default_factory=dict)  # whether each rule failed the run
     rival_seconds: float = 0
+    fixed_malloc: bool = False
+
+    def row(self) -> str:
+        return self.kind + ", busy neighbour" * self.busy + ", fixed malloc" * self.fixed_malloc
 
 
 def plan() -> Iterator[Trial]:
     """The kinds are interleaved, so that each meets the machine in all its moods."""
     yield Trial("baseline", -1)
+    yield Trial("script_ten_percent", 0, script="slower")
     for i in range(100):
         yield Trial("identical", i, other_build=i % 2 == 1, busy=i % 3 == 2)
         if i % 5 < 3:
@@ -59,13 +69,13 @@ def plan() -> Iterator[Trial]:
         if i % 5 == 4:
             yield Trial("stored_3x", i // 5, 30, CASES[i // 5 % 4])
         if i % 10 == 0:
-            yield Trial("script_identical", i // 10, script="steady")
-            yield Trial("script_ten_percent", i // 10, script="slower")
+            yield Trial("script_identical", 1 + i // 10, script="steady")
+            yield Trial("script_ten_percent", 1 + i // 10, script="slower")
         if i % 10 == 5:
             yield Trial("one_in_sixty", i // 10, 11, CASES[i // 10 % 4])
         if i % 50 == 7:
-            yield Trial("script_periodic", i // 50, script="periodic")
-            yield Trial("script_late", i // 50, script="late")
+            yield Trial("script_periodic", 1 + i // 50, script="periodic")
+            yield Trial("script_late", 1 + i // 50, script="late")
 
 
 def keep_one_core_busy(parent: int) -> None:
@@ -125,7 +135,10 @@ def run_bench(trial: Trial) -> Result:
     options, out = options_for(trial)
     start = time.monotonic()
     finished = subprocess.run(
-        ["./bench", "run", *options, "--out", out], capture_output=True, text=True
+        ["./bench", "run", *options, "--out", out],
+        capture_output=True,
+        text=True,
+        env=os.environ | trial.settings(),
     )
     seconds = time.monotonic() - start
     if finished.returncode not in (0, 1, 3):
@@ -140,6 +153,7 @@ def run_bench(trial: Trial) -> Result:
         seconds,
         [verdict["verdict"] for verdict in on_time],
         [len(case["launches"]) for case in record["cases"]],
+        fixed_malloc=bool(trial.settings()),
     )
 
 
@@ -148,7 +162,7 @@ def run_rivals(trial: Trial, result: Result) -> None:
         rivals.install_traceml()
     start = time.monotonic()
     if trial.script:
-        result.rivals = rivals.traceml(*sides(trial))
+        result.rivals = rivals.traceml(*sides(trial), trial.settings())
     elif trial.kind in ("identical", "ten_percent"):
         result.rivals = rivals.google_benchmark(*sides(trial), trial.counts)
     result.rival_seconds = time.monotonic() - start
@@ -157,13 +171,13 @@ def run_rivals(trial: Trial, result: Result) -> None:
 def summarise(results: list[Result]) -> None:
     print("| Runs | Of | bench fails | Inconclusive, unchanged cases | Median time | ", end="")
     print("Others fail | Their median time |\n" + "|---" * 7 + "|")
-    for kind, busy in sorted({(r.kind, r.busy) for r in results if r.kind != "baseline"}):
-        runs = [r for r in results if (r.kind, r.busy) == (kind, busy)]
+    for row in sorted({r.row() for r in results} - {"baseline"}):
+        runs = [r for r in results if r.row() == row]
         verdicts = [verdict for r in runs for verdict in r.verdicts]
         # Counts alone would catch planted work, so there only the verdict on time is credited.
-        planted = kind not in ("identical", "stored", "script_identical")
+        planted = runs[0].kind not in ("identical", "stored", "script_identical")
         cells = [
-            kind + (", busy neighbour" if busy else ""),
+            row,
             len(runs),
             sum("regressed" in r.verdicts if planted else r.exit != 0 for r in runs),
             f"{verdicts.count('inconclusive')}, {verdicts.count('unchanged')} of {len(verdicts)}",
