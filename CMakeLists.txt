@@ -32,7 +32,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 include(ci/targets.cmake)
 
 foreach(folder text files stats process disk protocol record traces prose gate diagnose formats history machine
-    versions schedule programs kinds run terminal cli suite cuda libtorch)
+    versions schedule programs kinds run search terminal cli suite cuda libtorch)
   add_subdirectory(runners/${folder})
 endforeach()
 add_subdirectory(reference_models)

@@ -3,9 +3,7 @@
 #include <functional>
 #include <map>
 
-#include <CLI/CLI.hpp>
-
-#include "runners/cli/commands.hpp"
+#include "runners/cli/flags.hpp"
 #include "runners/files/files.hpp"
 #include "runners/record/record.hpp"
 #include "runners/text/error.hpp"
@@ -15,131 +13,6 @@ namespace trainbench {
 namespace {
 
 using Actions = std::map<const CLI::App*, std::function<int()>>;
-
-// An option with a short name for its value.
-template <typename T>
-CLI::Option* option(CLI::App& app, const char* name, const char* value_name, T& value,
-                    const char* help) {
-  auto* added = app.add_option(name, value, help)->type_name(value_name);
-  if constexpr (std::is_same_v<T, std::vector<std::string>>) added->take_all();
-  if constexpr (std::is_same_v<T, std::string>) added->capture_default_str();
-  return added;
-}
-
-// CLI11 would read an empty value as no value.
-CLI::Option* option(CLI::App& app, const char* name, const char* value_name,
-                    std::optional<std::string>& value, const char* help) {
-  const auto set = [&value, name](const std::string& text) {
-    if (text.empty()) throw InputError("{} needs a value and got an empty one", name);
-    value = text;
-  };
-  return app.add_option_function<std::string>(name, set, help)->type_name(value_name);
-}
-
-void add_worker_options(CLI::App& app, WorkerOptions& o) {
-  app.option_defaults()->group("Where it runs");
-  option(app, "--device", "auto|cpu|cuda[:N]", o.device, "cuda never falls back to the CPU");
-  option(app, "--threads", "N", o.threads, "Threads for LibTorch (default: its own choice)")
-      ->check(CLI::Range(1, 4096).description(""));
-  option(app, "--data", "DIR", o.data,
-         "CIFAR-10 binary, IDX or class folders (default: generated)");
-  option(app, "--worker", "COMMAND", o.command, "Another worker than the bundled one");
-  option(app, "--timeout", "DURATION", o.timeout, "Limit for one step or one set-up");
-  option(app, "--machine", "NAME", o.machine, "Name for this machine's baselines");
-}
-
-void add_select_options(CLI::App& app, SelectOptions& o) {
-  app.option_defaults()->group("What to measure");
-  auto* suites = option(app, "--suite", "NAME", o.suites, "See `bench list`")->delimiter(',');
-  app.add_flag("--all", o.all, "Every suite")->excludes(suites);
-  option(app, "--scale", "NAME", o.scale,
-         "smoke, quick (CPU default), nightly (CUDA default) or full");
-  option(app, "--axis", "NAME=V1,V2", o.axes,
-         "Replace the values of an axis, or fill {NAME} in a script");
-  option(app, "--filter", "REGEX", o.filter, "Only the cases whose id holds a match");
-}
-
-void add_script_options(CLI::App& app, WorkerOptions& o) {
-  auto* script = option(app, "--script", "COMMAND", o.scripts,
-                        "A PyTorch, JAX or Keras script, as in 'python train.py'; repeatable")
-                     ->allow_extra_args(false);
-  option(app, "--name", "NAME", o.names, "For a script's case, in place of its command")
-      ->allow_extra_args(false);
-  option(app, "--step", "KIND", o.step,
-         "optimizer, backward, model, loader, jit or MODULE:FUNCTION (default: found out)")
-      ->needs(script);
-  option(app, "--allow-writes", "[PATH]", o.allowed_writes,
-         "Keep what a script writes: there, or anywhere")
-      ->expected(0, 1)
-      ->allow_extra_args(false)
-      ->default_str("/");
-  option(app, "--steps", "N", o.steps, "Of the script (default: 100, or as many as fit in 20 s)")
-      ->check(CLI::Range(1, 1'000'000).description(""))
-      ->needs(script);
-}
-
-void add_command_option(CLI::App& app, WorkerOptions& o) {
-  option(app, "--command", "COMMAND", o.programs,
-         "A Google Benchmark program, or any whole process; repeatable")
-      ->allow_extra_args(false)
-      ->excludes("--script");
-}
-
-void exclude_suites_beside_a_script(CLI::App& app) {
-  for (const auto* other : {"--suite", "--all", "--data", "--worker"}) {
-    for (const auto* own : {"--script", "--command"}) app.get_option(own)->excludes(other);
-  }
-}
-
-void add_baselines_option(CLI::App& app, std::string& folder) {
-  option(app, "--baselines", "DIR", folder, "The folder of baselines");
-}
-
-void add_run_options(CLI::App& app, RunOptions& o) {
-  add_select_options(app, o.select);
-  add_script_options(app, o.worker);
-  add_command_option(app, o.worker);
-  option(app, "--shard", "I/N", o.shard, "Part I of N; see `bench merge`");
-  option(app, "--budget", "DURATION", o.budget, "Start no launch that would end after this");
-  option(app, "--resume", "FILE", o.resume, "Go on with an interrupted run's record");
-  add_worker_options(app, o.worker);
-
-  app.option_defaults()->group("The gate");
-  add_baselines_option(app, o.gate.baselines);
-  const std::vector sources{
-      option(app, "--baseline", "FILE", o.baseline, "Gate on this record instead"),
-      option(app, "--against", "GIT_REV", o.against,
-             "Alternate with the merge base of this revision"),
-      option(app, "--against-worker", "COMMAND", o.against_worker, "Alternate with this worker"),
-      option(app, "--against-script", "COMMAND", o.against_script, "Alternate with this script")
-          ->needs("--script"),
-      option(app, "--against-command", "COMMAND", o.against_command, "Alternate with this command")
-          ->needs("--command"),
-      app.add_flag("--no-baseline", o.no_baseline, "Only measure")};
-  for (auto* one : sources) {
-    for (auto* other : sources) {
-      if (one != other) one->excludes(other);
-    }
-  }
-  exclude_suites_beside_a_script(app);
-  app.get_option("--script")->excludes("--against-worker");
-  app.get_option("--command")->excludes("--against-worker");
-  option(app, "--build", "COMMAND", o.worker.build,
-         "Builds --worker or --command in a checkout of an old commit");
-  app.add_flag("--no-replay", o.no_replay, "Use the baseline's stored times, not its code");
-  option(app, "--threshold", "PERCENT", o.gate.threshold, "The smallest slowdown that fails");
-  option(app, "--drift", "PERCENT", o.gate.drift,
-         "Allowance for stored times (default: calibrated)");
-  app.add_flag("--strict", o.gate.strict, "Exit 3 if anything is inconclusive or left open");
-  app.add_flag("--same-training", o.gate.same_training, "Exit 1 if a script learns something else")
-      ->needs("--script");
-  option(app, "--require", "paired|stored", o.gate.require, "Exit 3 if the evidence is weaker")
-      ->check(CLI::IsMember({"paired", "stored"}).description(""));
-
-  app.option_defaults()->group("Output");
-  option(app, "--out", "FILE", o.out, "Where the record goes (default: a new file in results/)");
-  app.add_flag("--json", o.json, "Print the record and nothing else");
-}
 
 void add_baseline_commands(CLI::App& app, BaselineOptions& o, Actions& actions) {
   app.require_subcommand(1);
@@ -168,6 +41,37 @@ void add_baseline_commands(CLI::App& app, BaselineOptions& o, Actions& actions) 
     option(*command, "--machine", "NAME", o.machine, "Only this machine");
     option(*command, "--filter", "REGEX", o.filter, "Only these cases");
   }
+}
+
+void add_bisect_options(CLI::App& app, BisectOptions& o) {
+  auto* record = option(app, "record", "RECORD", o.record, "Of a run that failed; it names the cases and both commits");
+  option(app, "--good", "REV", o.good, "A commit that was fast");
+  option(app, "--bad", "REV", o.bad, "A later one that is slow (default: HEAD)");
+  app.add_flag("--restart", o.restart, "Do not go on with an interrupted search");
+  option(app, "--threshold", "PERCENT", o.run.gate.threshold, "The smallest slowdown to look for");
+  option(app, "--budget", "DURATION", o.run.budget, "For comparing the two ends");
+  option(app, "--build", "COMMAND", o.run.worker.build, "Builds the job in a checkout of a commit");
+  add_baselines_option(app, o.run.gate.baselines);
+  option(app, "--out", "FILE", o.run.out, "Where the record goes (default: a new file in results/)");
+  app.add_flag("--json", o.run.json, "Print the record and nothing else");
+  add_select_options(app, o.run.select);
+  add_script_options(app, o.run.worker);
+  add_command_option(app, o.run.worker);
+  add_worker_options(app, o.run.worker);
+  exclude_suites_beside_a_script(app);
+  for (const auto* name : {"--suite", "--all", "--script", "--command", "--worker", "--scale", "--axis"})
+    record->excludes(name);
+}
+
+void add_tune_options(CLI::App& app, TuneOptions& o) {
+  add_script_options(app, o.worker);
+  option(app, "--axis", "NAME=VALUE", o.axes, "Fill {NAME} in the script");
+  option(app, "--budget", "DURATION", o.budget, "For the whole search");
+  option(app, "--lever", "NAME", o.levers, "Try only these (default: as the explanation suggests)")->delimiter(',');
+  option(app, "--threshold", "PERCENT", o.threshold, "The smallest gain that is worth an edit");
+  option(app, "--timeout", "DURATION", o.worker.timeout, "Limit for one step or one set-up");
+  option(app, "--out", "FILE", o.out, "Where the record goes (default: a new file in results/)");
+  app.add_flag("--json", o.json, "Print the record and nothing else");
 }
 
 // `bench run --resume FILE` needs no other argument: the record holds them.
@@ -250,6 +154,12 @@ int dispatch(const std::vector<std::string>& arguments) {
   option(explainer, "--timeout", "DURATION", explain.worker.timeout,
          "For one step of the script; what was seen by then is explained");
   explainer.add_flag("--json", explain.json, "Print JSON");
+
+  BisectOptions bisect{.run = {.arguments = arguments}};
+  add_bisect_options(add("bisect", "Find the commit that made it slower", [&] { return bisect_command(bisect); }), bisect);
+
+  TuneOptions tune;
+  add_tune_options(add("tune", "Find the edits that make a script faster", [&] { return tune_command(tune); }), tune);
 
   CalibrateOptions calibrate;
   auto& calibrator = add("calibrate", "Measure what this machine can resolve, and store its drift",

@@ -64,6 +64,26 @@ struct RunOptions {
 };
 int run_command(const RunOptions& options);
 
+struct BisectOptions {
+  RunOptions run;
+  std::string record;
+  std::optional<std::string> good;
+  std::optional<std::string> bad;
+  bool restart = false;
+};
+int bisect_command(const BisectOptions& options);
+
+struct TuneOptions {
+  WorkerOptions worker;
+  std::vector<std::string> axes;
+  std::vector<std::string> levers;
+  std::string budget = "8m";
+  std::string threshold = "5%";
+  std::string out;
+  bool json = false;
+};
+int tune_command(const TuneOptions& options);
+
 struct CalibrateOptions {
   WorkerOptions worker;
   SelectOptions select;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <regex>
 
+#include "runners/formats/outputs.hpp"
 #include "runners/kinds/any_program.hpp"
 #include "runners/kinds/kinds.hpp"
 #include "runners/kinds/variants.hpp"
 #include "runners/programs/subject.hpp"
 #include "runners/run/open.hpp"
+#include "runners/run/run.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/versions/installation.hpp"
@@ -131,6 +133,15 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
     throw InputError("--shard takes I/N with I from 1 to N, as in 2/4; got '{}'", shard);
   }
   return selection;
+}
+
+fs::path search_record_path(const std::string& out, const std::string& stem, const Target& target,
+                            const std::string& input) {
+  auto path = out.empty() ? new_record_path(stem) : fs::path(out);
+  auto inputs = inputs_of(target);
+  inputs.emplace_back(input);
+  check_output(path, Output::record, inputs, nearest_baselines());
+  return path;
 }
 
 Narrator narrator_for(Progress& progress) {

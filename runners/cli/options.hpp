@@ -4,6 +4,7 @@
 #include "runners/cli/commands.hpp"
 #include "runners/kinds/script.hpp"
 #include "runners/run/request.hpp"
+#include "runners/search/bisect.hpp"
 #include "runners/terminal/progress.hpp"
 
 namespace trainbench {
@@ -27,6 +28,15 @@ struct Scripts {
 Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
                       const std::optional<std::string>& rival = {});
 Target parse_target(const WorkerOptions& options, const Scripts& scripts = {});
+
+// Starts the engine.
+RunRequest parse_run(const RunOptions& options);
+
+BisectRequest parse_bisect(const BisectOptions& options);
+
+// Where a search's record is to go. Throws InputError if it cannot.
+std::filesystem::path search_record_path(const std::string& out, const std::string& stem,
+                                         const Target& target, const std::string& input = {});
 
 Narrator narrator_for(Progress& progress);
 

@@ -13,6 +13,7 @@
 #include "runners/process/process.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/prose/remarks.hpp"
+#include "runners/prose/searches.hpp"
 #include "runners/record/record_fields.hpp"
 #include "runners/terminal/text.hpp"
 #include "runners/traces/trace_files.hpp"
@@ -55,6 +56,12 @@ JsonOut page_for(Record record) {
   for (const auto& verdict : record.verdicts) {
     if (!needs_attention(verdict)) continue;
     page["attention"].emplace_back(as_json(verdict))["text"] = verdict_text(verdict);
+  }
+  page["chapters"] = JsonOut::array();
+  for (const auto& [heading, items] : chapters_of(record)) {
+    auto& chapter = page["chapters"].emplace_back(JsonOut{{"heading", heading}});
+    for (const auto& [title, lines] : items)
+      chapter["entries"].push_back({{"title", title}, {"lines", lines}});
   }
   page["standings"] = std::move(standings);
   page["record"] = as_json(record);

@@ -84,7 +84,7 @@ void print(const SavedRun& saved, const RunOptions& options) {
 
 }  // namespace
 
-int run_command(const RunOptions& options) {
+RunRequest parse_run(const RunOptions& options) {
   RunRequest request{.selection = parse_selection(options.select, options.worker, options.shard),
                      .steps = options.worker.steps,
                      .gate = parse_gate(options.gate),
@@ -99,7 +99,11 @@ int run_command(const RunOptions& options) {
                     options.against_script ? options.against_script : options.against_command);
   request.target = parse_target(options.worker, scripts);
   request.against = parse_against(options, scripts);
+  return request;
+}
 
+int run_command(const RunOptions& options) {
+  auto request = parse_run(options);
   Progress progress;
   const auto saved = run(std::move(request), narrator_for(progress));
   progress.clear();

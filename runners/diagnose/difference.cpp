@@ -10,6 +10,7 @@
 #include "runners/diagnose/device_text.hpp"
 #include "runners/diagnose/findings.hpp"
 #include "runners/diagnose/ranks.hpp"
+#include "runners/diagnose/slowed_line.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/units.hpp"
@@ -248,8 +249,10 @@ std::vector<std::string> explain_difference(const Measurement& before, const Mea
                                             const std::string& metric,
                                             std::optional<double> time_ratio) {
   auto lines = rank_difference(before.ranks, after.ranks);
-  std::ranges::move(profile_difference(before, after, metric, time_ratio),
-                    std::back_inserter(lines));
+  auto moves = profile_difference(before, after, metric, time_ratio);
+  if (const auto line = slowed_line(before, after, time_ratio); line && !moves.empty())
+    moves.insert(moves.begin() + 1, line->text);
+  std::ranges::move(moves, std::back_inserter(lines));
   return lines;
 }
 

@@ -4,14 +4,16 @@
 #include "runners/formats/writers.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/prose/remarks.hpp"
+#include "runners/prose/searches.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/units.hpp"
 
 namespace trainbench {
 namespace {
 
-// For each of the two parts. A comment on GitHub holds 65,536 characters.
-constexpr std::size_t part_bytes = 28'000;
+// A comment on GitHub holds 65,536 characters.
+constexpr std::size_t part_bytes = 28'000;  // for the remarks, and for the table
+constexpr std::size_t chapter_bytes = 7'000;
 
 std::string escaped(std::string_view text) {
   static const std::map<char, std::string_view> entities{
@@ -34,10 +36,10 @@ std::string escaped(std::string_view text) {
   return out;
 }
 
-std::string as_many_as_fit(const std::vector<std::string>& items) {
+std::string as_many_as_fit(const std::vector<std::string>& items, std::size_t bytes = part_bytes) {
   std::string out;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (out.size() + items[i].size() > part_bytes)
+    if (out.size() + items[i].size() > bytes)
       return out + fmt::format("\nAnd {} more, which the record holds.\n", items.size() - i);
     out += items[i];
   }
@@ -80,6 +82,19 @@ std::vector<std::string> remarks(const Record& record, const Verdicts& verdicts)
   return items;
 }
 
+std::string chapters_text(const Record& record) {
+  std::vector<std::string> parts;
+  for (const auto& [heading, items] : chapters_of(record)) {
+    if (heading != summary_sentence(record)) parts.push_back(fmt::format("#### {}\n\n", escaped(heading)));
+    for (const auto& [title, lines] : items) {
+      auto& item = parts.emplace_back(fmt::format("- {}\n", escaped(title)));
+      for (const auto& line : lines) item += fmt::format("  - {}\n", escaped(line));
+    }
+    parts.emplace_back("\n");
+  }
+  return parts.empty() ? "" : as_many_as_fit(parts, chapter_bytes) + "#### The measurements\n\n";
+}
+
 }  // namespace
 
 std::string markdown_text(const Record& record) {
@@ -91,8 +106,8 @@ std::string markdown_text(const Record& record) {
                                result.seconds ? format_seconds(*result.seconds) : "",
                                escaped(standing_of(result, verdicts).text)));
   }
-  return fmt::format("### {}\n\n{}\n| Case | Time a step | Verdict |\n|---|--:|---|\n{}",
-                     escaped(summary_sentence(record)), as_many_as_fit(remarks(record, verdicts)),
+  return fmt::format("### {}\n\n{}{}\n| Case | Time a step | Verdict |\n|---|--:|---|\n{}",
+                     escaped(summary_sentence(record)), chapters_text(record), as_many_as_fit(remarks(record, verdicts)),
                      as_many_as_fit(rows));
 }
 

@@ -134,6 +134,12 @@ Side Script::open(Command command, const Setup& setup, Seconds timeout) const {
   return side;
 }
 
+Side Script::open_with(const Settings& variables, const Setup& setup, Seconds timeout) const {
+  auto varied = command();
+  varied.variables.insert(variables.begin(), variables.end());
+  return open(std::move(varied), setup, timeout);
+}
+
 // A copy of its one file would import today's modules.
 Side Script::open_and_keep(const Setup& setup, Seconds timeout) const {
   return open(command(), setup, timeout);

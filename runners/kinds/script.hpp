@@ -37,6 +37,9 @@ class Script : public Kind {
 
   [[nodiscard]] std::string id() const { return line_.called.id(); }
   [[nodiscard]] Program program(const Setup& setup, Seconds timeout) const;
+  // As it is on disk now, with these added to its environment.
+  [[nodiscard]] Side open_with(const Settings& variables, const Setup& setup,
+                               Seconds timeout) const;
 
   [[nodiscard]] Side open_kept(const Origin& origin, const Side& today) const override;
   [[nodiscard]] bool takes_a_device() const override { return false; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runners/prose/searches.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/units.hpp"
 
@@ -147,6 +148,7 @@ std::string at_location(const std::string& location) {
 }
 
 std::string summary_sentence(const Record& record) {
+  if (record.tuning) return tuning_headline(*record.tuning);
   const auto tally = tally_of(record);
   const auto exit = static_cast<Exit>(record.outcome.value_or(Outcome{}).exit);
   if (exit == Exit::passed && tally.judged + tally.muted + tally.undecided == 0) {

@@ -59,6 +59,19 @@ void fields(auto& field, Request& r) {
   field("nudge", r.nudge);
 }
 
+void fields(auto& field, Offer& o) {
+  field("name", o.name, Presence::required);
+  field("unfit", o.unfit);
+  field("edit", o.edit);
+  field("location", o.location);
+  field("source", o.source);
+  field("findings", o.findings);
+  field("phases", o.phases);
+  field("saving", o.saving);
+  field("changes_numerics", o.changes_numerics);
+  field("variables", o.variables);
+}
+
 void fields(auto& field, Greeting& g) {
   field("protocol", g.protocol, Presence::required);
   field("environment", g.environment, Presence::required);
@@ -70,6 +83,7 @@ void fields(auto& field, Greeting& g) {
   field("traces", g.traces);
   field("step", g.step);
   field("step_name", g.step_name);
+  field("levers", g.levers);
 }
 
 void fields(auto& field, DataSummary& d) {

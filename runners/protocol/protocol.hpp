@@ -45,6 +45,20 @@ struct Request {
   std::optional<Nudge> nudge;
 };
 
+// A change that `bench tune` may try on a script. runners/python/trainbench/levers has them all.
+struct Offer {
+  std::string name;
+  std::string unfit;  // why it does not apply to this script, if it does not
+  std::string edit;
+  std::string location;
+  std::string source;
+  std::vector<std::string> findings;  // that it may cure
+  std::vector<std::string> phases;    // that it may shorten; with none, only a finding calls for it
+  double saving = 0;                  // a guess at the share of those phases that it saves
+  bool changes_numerics = false;
+  Settings variables;
+};
+
 struct Greeting {
   std::int64_t protocol = protocol_version;
   Environment environment;
@@ -56,6 +70,7 @@ struct Greeting {
   bool traces = false;    // it answers `trace`
   std::string step;       // of a script: what marks one, as --step takes it
   std::string step_name;  // the model or function that does
+  std::vector<Offer> levers;
 };
 
 struct DataSummary {

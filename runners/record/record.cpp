@@ -62,6 +62,8 @@ void append_record(Record& all, Record more) {
   all.wall_seconds += more.wall_seconds;
   all.step_seconds += more.step_seconds;
   all.complete = all.complete && more.complete;
+  if (!all.bisection) all.bisection = std::move(more.bisection);
+  if (!all.tuning) all.tuning = std::move(more.tuning);
   all.origins.merge(more.origins);
   append(all.cases, more.cases);
   append(all.pending, more.pending);

@@ -13,6 +13,7 @@
 #include "runners/protocol/catalogue.hpp"
 #include "runners/record/measurement.hpp"
 #include "runners/record/metric.hpp"
+#include "runners/record/searches.hpp"
 #include "runners/text/error.hpp"
 
 namespace trainbench {
@@ -59,6 +60,8 @@ struct Verdict {
   std::string muted;                 // why this verdict cannot fail the run, if it cannot
   std::string note;
   std::vector<std::string> cause;
+  std::string location;  // of a regression: the user's line that slowed most, if one stands out
+  std::string reference_commit;
   std::string reproduce;
 };
 
@@ -147,6 +150,8 @@ struct Record {
   std::vector<Finding> findings;
   std::vector<std::string> notes;
   std::optional<Outcome> outcome;
+  std::optional<Bisection> bisection;
+  std::optional<Tuning> tuning;
   std::vector<Acceptance> accepted;  // in a baseline: why each case holds the figures it does
 };
 

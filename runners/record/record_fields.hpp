@@ -3,6 +3,7 @@
 
 #include "runners/protocol/reading_fields.hpp"
 #include "runners/record/record.hpp"
+#include "runners/record/search_fields.hpp"
 
 namespace trainbench {
 
@@ -134,6 +135,8 @@ void fields(Field& field, Verdict& v) {
   field("muted", v.muted);
   field("note", v.note);
   field("cause", v.cause);
+  field("location", v.location);
+  field("reference_commit", v.reference_commit);
   field("reproduce", v.reproduce);
 }
 
@@ -233,6 +236,7 @@ void fields(auto& field, Record& r) {
   field("findings", r.findings, Presence::always);
   field("notes", r.notes);
   field("accepted", r.accepted);
+  search_fields(field, r.bisection, r.tuning);
 }
 
 }  // namespace trainbench

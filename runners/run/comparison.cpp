@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runners/diagnose/difference.hpp"
+#include "runners/diagnose/slowed_line.hpp"
 #include "runners/files/digest.hpp"
 #include "runners/gate/baselines.hpp"
 #include "runners/gate/calibration.hpp"
@@ -104,14 +105,19 @@ void Comparison::open(const AgainstRevision& against, const Narrator& narrator) 
   if (!kind.repository())
     throw InputError("--against needs a git repository with a commit, and there is none here");
   const auto commit = merge_base(*kind.repository(), against.revision);
-  against_ = fmt::format("commit {:.12}", commit);
-  narrator.show("building " + against_, "");
-  pair_with_live(kind.open_commit(commit, today_.program.setup, today_.program.timeout));
+  open(AgainstCommit{commit}, narrator);
   if (commit != today_.origin.commit || today_.origin.dirty) return;
   leave_open(fmt::format(
       "--against {} is the commit that is checked out, and nothing is changed, so both sides are "
       "the same code; give --against HEAD~1 to judge that commit",
       against.revision));
+}
+
+void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
+  against_ = fmt::format("commit {:.12}", against.commit);
+  narrator.show("building " + against_, "");
+  pair_with_live(
+      part_.kind.open_commit(against.commit, today_.program.setup, today_.program.timeout));
 }
 
 void Comparison::leave_open(const std::string& doubt) {
@@ -318,9 +324,13 @@ std::vector<Verdict> Comparison::conclude(Job& job) const {
     if (verdict.metric.kind == MetricKind::time) time_ratio = verdict.ratio;
     if (verdict.ruling != Ruling::regressed) continue;
     const auto& reference = *reference_of(job);
-    if (verdict.metric.kind != MetricKind::figure && verdict.metric.kind != MetricKind::training)
-      verdict.cause = explain_difference(figures_of(reference, job.result), job.result,
-                                         verdict.metric.name, time_ratio);
+    verdict.reference_commit = reference.origin.commit;
+    if (verdict.metric.kind != MetricKind::figure && verdict.metric.kind != MetricKind::training) {
+      const auto& before = figures_of(reference, job.result);
+      verdict.cause = explain_difference(before, job.result, verdict.metric.name, time_ratio);
+      if (const auto line = slowed_line(before, job.result, time_ratio))
+        verdict.location = line->location;
+    }
     update_fingerprint(today_);
     if (const auto packages = changed_packages(reference.origin, today_.origin);
         !packages.empty()) {

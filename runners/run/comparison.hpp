@@ -34,6 +34,7 @@ class Comparison {
  private:
   void open(const AgainstBaselines& against, const Narrator& narrator);
   void open(const AgainstRevision& against, const Narrator& narrator);
+  void open(const AgainstCommit& against, const Narrator& narrator);
   void open(const AgainstRival& against, const Narrator& narrator);
   void open(const AgainstNothing& /*against*/, const Narrator& /*narrator*/) {}
   void pair_with_live(Side old);

@@ -29,11 +29,14 @@ struct AgainstBaselines {
 struct AgainstRevision {
   std::string revision;  // its merge base with HEAD is what runs
 };
+struct AgainstCommit {
+  std::string commit;
+};
 struct AgainstRival {
   Kinds kinds;  // one for each of the target's
 };
 struct AgainstNothing {};
-using Against = std::variant<AgainstBaselines, AgainstRevision, AgainstRival, AgainstNothing>;
+using Against = std::variant<AgainstBaselines, AgainstRevision, AgainstCommit, AgainstRival, AgainstNothing>;
 
 struct GateOptions {
   std::filesystem::path baselines = "baselines";  // which also holds the policy and calibrations

@@ -31,13 +31,6 @@ Budget budget_for(const RunRequest& request, const Side& today, const Plan& plan
   return budget;
 }
 
-fs::path new_record_path(const Plan& plan) {
-  auto stamp = utc_now();
-  std::erase_if(stamp, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
-  return fmt::format("results/{}-{}-{}.json", plan.suites.size() == 1 ? plan.suites[0].name : "run",
-                     stamp, getpid());
-}
-
 void check_record_path(const RunRequest& request) {
   if (const auto* against = std::get_if<AgainstBaselines>(&request.against);
       against != nullptr && against->file) {
@@ -49,10 +42,7 @@ void check_record_path(const RunRequest& request) {
           request.out.string());
     }
   }
-  std::vector<fs::path> inputs;
-  for (const auto& kind : request.target.kinds)
-    std::ranges::move(kind->inputs(), std::back_inserter(inputs));
-  check_output(request.out, Output::record, inputs, request.gate.baselines);
+  check_output(request.out, Output::record, inputs_of(request.target), request.gate.baselines);
 }
 
 Record frame_for(const RunRequest& request, const Side& today, const Plan& plan) {
@@ -81,6 +71,18 @@ std::string opening_line(const RunRequest& request, const Side& today, const Pla
 
 }  // namespace
 
+fs::path new_record_path(const std::string& stem) {
+  auto stamp = utc_now();
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
+  return fmt::format("results/{}-{}-{}.json", stem, stamp, getpid());
+}
+
+std::vector<fs::path> inputs_of(const Target& target) {
+  std::vector<fs::path> inputs;
+  for (const auto& kind : target.kinds) std::ranges::move(kind->inputs(), std::back_inserter(inputs));
+  return inputs;
+}
+
 SavedRun run(RunRequest request, const Narrator& narrator) {
   std::optional<Record> earlier;
   if (!request.resume.empty()) earlier = read_record(request.resume);
@@ -90,7 +92,7 @@ SavedRun run(RunRequest request, const Narrator& narrator) {
   auto parts = open_parts(request.target, request.selection, narrator);
   auto plan = plan_for(parts);
   const auto& today = parts.front().today;
-  if (request.out.empty()) check_writable(request.out = new_record_path(plan));
+  if (request.out.empty()) check_writable(request.out = new_record_path(plan.suites.size() == 1 ? plan.suites[0].name : "run"));
   Recorder recorder(request.out, frame_for(request, today, plan), parts, plan);
   if (earlier) recorder.restore(*earlier, request.resume);
   Comparisons comparison(request, parts, plan, narrator);
@@ -114,6 +116,7 @@ SavedRun run(RunRequest request, const Narrator& narrator) {
     schedule.run(plan.jobs, budget_for(request, today, plan));
   } catch (const Interrupted&) {
     const auto record = recorder.save();
+    if (request.invocation.arguments.empty()) throw;  // it is part of another command's work
     narrator.say(fmt::format(
         "Interrupted with {} finished. Go on with: {}", counted(record.cases.size(), "case"),
         pasteable_command({request.invocation.program, "run", "--resume", request.out})));

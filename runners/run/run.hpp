@@ -10,6 +10,12 @@ struct SavedRun {
   std::filesystem::path path;
 };
 
+// For a record that the user gave no place.
+std::filesystem::path new_record_path(const std::string& stem);
+
+// The files on its command lines, which no output may replace.
+std::vector<std::filesystem::path> inputs_of(const Target& target);
+
 // The record is on disk from the first launch on. Throws InputError, or Interrupted once the
 // record is saved.
 SavedRun run(RunRequest request, const Narrator& narrator = {});

@@ -74,6 +74,7 @@ Reply Launcher::Seat::ask(Pool& pool, Op op, std::int64_t steps, Seconds expecte
   try {
     auto reply = pool[worker].ask({.op = op, .key = measurement().key, .steps = steps}, expected);
     if (op == Op::sample) ranks = reply.ranks;
+    if (op == Op::prepare && steps > 0) measurement().training = reply.training;
     // Any other worker holds several cases, so its memory is none of theirs.
     if (job->suite->sampling == Sampling::stretch)
       peak_bytes = std::max(peak_bytes, pool[worker].peak_bytes());
@@ -194,7 +195,7 @@ void Launcher::alternate(const std::vector<Seat*>& seats, Pool& pool) {
   }
   for (auto* seat : seats) {
     if (seat != seats.front() && pool.resident_bytes() > memory_limit_) throw crowded();
-    seat->prepared = *seat->ask(pool, Op::prepare).prepared;
+    seat->prepared = *seat->ask(pool, Op::prepare, seat->job->warm_up).prepared;
     if (seats.size() > 1 && seat->prepared.device_fill > most_shared_fill) throw crowded();
   }
   std::int64_t rounds = 0;

@@ -8,6 +8,7 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include "runners/prose/remarks.hpp"
+#include "runners/prose/searches.hpp"
 #include "runners/terminal/text.hpp"
 #include "runners/terminal/verdicts.hpp"
 #include "runners/text/error.hpp"
@@ -205,6 +206,17 @@ void print_finding(const Finding& finding, int indent) {
   if (!finding.source.empty()) print_paragraph("> " + finding.source, indent + 2);
   print_paragraph("Evidence: " + finding.message + ".", indent + 2);
   print_paragraph("Remedy: " + finding.remedy, indent + 2);
+}
+
+void print_chapters(const Record& record) {
+  for (const auto& [heading, items] : chapters_of(record)) {
+    print_line("");
+    print_paragraph(heading, 0, Tone::heading);
+    for (const auto& [title, lines] : items) {
+      print_paragraph(title, 2);
+      for (const auto& line : lines) print_paragraph(line, 6);
+    }
+  }
 }
 
 void print_results(const Record& record) {

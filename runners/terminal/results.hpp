@@ -11,6 +11,8 @@ namespace trainbench {
 std::string environment_line(const Environment& environment);
 
 void print_results(const Record& record);
+// Of a bisection or a tuning.
+void print_chapters(const Record& record);
 void print_finding(const Finding& finding, int indent);
 
 }  // namespace trainbench

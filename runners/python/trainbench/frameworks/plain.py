@@ -30,6 +30,20 @@ class Trace(Protocol):
         """The reply, once the trace is complete."""
 
 
+class WarmUp(Protocol):
+    def end_step(self) -> Message | None:
+        """What it adds to the reply, once it is over."""
+
+
+class Countdown:
+    def __init__(self, steps: int) -> None:
+        self._steps_left = steps
+
+    def end_step(self) -> Message | None:
+        self._steps_left -= 1
+        return None if self._steps_left else {}
+
+
 class Framework:
     trains = False  # otherwise a step is a request, and has a latency
 
@@ -59,6 +73,9 @@ class Framework:
 
     def prepared(self) -> Message:
         return {}
+
+    def start_warm_up(self, request: Message) -> WarmUp:
+        return Countdown(request["steps"])
 
     def start_clock(self) -> HostClock:
         return HostClock()

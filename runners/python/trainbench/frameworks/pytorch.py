@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 from trainbench import graphs
 from trainbench.channel import Message
 from trainbench.device import accelerator_type, event_now, greeting, memory_fill, synchronise
-from trainbench.frameworks.plain import Framework, Profile, Trace
+from trainbench.frameworks.plain import Framework, Profile, Trace, WarmUp
 from trainbench.marks.by_hand import UpdatesByHand
 from trainbench.marks.mark import Mark
 from trainbench.marks.optimizer import Steps
@@ -26,6 +26,8 @@ from trainbench.script.losses import Losses
 from trainbench.script.profiling import Profiling
 from trainbench.script.tracing import Tracing
 from trainbench.script.training import HeldByHand, Holder
+from trainbench.tuning import panel
+from trainbench.tuning.rehearsal import Rehearsal
 
 if TYPE_CHECKING:
     from trainbench.script.session import Session
@@ -59,6 +61,8 @@ class PyTorch(Framework):
         graphs.hook()
         self._calls.hook(session.step, session.step_name)
         self._notice_optimizers()
+        levers = os.environ.get(panel.VARIABLE)
+        self._panel = None if levers is None else panel.Panel(levers)
 
     def _notice_optimizers(self) -> None:
         construct = Optimizer.__init__
@@ -123,18 +127,26 @@ class PyTorch(Framework):
             WAITS.device_event = functools.partial(event_now, self._device)
         if self._profiling:
             self._profiling.learning.end_step(counted=False)
+        if self._panel:
+            self._panel.scene.first_step_ended(self._device)
         return True
 
     def device(self) -> str:
         return str(self._on)
 
     def greeting(self, suites: list[Message]) -> Message:
-        return greeting(self._on, "script", suites)
+        levers = {"levers": self._panel.offers(self._on)} if self._panel else {}
+        return {**greeting(self._on, "script", suites), **levers}
 
     def prepared(self) -> Message:
         if self._on.type == "cpu":
             return {}
         return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._on)}
+
+    def start_warm_up(self, request: Message) -> WarmUp:
+        rehearsal = Rehearsal(request, self._losses, self._holder)
+        self._steps.updated = rehearsal.updated
+        return rehearsal
 
     def start_clock(self) -> HostClock:
         self._losses.wanted = False

@@ -35,6 +35,10 @@ def answer_to_open(mark: Mark, request: Message) -> Message:
     return greeting_for(mark)
 
 
+def needs_steps(request: Message) -> bool:
+    return request["op"] in ("sample", "profile", "trace") or bool(request.get("steps"))
+
+
 class Link:
     def __init__(self, channel_owner: int) -> None:
         self._owner = channel_owner
@@ -68,7 +72,7 @@ class Link:
         bench, self._greeted = self.connect(), True
         if reply is not None:
             bench.reply(**reply)
-        while (request := bench.receive())["op"] not in ("sample", "profile", "trace"):
+        while not needs_steps(request := bench.receive()):
             bench.reply(
                 **(answer_to_open(mark, request) if request["op"] == "open" else prepared())
             )

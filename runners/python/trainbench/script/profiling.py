@@ -151,11 +151,10 @@ class Profiling:
             self._add_undisturbed(reply, self._stretch, ended and not self._trials)
         reply.update(self._rank_entry(reply))
         self._add_rates(profile)
-        if self._only_launch:
-            rows = profile["operators"] + profile.get("undisturbed", {}).get("lines", [])
-            places = {row["location"] for row in rows + profile["phases"]}
-            places.add(profile.get("needs", {}).get("memory", {}).get("location", ""))
-            profile["sources"] = {place: source_of(place) for place in places if place}
+        rows = profile["operators"] + profile.get("undisturbed", {}).get("lines", [])
+        places = {row["location"] for row in rows + profile["phases"] + profile["functions"]}
+        places.add(profile.get("needs", {}).get("memory", {}).get("location", ""))
+        profile["sources"] = {place: source_of(place) for place in places if place}
         return reply
 
     def _rank_entry(self, reply: Message) -> Message:

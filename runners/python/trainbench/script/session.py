@@ -15,7 +15,7 @@ import time
 from time import perf_counter
 
 from trainbench.channel import Message
-from trainbench.frameworks.plain import Framework, Profile, Trace
+from trainbench.frameworks.plain import Framework, Profile, Trace, WarmUp
 from trainbench.marks.mark import Mark
 from trainbench.marks.scout import SECONDS_WITHOUT_A_STEP, Scout, is_the_whole_command
 from trainbench.profile.sampler import place_of
@@ -52,6 +52,7 @@ class Session:
         self.stepper = NOBODY  # the process and thread whose steps count
         self.profiling: Profile | None = None
         self.tracing: Trace | None = None
+        self.warm_up: WarmUp | None = None
         self.clock: HostClock | None = None  # while a sample is taken
         self.window = 0  # steps in that sample
         self.times: list[float] = []
@@ -125,7 +126,11 @@ class Session:
 
     def step_ended(self) -> None:
         assert self.mark
-        if self.clock:
+        if self.warm_up:
+            if (learnt := self.warm_up.end_step()) is not None:
+                self.warm_up = None
+                self.serve(self.mark, {**learnt, **self.prepared(self.mark)})
+        elif self.clock:
             if self.clock.end_step() == self.window:
                 self.serve(self.mark, self.sample(self.mark, ended=False))
         elif self.tracing:
@@ -162,6 +167,8 @@ class Session:
                 self.only_greet(found, at_exit=True)
         elif not self.mark or self.stepper[0] != os.getpid():
             return
+        elif self.warm_up:
+            self.answer_last({"status": "error", "message": "the script ended as it warmed up"})
         elif self.tracing:
             self.answer_last({"message": "the script ended before it was complete"})
         elif not self.profiling:
@@ -204,6 +211,8 @@ class Session:
         WAITS.take()
         if request["op"] == "profile":
             self.profiling = mark.framework.start_profile(request, False)
+        elif request["op"] == "prepare":
+            self.warm_up = mark.framework.start_warm_up(request)
         elif request["op"] == "sample":
             self.window, self.clock = request["steps"], mark.framework.start_clock()
         elif isinstance(trace := mark.framework.start_trace(request["steps"]), str):

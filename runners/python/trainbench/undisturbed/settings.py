@@ -16,7 +16,7 @@ class Setting(NamedTuple):
     put_right: Callable[[], object]
 
 
-def _leave_anomaly_mode() -> None:
+def leave_anomaly_mode() -> None:
     torch.set_anomaly_enabled(False)
     torch.set_anomaly_enabled = lambda *_: None  # a `with` block would enter it again
 
@@ -33,7 +33,7 @@ def doubtful_settings(device: torch.device, anomaly_mode: bool) -> Iterator[Sett
     if device.type == "cpu" and 4 * threads <= cores:
         yield Setting("too_few_threads", lambda: torch.set_num_threads(cores // 2))
     if anomaly_mode:
-        yield Setting("anomaly_mode", _leave_anomaly_mode)
+        yield Setting("anomaly_mode", leave_anomaly_mode)
     if device.type == "cpu" and not torch.backends.mkldnn.enabled:
         yield Setting("onednn_off", lambda: setattr(torch.backends.mkldnn, "enabled", True))
     if device.type == "cuda" and not torch.backends.cudnn.enabled:

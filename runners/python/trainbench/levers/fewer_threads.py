@@ -1,0 +1,30 @@
+"""Threads cost more than they save on small operators, or where they have to share cores."""
+
+from __future__ import annotations
+
+import torch
+
+from trainbench.tuning.offer import EVERYTHING, Offer
+from trainbench.tuning.scene import Scene
+from trainbench.undisturbed.meters import usable_cores
+
+
+def _fewer() -> int:
+    threads, cores = torch.get_num_threads(), usable_cores()
+    return cores if threads > cores else max(1, threads // 2)
+
+
+def offer(scene: Scene) -> Offer | str:
+    if torch.get_num_threads() == 1:
+        return "it has one thread"
+    return Offer(
+        edit=f"Before the training loop, add: torch.set_num_threads({_fewer()})",
+        location=scene.imported_at,
+        findings=("too_many_threads", "small_batch"),
+        phases=EVERYTHING if scene.device.type == "cpu" else ("data",),
+        saving=0.06,
+    )
+
+
+def pull(scene: Scene) -> None:
+    scene.after_first_step.append(lambda: torch.set_num_threads(_fewer()))

@@ -1,0 +1,44 @@
+"""Loads batches in other processes, while the model works."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch.utils.data import DataLoader, IterableDataset
+
+from trainbench.tuning.offer import Offer
+from trainbench.tuning.scene import Scene, amend_arguments
+from trainbench.undisturbed.meters import usable_cores
+
+
+MOST_WORKERS = 8
+
+
+def _workers() -> int:
+    return max(1, min(MOST_WORKERS, usable_cores() // 2))
+
+
+def _needs_more(dataset: object, workers: int) -> bool:
+    """Each worker of an iterable dataset would give every example again."""
+    return workers < _workers() and not isinstance(dataset, IterableDataset)
+
+
+def offer(scene: Scene) -> Offer | str:
+    loaders = [one for one in scene.loaders if _needs_more(one.dataset, one.num_workers)]
+    if not loaders:
+        return "no DataLoader could use more"
+    return Offer(
+        edit=f"Pass num_workers={_workers()} to the DataLoader.",
+        location=scene.line_of(loaders[-1]),
+        findings=("data_stall",),
+        phases=("data",),
+        saving=0.8,
+    )
+
+
+def pull(_: Scene) -> None:
+    def add_workers(arguments: dict[str, Any]) -> None:
+        if _needs_more(arguments["dataset"], arguments["num_workers"]):
+            arguments["num_workers"] = _workers()
+
+    amend_arguments(DataLoader, add_workers)

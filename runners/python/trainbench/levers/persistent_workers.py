@@ -1,0 +1,30 @@
+"""Keeps a loader's processes from one epoch to the next."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+from trainbench.tuning.offer import Offer
+from trainbench.tuning.scene import Scene, amend_arguments
+
+
+def offer(scene: Scene) -> Offer | str:
+    loaders = [one for one in scene.loaders if one.num_workers and not one.persistent_workers]
+    if not loaders:
+        return "no DataLoader starts its workers anew"
+    return Offer(
+        edit="Pass persistent_workers=True to the DataLoader.",
+        location=scene.line_of(loaders[-1]),
+        findings=("data_stall",),
+        phases=("data",),
+        saving=0.4,
+    )
+
+
+def pull(_: Scene) -> None:
+    def keep(arguments: dict[str, Any]) -> None:
+        arguments["persistent_workers"] = arguments["num_workers"] > 0
+
+    amend_arguments(DataLoader, keep)

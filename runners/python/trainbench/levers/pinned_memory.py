@@ -1,0 +1,30 @@
+"""Puts batches in page-locked memory, from which a GPU copies faster."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+from trainbench.tuning.offer import Offer
+from trainbench.tuning.scene import Scene, amend_arguments
+
+
+def offer(scene: Scene) -> Offer | str:
+    loaders = [one for one in scene.loaders if not one.pin_memory]
+    if scene.device.type != "cuda" or not loaders:
+        return "no DataLoader feeds a GPU from pageable memory"
+    return Offer(
+        edit="Pass pin_memory=True to the DataLoader.",
+        location=scene.line_of(loaders[-1]),
+        findings=("copies", "data_stall"),
+        phases=("data", "transfer"),
+        saving=0.3,
+    )
+
+
+def pull(_: Scene) -> None:
+    def pin(arguments: dict[str, Any]) -> None:
+        arguments["pin_memory"] = True
+
+    amend_arguments(DataLoader, pin)

@@ -1,0 +1,27 @@
+"""Lets float32 matrix products use a GPU's tensor cores, with 10 bits of mantissa."""
+
+from __future__ import annotations
+
+import torch
+
+from trainbench.tuning.offer import ARITHMETIC, Offer
+from trainbench.tuning.scene import Scene
+
+
+def offer(scene: Scene) -> Offer | str:
+    if scene.device.type != "cuda" or torch.cuda.get_device_capability(scene.device)[0] < 8:
+        return "it needs an NVIDIA GPU from Ampere on"
+    if torch.backends.cuda.matmul.allow_tf32:
+        return "it is on already"
+    return Offer(
+        edit='After importing torch, add: torch.set_float32_matmul_precision("high")',
+        location=scene.imported_at,
+        findings=("compute_bound",),
+        phases=ARITHMETIC,
+        saving=0.3,
+        changes_numerics=True,
+    )
+
+
+def pull(scene: Scene) -> None:
+    scene.after_first_step.append(lambda: torch.set_float32_matmul_precision("high"))

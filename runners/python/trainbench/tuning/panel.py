@@ -1,0 +1,43 @@
+"""Finds the levers in trainbench/levers, and asks or pulls those that `bench tune` names."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib
+import pkgutil
+from typing import Any
+
+import torch
+
+from trainbench import levers
+from trainbench.channel import Message
+from trainbench.sources import source_of
+from trainbench.tuning.scene import Scene
+
+VARIABLE = "TRAINBENCH_LEVERS"  # the names to pull, with commas between them
+ASK = "?"  # in their place: pull none, and say which could be
+
+
+def _lever(name: str) -> Any:
+    return importlib.import_module(f"{levers.__name__}.{name}")
+
+
+class Panel:
+    def __init__(self, names: str) -> None:
+        self._asked = names == ASK
+        self.scene = Scene()
+        self.scene.watch()
+        for name in filter(None, [] if self._asked else names.split(",")):
+            _lever(name).pull(self.scene)
+
+    def offers(self, device: torch.device) -> list[Message]:
+        self.scene.device = device
+        files = pkgutil.iter_modules(levers.__path__) if self._asked else ()
+        return [{"name": file.name, **self._offer_of(file.name)} for file in files]
+
+    def _offer_of(self, name: str) -> Message:
+        offer = _lever(name).offer(self.scene)
+        if isinstance(offer, str):
+            return {"unfit": offer}
+        source = source_of(offer.location) if offer.location else ""
+        return {**dataclasses.asdict(offer), "source": source}

@@ -1,0 +1,47 @@
+"""Untimed steps that warm a script up, and show what it learns with no observer in the way.
+
+The observer runs compiled code eagerly, so a profile cannot tell what compiling does to the losses.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Iterator
+
+from trainbench.channel import Message
+from trainbench.script.losses import Losses
+from trainbench.script.training import Holder, Training
+
+
+class Rehearsal:
+    def __init__(self, request: Message, losses: Losses, holder: Holder | None) -> None:
+        nudge = request.get("nudge", {})
+        self._training = Training(nudge.get("rounding", 0), nudge.get("seed", 0))
+        self._losses = losses
+        self._steps_left: int = request["steps"] + 1
+        self._readable = True
+        if holder:
+            self.updated(holder)
+        self.end_step()  # the first, which has just ended
+
+    def updated(self, holder: Holder, _leads: bool = True) -> None:
+        if self._steps_left:
+            with self._reading():
+                self._training.updated(holder)
+
+    def end_step(self) -> Message | None:
+        with self._reading():
+            self._training.end_step(self._losses.take())
+        self._steps_left -= 1
+        if self._steps_left:
+            return None
+        learnt = self._readable and self._training.has_anything()
+        return {"training": self._training.message(set())} if learnt else {}
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Some kinds of weight cannot be read, and that must not end the script."""
+        try:
+            yield
+        except (RuntimeError, TypeError, ValueError):
+            self._readable = False

@@ -1,0 +1,74 @@
+// Finds the commits that make up a slowdown. It launches nothing itself, so tests can answer it.
+//
+// Probes lead to a suspect. A hearing then compares the suspect with its parent in fresh launches,
+// which the search has not chosen it by. While the culprits so far leave part of the slowdown
+// unexplained, the stretches before, between and after them get a hearing too.
+#pragma once
+
+#include <set>
+
+#include "runners/search/belief.hpp"
+#include "runners/stats/estimate.hpp"
+
+namespace trainbench {
+
+class Witness {
+ public:
+  virtual ~Witness() = default;
+  // False if it does not build or start, or has failed a comparison.
+  virtual bool runs(Node commit) = 0;
+  // From one fresh launch of each: the log of a ratio that is above 1 where `commit` is worse.
+  // Nothing if either failed.
+  virtual std::optional<double> compare(Node commit, Node reference) = 0;
+};
+
+struct Step {
+  Node commit = 0;
+  Node parent = 0;             // the nearest that runs
+  std::vector<Node> untested;  // between the two
+  Estimate size;
+};
+
+// Its standard deviation, from launches of one pair.
+double noise_of_a_probe(const std::vector<double>& log_ratios);
+
+class Hunt {
+ public:
+  // `smallest` and `noise` are as in Slowdown.
+  Hunt(const Ancestry& ancestry, Witness& witness, double smallest, double noise);
+
+  // By how much `commit` is worse, if fresh launches show that it is.
+  std::optional<Estimate> hear(Node commit, Node reference) { return hear(commit, reference, smallest_); }
+
+  // Where the gate's budget ended before it could say whether they differ.
+  std::optional<Estimate> hear_ends_again(const Estimate& so_far);
+
+  // Oldest first. `whole` is the bad end over the good one. The suspects are heard first.
+  std::vector<Step> culprits(const Estimate& whole, const std::vector<Node>& suspects = {});
+
+ private:
+  struct Stretch {
+    Node from;
+    Node to;
+    double slowdown;
+  };
+
+  bool runs(Node commit);
+  std::optional<double> unexplained(Node commit, Node reference);
+  std::optional<Estimate> hear(Node commit, Node reference, double expected);
+  Step step_at(Node commit);
+  bool confirm(Step& step);
+  std::optional<Step> locate(const Stretch& stretch);
+  std::optional<Stretch> next_stretch(const Estimate& whole);
+  [[nodiscard]] Nodes candidates_in(Node from, Node to) const;
+
+  const Ancestry& ancestry_;
+  Witness& witness_;
+  double smallest_;
+  double noise_;
+  Nodes broken_;
+  std::vector<Step> steps_;
+  std::set<std::pair<Node, Node>> searched_;
+};
+
+}  // namespace trainbench

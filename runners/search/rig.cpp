@@ -1,0 +1,76 @@
+#include "runners/search/rig.hpp"
+
+#include <algorithm>
+
+#include "runners/gate/judge.hpp"
+#include "runners/schedule/inspect.hpp"
+#include "runners/text/error.hpp"
+
+namespace trainbench {
+
+Rig::Rig(const RunRequest& request, const Ancestry& ancestry, const Narrator& narrator)
+    : request_(request), ancestry_(ancestry), narrator_(narrator) {}
+
+Job Rig::job_at(const CaseResult& like, Node commit) {
+  const auto& target = request_.target;
+  Selection selection;
+  const auto holds_it = [&](const auto& kind) {
+    selection = {.suites = {suite_of(like.id)},
+                 .scale = like.key.scale,
+                 .filter = [&](const std::string& id) { return id == like.id; }};
+    if (like.custom) selection.axes = request_.selection.axes;
+    kind->narrow(selection);
+    return selection.filter(like.id);
+  };
+  const auto* kind = std::ranges::find_if(target.kinds, holds_it)->get();
+  try {
+    if (!sides_.contains({kind, commit})) {
+      narrator_.show(fmt::format("preparing commit {:.12}", ancestry_.hash(commit)), "");
+      sides_[{kind, commit}] = kind->open_commit(ancestry_.hash(commit), target.setup, target.timeout);
+    }
+    auto jobs = make_plan({{&sides_.at({kind, commit}), selection}}).jobs;
+    if (jobs.empty()) throw Breakage{commit, "it does not have the case " + like.id};
+    if (auto why = incomparability(like, jobs.front().result); !why.empty())
+      throw Breakage{commit, std::move(why)};
+    jobs.front().steps = steps_covered(like);
+    return jobs.front();
+  } catch (const InputError& error) {
+    throw Breakage{commit, error.what()};
+  }
+}
+
+const CaseResult& Rig::inspected(const CaseResult& like, Node commit) {
+  if (!inspected_.contains({like.id, commit})) {
+    auto job = job_at(like, commit);
+    narrator_.show(fmt::format("counting the work of {:.12}", ancestry_.hash(commit)), like.id);
+    Pool pool;
+    inspect(job, pool);
+    inspected_[{like.id, commit}] = job.result;
+  }
+  const auto& result = inspected_.at({like.id, commit});
+  if (result.status != Status::ok) throw Breakage{commit, result.message};
+  return result;
+}
+
+CaseResult Rig::alternated(const CaseResult& like, Node commit, Node reference) {
+  const std::tuple key(like.id, commit, reference);
+  if (!pairs_.contains(key)) {
+    auto job = job_at(like, commit);
+    const auto old = job_at(like, reference);
+    job.pair_with(*old.today, old.result);
+    pairs_[key] = job;
+  }
+  auto& job = pairs_.at(key);
+  if (!launcher_) launcher_.emplace(job.today->gpu);
+  narrator_.show(fmt::format("timing {:.12} against {:.12}, launch {}", ancestry_.hash(commit),
+                             ancestry_.hash(reference), job.result.launches.size() + 1),
+                 like.id);
+  launcher_->launch({&job}, [](const Job&) {});
+  if (job.result.status != Status::ok) throw Breakage{commit, job.result.message};
+  if (job.old == nullptr) throw Breakage{reference, job.result.old.value().message};
+  if (const auto& covered = job.result.coverage; covered && covered->steps() < job.steps)
+    throw Breakage{commit, "it ends sooner than the bad end does"};
+  return job.result;
+}
+
+}  // namespace trainbench

@@ -1,0 +1,184 @@
+#include "runners/search/track.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "runners/diagnose/findings.hpp"
+#include "runners/gate/same_training.hpp"
+#include "runners/schedule/inspect.hpp"
+#include "runners/schedule/summary.hpp"
+#include "runners/text/error.hpp"
+
+namespace trainbench {
+namespace {
+
+constexpr const char* levers_variable = "TRAINBENCH_LEVERS";
+constexpr double timed_seconds = 2;
+constexpr double warm_up_seconds = 0.6;
+constexpr std::int64_t least_warm_up = 3;  // torch.compile may compile in the second and the third
+
+Side open_plain(const Script& script, const Target& target, const Narrator& narrator) {
+  narrator.show("starting the script", "");
+  auto side = script.open_with({{levers_variable, "?"}}, target.setup, target.timeout);
+  side.program.command.variables[levers_variable] = "";
+  return side;
+}
+
+std::optional<double> largest_loss_gap(const Training& one, const Training& other) {
+  std::optional<double> largest;
+  for (std::size_t i = 0; i < std::min(one.losses.size(), other.losses.size()); ++i) {
+    const double loss = one.losses[i].value_or(0);
+    const double reference = other.losses[i].value_or(0);
+    if (reference != 0) largest = std::max(largest.value_or(0), std::abs(loss / reference - 1));
+  }
+  return largest;
+}
+
+}  // namespace
+
+std::vector<std::string> Entry::names() const {
+  std::vector<std::string> all(levers.size());
+  std::ranges::transform(levers, all.begin(), &Offer::name);
+  return all;
+}
+
+Track::Track(const Script& script, const Target& target, std::int64_t steps, const Narrator& narrator)
+    : narrator_(narrator), side_(open_plain(script, target, narrator)), launcher_(side_.gpu) {
+  if (offers().empty())
+    throw InputError("the levers of `bench tune` are for PyTorch, and {} does not use it; try `bench explain`",
+                     side_.origin.command);
+  Selection selection{.scale = "quick"};
+  script.narrow(selection);
+  auto plan = make_plan({{&side_, selection}});
+  suites_ = plan.suites;
+  job_ = plan.jobs.front();
+  job_.steps = steps;
+  narrator_.show("finding out where the time goes", "");
+  Pool pool;
+  inspect(job_, pool);
+  if (job_.result.status != Status::ok)
+    throw InputError("{} cannot be tuned: {}", side_.origin.command, job_.result.message);
+  choose_steps(steps);
+}
+
+void Track::choose_steps(std::int64_t wanted) {
+  const auto& profile = job_.result.profile.value();
+  const double step = profile.undisturbed ? profile.undisturbed->seconds : profile.seconds;
+  const auto last = profile.undisturbed ? profile.undisturbed->coverage : profile.coverage.value();
+  const auto lasting = [&](double seconds, std::int64_t least, std::int64_t most) {
+    return std::clamp<std::int64_t>(std::llround(seconds / step), least, most);
+  };
+  job_.warm_up = lasting(warm_up_seconds, least_warm_up, 19);
+  job_.steps = wanted > 0 ? wanted : lasting(timed_seconds, 4, 400);
+  if (wanted == 0 && job_.steps > 20) job_.steps -= job_.steps % 20;  // whole windows
+  if (!last.ended) {
+    if (wanted == 0) job_.steps = std::min(job_.steps, std::max<std::int64_t>(4, (last.last - job_.warm_up) / 20 * 20));
+    return;
+  }
+  if (last.last < least_warm_up + 3) {
+    throw InputError("tuning needs a script of at least {} steps, and {} ends after {}; let it train for longer",
+                     least_warm_up + 3, side_.origin.command, last.last);
+  }
+  job_.warm_up = std::clamp(last.last / 4, least_warm_up, job_.warm_up);
+  job_.steps = std::min(job_.steps, last.last - job_.warm_up - 2);
+}
+
+// With no launches behind it, every job starts from the same seed.
+Job Track::fresh_job(Side& side) const {
+  auto job = job_;
+  job.today = &side;
+  job.result = blank_result(side_, *job_.suite, job_.result.key);
+  return job;
+}
+
+void Track::race(const std::vector<Entry*>& entries, const std::string& stage, Seconds patience) {
+  side_.spare.reset();
+  std::deque<Side> sides;
+  std::deque<Job> jobs{fresh_job(side_)};
+  for (const auto* entry : entries) {
+    auto& program = sides.emplace_back(side_).program;
+    program.timeout = std::min(program.timeout, std::max(patience, 3 * launch_time_));
+    program.command.variables[levers_variable] = fmt::format("{}", fmt::join(entry->names(), ","));
+    for (const auto& lever : entry->levers)
+      program.command.variables.insert(lever.variables.begin(), lever.variables.end());
+    jobs.push_back(fresh_job(sides.back()));
+  }
+  std::vector<Job*> all(jobs.size());
+  std::ranges::transform(jobs, all.begin(), [](Job& job) { return &job; });
+  narrator_.show(stage, "");
+  const auto began = Clock::now();
+  launcher_.launch(all, [](const Job&) {});
+  const Seconds each = (Clock::now() - began) / static_cast<double>(jobs.size());
+  launch_time_ = launch_time_ == Seconds{} ? each : std::min(each, 1.2 * launch_time_);
+
+  const auto& plain = jobs.front().result;
+  if (plain.status != Status::ok)
+    throw InputError("{} failed with no lever pulled: {}", side_.origin.command, plain.message);
+  job_.result.launches.push_back(plain.launches.front());
+  job_.result.coverage = plain.coverage;
+  if (!rehearsed_.training) rehearsed_.training = plain.training;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    auto& entry = *entries[i];
+    const auto& result = jobs[i + 1].result;
+    if (result.status == Status::timeout) {
+      entry.failure = "it took too long to start; a larger --budget would wait for it";
+    } else if (result.status != Status::ok) {
+      entry.failure = result.message;
+    } else if (result.coverage && result.coverage->steps() < plain.coverage.value().steps()) {
+      entry.failure = "the script ends sooner with it";
+    } else {
+      entry.failure = divergence_of(result.training.value_or(Training{}));
+      entry.log_ratios.push_back(std::log(result.launches.front().front() / plain.launches.front().front()));
+      if (result.training) learnt_[entry.names()] = *result.training;
+    }
+  }
+}
+
+bool Track::add_twin(double rounding) {
+  narrator_.show("telling a change from rounding", "");
+  const Pool::Key key{&side_, job_.process};
+  Pool pool;
+  try {
+    const Nudge nudge{.rounding = rounding, .seed = std::ssize(rehearsed_.twins)};
+    auto twin = pool[key].ask({.op = Op::prepare, .key = job_.result.key, .steps = job_.warm_up, .nudge = nudge}).training;
+    if (twin) rehearsed_.twins.push_back(*twin);
+    return twin.has_value();
+  } catch (const Fault&) {
+    return false;  // the verdict then says that rounding could not be ruled out
+  }
+}
+
+// Both sides are allowed the rounding of the plain script's arithmetic, so that a lever which makes
+// it coarser shows as a difference.
+void Track::check_training(Entry& entry) {
+  const auto learnt = learnt_.find(entry.names());
+  if (learnt == learnt_.end() || !rehearsed_.training) {
+    entry.training = {.message = "the script shows neither a loss nor its weights"};
+    return;
+  }
+  Measurement pulled{.training = learnt->second};
+  const auto& profiled = job_.result.training;
+  if (profiled) pulled.training->rounding = rehearsed_.training->rounding = profiled->rounding;
+  entry.loss_difference = largest_loss_gap(*pulled.training, *rehearsed_.training);
+  // Only a lever that might be recommended is worth the launches that twins take.
+  const bool worth_twins = entry.estimate().centre < 0 && std::ranges::none_of(entry.levers, &Offer::changes_numerics);
+  while (const auto rounding = worth_twins ? twin_needed(pulled, rehearsed_) : std::nullopt) {
+    if (!add_twin(*rounding)) break;
+  }
+  entry.training = compare_training(pulled, rehearsed_);
+}
+
+Record Track::record() {
+  update_fingerprint(side_);
+  auto result = job_.result;
+  summarise(result);
+  return {.date = side_.origin.date,
+          .environment = side_.origin.environment,
+          .origins = {{result.origin, side_.origin}},
+          .suites = suites_,
+          .cases = {result},
+          .findings = find_causes(result)};
+}
+
+}  // namespace trainbench

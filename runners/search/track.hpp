@@ -1,0 +1,57 @@
+// Runs a script with sets of levers pulled, in alternation with the script as it is.
+#pragma once
+
+#include "runners/kinds/script.hpp"
+#include "runners/run/request.hpp"
+#include "runners/schedule/launch.hpp"
+#include "runners/stats/estimate.hpp"
+
+namespace trainbench {
+
+// The script with some levers pulled, and all that its launches have shown.
+struct Entry {
+  std::vector<Offer> levers;
+  std::vector<double> log_ratios;  // of its time over the plain script's, by launch
+  std::string failure;
+  std::optional<TrainingVerdict> training;
+  std::optional<double> loss_difference;
+
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] Estimate estimate() const { return trimmed_mean(log_ratios); }
+};
+
+class Track {
+ public:
+  // Profiles the script as it is. `steps` are timed in each launch; 0 chooses a few seconds' worth.
+  // Throws InputError if the script does not run.
+  Track(const Script& script, const Target& target, std::int64_t steps, const Narrator& narrator);
+
+  // One fresh launch of each entry and of the plain script. An entry that takes longer than
+  // `patience` to start has failed.
+  void race(const std::vector<Entry*>& entries, const std::string& stage, Seconds patience);
+  // Whether it learns what the plain script does. That may take further launches.
+  void check_training(Entry& entry);
+
+  [[nodiscard]] const std::vector<Offer>& offers() const { return side_.greeting.levers; }
+  [[nodiscard]] const CaseResult& plain() const { return job_.result; }
+  // What a launch of the plain script has cost, on average.
+  [[nodiscard]] Seconds launch_time() const { return launch_time_; }
+  // Of the plain script, with every launch that it has had.
+  [[nodiscard]] Record record();
+
+ private:
+  void choose_steps(std::int64_t wanted);
+  [[nodiscard]] Job fresh_job(Side& side) const;
+  bool add_twin(double rounding);
+
+  const Narrator& narrator_;
+  Side side_;
+  std::vector<SuiteHeading> suites_;
+  Job job_;
+  Launcher launcher_;
+  Measurement rehearsed_;  // the plain script's warm-up, and its twins
+  std::map<std::vector<std::string>, Training> learnt_;
+  Seconds launch_time_{};
+};
+
+}  // namespace trainbench

@@ -1,0 +1,231 @@
+#include "runners/search/tune.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "runners/prose/searches.hpp"
+#include "runners/search/running_order.hpp"
+#include "runners/search/track.hpp"
+#include "runners/text/error.hpp"
+
+namespace trainbench {
+namespace {
+
+constexpr std::size_t heats = 3;           // launches of a lever that keeps its promise
+constexpr std::size_t finals = 2;          // of each combination
+constexpr std::size_t most_confirming = 10;
+constexpr double false_recommendations = 0.01;  // at each look
+// An edit is judged later, on a machine whose mood has changed, and intervals allow for that.
+constexpr double drift_of_a_ratio = 0.03;
+constexpr double wide_interval = 0.08;
+constexpr std::size_t most_combined = 4;
+// Of the budget, by which these stages end.
+constexpr double first_launches_end = 0.55;
+constexpr double heats_end = 0.65;
+constexpr double finals_end = 0.8;
+
+using Entries = std::vector<Entry*>;
+
+double margin_of(const Estimate& estimate) {
+  return std::hypot(estimate.margin(0.025), drift_of_a_ratio);
+}
+
+bool keeps_the_numbers(const Entry& entry) {
+  return entry.training && entry.training->same != false &&
+         std::ranges::none_of(entry.levers, &Offer::changes_numerics) &&
+         (entry.training->same == true || entry.loss_difference.value_or(0) < 1e-3);
+}
+
+class Tuner {
+ public:
+  Tuner(const TuneRequest& request, const Narrator& narrator)
+      : request_(request),
+        gain_(-std::log1p(request.threshold)),
+        track_(*request.script, request.target, request.steps, narrator) {}
+
+  Record run() {
+    auto [offers, untried] = running_order(track_.offers(), track_.plain(), request_.levers);
+    tuning_.untried = std::move(untried);
+    try_each(offers);
+    run_heats();
+    if (auto chosen = combine(winners())) confirm(*chosen);
+    for (const auto& entry : singles_) tuning_.levers.push_back(row_for(entry));
+    std::ranges::stable_sort(tuning_.levers, {}, [](const Lever& lever) { return lever.ratio.value_or(HUGE_VAL); });
+    auto record = track_.record();
+    record.wall_seconds = Seconds(Clock::now() - start_).count();
+    record.outcome = {.headline = tuning_headline(tuning_)};
+    record.tuning = tuning_;
+    return record;
+  }
+
+ private:
+  [[nodiscard]] Seconds left_until(double share) const {
+    return share * request_.budget - (Clock::now() - start_);
+  }
+  [[nodiscard]] bool affords(std::size_t entries, double share) const {
+    return left_until(share) > static_cast<double>(entries + 1) * track_.launch_time();
+  }
+
+  // One at a time, because a crash or a long compilation would hold the others up.
+  void try_each(const std::vector<Offer>& offers) {
+    for (const auto& offer : offers) {
+      if (!singles_.empty() && !affords(1, first_launches_end)) {
+        tuning_.untried.push_back({offer.name, "the budget ended first"});
+        tuning_.notes = {"Some levers were not tried; a larger --budget would reach them."};
+        continue;
+      }
+      auto& entry = singles_.emplace_back(Entry{.levers = {offer}});
+      track_.race({&entry}, "trying " + offer.name, left_until(heats_end));
+    }
+  }
+
+  // A single launch may be unlucky, so the bar rises with each.
+  [[nodiscard]] bool has_promise(const Entry& entry) const {
+    if (!entry.failure.empty()) return false;
+    const auto launches = entry.log_ratios.size();
+    return entry.estimate().centre < (launches == 1 ? -gain_ : launches == 2 ? gain_ / 4 : gain_ / 2);
+  }
+
+  void run_heats() {
+    for (std::size_t heat = 2; heat <= heats; ++heat) {
+      Entries runners;
+      for (auto& entry : singles_) {
+        if (entry.log_ratios.size() + 1 == heat && has_promise(entry)) runners.push_back(&entry);
+      }
+      if (runners.empty() || !affords(runners.size(), heats_end)) break;
+      track_.race(runners, fmt::format("launch {} of {}", heat, counted(runners.size(), "lever")), left_until(finals_end));
+    }
+    for (auto& entry : singles_) {
+      if (entry.failure.empty()) track_.check_training(entry);
+    }
+  }
+
+  [[nodiscard]] bool is_faster(const Entry& entry) const {
+    return entry.failure.empty() && entry.estimate().centre < gain_ / 2;
+  }
+
+  [[nodiscard]] Entries winners() {
+    Entries found;
+    for (auto& entry : singles_) {
+      if (is_faster(entry) && keeps_the_numbers(entry)) found.push_back(&entry);
+    }
+    std::ranges::sort(found, {}, [](const Entry* entry) { return entry->estimate().centre; });
+    found.resize(std::min(found.size(), most_combined));
+    return found;
+  }
+
+  // Two levers may cure the same thing, or undo each other. So the best one runs beside the best
+  // two, the best three and so on, and a lever stays only if it adds to those before it.
+  std::optional<Entry> combine(const Entries& winners) {
+    if (winners.empty()) return std::nullopt;
+    std::deque<Entry> growing;
+    std::vector<Offer> levers;
+    for (const auto* winner : winners) {
+      levers.push_back(winner->levers.front());
+      growing.push_back({.levers = levers});
+    }
+    for (std::size_t launch = 1; launch <= finals && growing.size() > 1; ++launch) {
+      Entries runners;
+      for (auto& entry : growing) {
+        if (entry.failure.empty()) runners.push_back(&entry);
+      }
+      if (!affords(runners.size(), finals_end)) break;
+      track_.race(runners, fmt::format("combining the winners, launch {}", launch), left_until(finals_end));
+    }
+    const auto ran = [](const Entry& entry) { return entry.failure.empty() && !entry.log_ratios.empty(); };
+    Entry chosen{.levers = growing.front().levers};
+    for (std::size_t i = 1; i < growing.size() && ran(growing[i]) && ran(growing[i - 1]); ++i) {
+      track_.check_training(growing[i]);
+      const double added = growing[i].estimate().centre - growing[i - 1].estimate().centre;
+      if (added < gain_ / 2 && keeps_the_numbers(growing[i])) chosen.levers.push_back(growing[i].levers.back());
+    }
+    return chosen;
+  }
+
+  [[nodiscard]] bool is_proven(const Entry& entry) const {
+    const auto estimate = entry.estimate();
+    return estimate.centre < gain_ && estimate.centre + estimate.margin(false_recommendations) < 0;
+  }
+
+  void confirm(Entry& entry) {
+    const auto& launches = entry.log_ratios;
+    while (launches.size() < most_confirming && (launches.size() < fewest_pairs + 1 || affords(1, 1))) {
+      track_.race({&entry}, fmt::format("confirming {}, launch {}", fmt::join(entry.names(), " and "), launches.size() + 1), left_until(1));
+      if (!entry.failure.empty()) break;
+      const auto estimate = entry.estimate();
+      if (launches.size() > fewest_pairs && estimate.centre > gain_ / 2) break;
+      if (launches.size() >= usual_pairs && is_proven(entry) && margin_of(estimate) < wide_interval) break;
+    }
+    if (entry.failure.empty()) track_.check_training(entry);
+    if (!entry.failure.empty() || !is_proven(entry) || !keeps_the_numbers(entry)) {
+      tuning_.notes.push_back(fmt::format(
+          "{} looked faster, and fresh launches did not confirm it: {}.", fmt::join(entry.names(), " with "),
+          !entry.failure.empty() ? "it failed"
+          : is_proven(entry)     ? entry.training.value().message
+                                 : fmt::format("{} in {}", format_ratio(std::exp(entry.estimate().centre)), counted(launches.size(), "launch", "launches"))));
+      return;
+    }
+    const auto estimate = entry.estimate();
+    tuning_.best = {.levers = entry.names(),
+                    .ratio = std::exp(estimate.centre),
+                    .low = std::exp(estimate.centre - margin_of(estimate)),
+                    .high = std::exp(estimate.centre + margin_of(estimate)),
+                    .launches = std::ssize(launches)};
+    // Alone, these launches are the better evidence for its own row too.
+    for (auto& single : singles_) {
+      if (single.names() == entry.names()) single = entry;
+    }
+  }
+
+  [[nodiscard]] LeverResult result_of(const Entry& entry) const {
+    const auto& best = tuning_.best.levers;
+    if (!entry.failure.empty()) return LeverResult::failed;
+    if (std::ranges::count(best, entry.levers.front().name) > 0) return LeverResult::recommended;
+    if (entry.estimate().centre >= gain_) return LeverResult::no_gain;
+    if (!keeps_the_numbers(entry)) return LeverResult::changes_numbers;
+    return best.empty() ? LeverResult::unconfirmed : LeverResult::redundant;
+  }
+
+  [[nodiscard]] Lever row_for(const Entry& entry) const {
+    const auto& offer = entry.levers.front();
+    Lever row{.name = offer.name,
+              .result = result_of(entry),
+              .message = entry.failure,
+              .edit = offer.edit,
+              .location = offer.location,
+              .source = offer.source};
+    if (!entry.failure.empty()) return row;
+    const auto estimate = entry.estimate();
+    row.ratio = std::exp(estimate.centre);
+    row.launches = std::ssize(entry.log_ratios);
+    if (row.launches > 1) {
+      row.low = std::exp(estimate.centre - margin_of(estimate));
+      row.high = std::exp(estimate.centre + margin_of(estimate));
+    }
+    row.loss_difference = entry.loss_difference;
+    row.message = entry.training.value().message;
+    row.same_training = entry.training->same;
+    if (offer.changes_numerics && entry.loss_difference.value_or(0) > 0) {
+      row.same_training = false;
+      row.message = "it lowers the precision of the arithmetic";
+    }
+    return row;
+  }
+
+  const TuneRequest& request_;
+  Clock::time_point start_ = Clock::now();
+  double gain_;  // the log of the largest ratio that is worth an edit
+  Track track_;
+  std::deque<Entry> singles_;
+  Tuning tuning_;
+};
+
+}  // namespace
+
+Record tune(const TuneRequest& request, const Narrator& narrator) {
+  narrator.say(request.script->announcement());
+  return Tuner(request, narrator).run();
+}
+
+}  // namespace trainbench
