@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include <boost/algorithm/string.hpp>
+
 #include "runners/diagnose/difference.hpp"
 #include "runners/diagnose/slowed_line.hpp"
 #include "runners/gate/policy.hpp"
@@ -36,13 +38,13 @@ std::vector<double> log_ratios_in(const CaseResult& paired, const Metric& metric
   return log_ratios;
 }
 
-// The first line says what happened, and the last one is usually the program's own error.
+// The first line says what happened, and the last two usually hold the program's own error.
 std::string in_brief(const std::string& reason) {
-  const auto text = reason.substr(0, reason.find_last_not_of(" \n") + 1);
-  const auto first = text.find('\n');
-  if (first == std::string::npos) return abbreviate_home(text);
-  const auto last = text.rfind('\n') + 1;
-  return abbreviate_home(fmt::format("{:.200} ... {:.200}", text.substr(0, first), text.substr(last)));
+  std::vector<std::string> lines;
+  boost::split(lines, abbreviate_home(reason), boost::is_any_of("\n"));
+  std::erase_if(lines, [](const std::string& line) { return boost::trim_copy(line).empty(); });
+  if (lines.size() > 3) lines.erase(lines.begin() + 1, lines.end() - 2);
+  return fmt::format("{:.200}", fmt::join(lines, " | "));
 }
 
 }  // namespace

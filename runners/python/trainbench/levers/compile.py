@@ -1,4 +1,8 @@
-"""Fuses the models' operators with torch.compile."""
+"""Fuses the models' operators with torch.compile.
+
+Only `forward` is compiled. To wrap the model would rename the weights in its checkpoints, and
+Module.compile() passes over PyTorch's own modules, such as Sequential.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +19,11 @@ def offer(scene: Scene) -> Offer | str:
     dynamo: Any = sys.modules.get("torch._dynamo.utils")
     if dynamo and dynamo.counters["stats"]["unique_graphs"]:
         return "the script compiles already"
-    if not scene.models or not hasattr(torch.nn.Module, "compile"):
-        return "it needs a model, and PyTorch 2.2 or later"
+    if not scene.models:
+        return "the script calls no model"
+    statement = scene.on_each_model("{0}.forward = torch.compile({0}.forward)")
     return Offer(
-        edit=f"Once the model is made, add: {scene.on_each_model('{}.compile()')}",
+        edit=f"Once the model is made, add: {statement}",
         location=scene.last_model_line(),
         findings=("op_loop", "host_bound"),
         phases=ARITHMETIC,
@@ -30,6 +35,6 @@ def pull(scene: Scene) -> None:
     def compile_models() -> None:
         model: Any
         for model in scene.models:
-            model.compile()
+            model.forward = torch.compile(model.forward)
 
     scene.after_first_step.append(compile_models)

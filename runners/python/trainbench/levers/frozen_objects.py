@@ -9,8 +9,6 @@ from trainbench.tuning.scene import Scene
 
 
 def offer(scene: Scene) -> Offer | str:
-    if gc.get_freeze_count():
-        return "they are frozen already"
     return Offer(
         edit="Just before the training loop, add: import gc; gc.freeze()",
         location=scene.line_of(scene.optimizers[-1]) if scene.optimizers else "",
