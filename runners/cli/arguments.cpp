@@ -44,7 +44,8 @@ void add_baseline_commands(CLI::App& app, BaselineOptions& o, Actions& actions) 
 }
 
 void add_bisect_options(CLI::App& app, BisectOptions& o) {
-  auto* record = option(app, "record", "RECORD", o.record, "Of a run that failed; it names the cases and both commits");
+  auto* record = option(app, "record", "RECORD", o.record,
+                        "Of a run that failed; it names the cases and both commits");
   option(app, "--good", "REV", o.good, "A commit that was fast");
   option(app, "--bad", "REV", o.bad, "A later one that is slow (default: HEAD)");
   app.add_flag("--restart", o.restart, "Do not go on with an interrupted search");
@@ -52,14 +53,16 @@ void add_bisect_options(CLI::App& app, BisectOptions& o) {
   option(app, "--budget", "DURATION", o.run.budget, "For comparing the two ends");
   option(app, "--build", "COMMAND", o.run.worker.build, "Builds the job in a checkout of a commit");
   add_baselines_option(app, o.run.gate.baselines);
-  option(app, "--out", "FILE", o.run.out, "Where the record goes (default: a new file in results/)");
+  option(app, "--out", "FILE", o.run.out,
+         "Where the record goes (default: a new file in results/)");
   app.add_flag("--json", o.run.json, "Print the record and nothing else");
   add_select_options(app, o.run.select);
   add_script_options(app, o.run.worker);
   add_command_option(app, o.run.worker);
   add_worker_options(app, o.run.worker);
   exclude_suites_beside_a_script(app);
-  for (const auto* name : {"--suite", "--all", "--script", "--command", "--worker", "--scale", "--axis"})
+  for (const auto* name :
+       {"--suite", "--all", "--script", "--command", "--worker", "--scale", "--axis", "--name"})
     record->excludes(name);
 }
 
@@ -67,7 +70,8 @@ void add_tune_options(CLI::App& app, TuneOptions& o) {
   add_script_options(app, o.worker);
   option(app, "--axis", "NAME=VALUE", o.axes, "Fill {NAME} in the script");
   option(app, "--budget", "DURATION", o.budget, "For the whole search");
-  option(app, "--lever", "NAME", o.levers, "Try only these (default: as the explanation suggests)")->delimiter(',');
+  option(app, "--lever", "NAME", o.levers, "Try only these (default: as the explanation suggests)")
+      ->delimiter(',');
   option(app, "--threshold", "PERCENT", o.threshold, "The smallest gain that is worth an edit");
   option(app, "--timeout", "DURATION", o.worker.timeout, "Limit for one step or one set-up");
   option(app, "--out", "FILE", o.out, "Where the record goes (default: a new file in results/)");
@@ -156,10 +160,14 @@ int dispatch(const std::vector<std::string>& arguments) {
   explainer.add_flag("--json", explain.json, "Print JSON");
 
   BisectOptions bisect{.run = {.arguments = arguments}};
-  add_bisect_options(add("bisect", "Find the commit that made it slower", [&] { return bisect_command(bisect); }), bisect);
+  add_bisect_options(
+      add("bisect", "Find the commit that made it slower", [&] { return bisect_command(bisect); }),
+      bisect);
 
   TuneOptions tune;
-  add_tune_options(add("tune", "Find the edits that make a script faster", [&] { return tune_command(tune); }), tune);
+  add_tune_options(
+      add("tune", "Find the edits that make a script faster", [&] { return tune_command(tune); }),
+      tune);
 
   CalibrateOptions calibrate;
   auto& calibrator = add("calibrate", "Measure what this machine can resolve, and store its drift",

@@ -12,14 +12,21 @@ namespace {
 // What was typed now takes the place of what the failed run had.
 RunOptions amended(RunOptions recorded, const RunOptions& typed) {
   const RunOptions usual;
+  const auto take = [&](auto WorkerOptions::* option) {
+    if (typed.worker.*option != usual.worker.*option)
+      recorded.worker.*option = typed.worker.*option;
+  };
+  for (const auto text : {&WorkerOptions::build, &WorkerOptions::timeout, &WorkerOptions::device})
+    take(text);
+  for (const auto text : {&WorkerOptions::data, &WorkerOptions::machine}) take(text);
+  take(&WorkerOptions::threads);
+  take(&WorkerOptions::allowed_writes);
   if (typed.budget) recorded.budget = typed.budget;
   if (!typed.select.filter.empty()) recorded.select.filter = typed.select.filter;
-  if (!typed.worker.build.empty()) recorded.worker.build = typed.worker.build;
-  if (typed.worker.steps > 0) recorded.worker.steps = typed.worker.steps;
-  if (typed.worker.timeout != usual.worker.timeout) recorded.worker.timeout = typed.worker.timeout;
   if (typed.gate.threshold != usual.gate.threshold) recorded.gate.threshold = typed.gate.threshold;
   if (typed.gate.baselines != usual.gate.baselines) recorded.gate.baselines = typed.gate.baselines;
-  recorded.arguments.insert(recorded.arguments.end(), typed.arguments.begin(), typed.arguments.end());
+  recorded.arguments.insert(recorded.arguments.end(), typed.arguments.begin(),
+                            typed.arguments.end());
   return recorded;
 }
 
@@ -30,7 +37,8 @@ RunOptions only_the_job(const RunOptions& run) {
                  .budget = run.budget,
                  .gate = {.baselines = run.gate.baselines, .threshold = run.gate.threshold}};
   for (auto word = run.arguments.begin(); word != run.arguments.end(); ++word) {
-    const bool is_output = word->starts_with("--out") || (word != run.arguments.begin() && word[-1] == "--out");
+    const bool is_output =
+        word->starts_with("--out") || (word != run.arguments.begin() && word[-1] == "--out");
     if (!is_output && *word != "--json" && *word != "--restart") job.arguments.push_back(*word);
   }
   return job;
@@ -40,11 +48,13 @@ RunOptions only_the_job(const RunOptions& run) {
 
 BisectRequest parse_bisect(const BisectOptions& options) {
   if (options.record.empty() && !options.good) {
-    throw InputError("bisect takes --good REV and what to measure, or the RECORD of a run that failed");
+    throw InputError(
+        "bisect takes --good REV and what to measure, or the RECORD of a run that failed");
   }
   std::optional<Record> failed;
   if (!options.record.empty()) failed = read_record(options.record);
-  const auto run = failed ? amended(recorded_options(*failed, options.record), options.run) : options.run;
+  const auto run =
+      failed ? amended(recorded_options(*failed, options.record), options.run) : options.run;
   BisectRequest request{.run = parse_run(only_the_job(run)),
                         .good = options.good.value_or(""),
                         .bad = options.bad.value_or(failed ? "" : "HEAD"),
@@ -56,7 +66,8 @@ BisectRequest parse_bisect(const BisectOptions& options) {
 
 int bisect_command(const BisectOptions& options) {
   auto request = parse_bisect(options);
-  const auto path = search_record_path(options.run.out, "bisect", request.run.target, options.record);
+  const auto path =
+      search_record_path(options.run.out, "bisect", request.run.target, options.record);
   Progress progress;
   const auto record = bisect(std::move(request), narrator_for(progress));
   progress.clear();
@@ -67,7 +78,8 @@ int bisect_command(const BisectOptions& options) {
     print_line("\nRecord: " + path.string());
   }
   write_record(path, record);
-  return static_cast<int>(record.bisection.value().culprits.empty() ? Exit::could_not_judge : Exit::passed);
+  return static_cast<int>(record.bisection.value().culprits.empty() ? Exit::could_not_judge
+                                                                    : Exit::passed);
 }
 
 }  // namespace trainbench

@@ -121,10 +121,13 @@ void add_run_options(CLI::App& app, RunOptions& o) {
 }
 
 RunOptions recorded_options(const Record& record, const std::string& name) {
-  if (!record.run || record.run->arguments.empty() || record.run->arguments.front() != "run")
-    throw InputError("{} was not written by `bench run`, so what it measured cannot be run again", name);
+  const auto run = record.run.value_or(RunPlan{});
+  const auto& arguments = run.arguments.empty() ? run.shard_arguments : run.arguments;
+  if (arguments.empty() || arguments.front() != "run")
+    throw InputError("{} was not written by `bench run`, so what it measured cannot be run again",
+                     name);
   RunOptions options;
-  for (const auto& word : record.run->arguments) options.arguments.push_back(expand_home(word));
+  for (const auto& word : arguments) options.arguments.push_back(expand_home(word));
   CLI::App app;
   app.option_defaults()->take_last();
   add_run_options(app, options);

@@ -14,7 +14,8 @@ int tune_command(const TuneOptions& options) {
                       .budget = parse_duration(options.budget, "--budget")};
   const auto scripts = parse_scripts(options.worker, options.axes);
   if (scripts.own.size() != 1) {
-    throw InputError("tune takes one script, as in --script 'python train.py'; got {}", scripts.own.size());
+    throw InputError("tune takes one script, as in --script 'python train.py'; got {}",
+                     scripts.own.size());
   }
   request.script = scripts.own.front();
   request.target = parse_target(options.worker, scripts);
@@ -28,7 +29,9 @@ int tune_command(const TuneOptions& options) {
     const auto& plain = record.cases.front();
     print_paragraph(environment_line(record.environment));
     if (plain.seconds && plain.coverage) {
-      print_paragraph(fmt::format("As it is, a step takes {}. Each launch timed {}.", format_seconds(*plain.seconds), counted(plain.coverage->steps(), "step")));
+      print_paragraph(fmt::format("As it is, a step takes {}. Each launch timed {}.",
+                                  format_seconds(*plain.seconds),
+                                  counted(plain.coverage->steps(), "step")));
     }
     print_chapters(record);
     print_line("\nRecord: " + path.string());

@@ -164,7 +164,8 @@ std::vector<std::string> profile_difference(const Measurement& before, const Mea
     for (const auto& phase : profile.phases)
       (phases[phase.name].*side).seconds = phase.seconds * scale;
     for (const auto& function : profile.functions) {  // the hottest line comes first
-      const auto name = "Python's " + function.name;
+      const auto name = function.name == "the top level" ? "Python code outside any function"
+                                                         : "Python's " + function.name;
       auto& move =
           operators.try_emplace({function.phase, name}, Move{function.phase, name}).first->second;
       (move.*side).seconds += function.seconds * scale;
@@ -227,7 +228,9 @@ std::vector<std::string> profile_difference(const Measurement& before, const Mea
                                   at_location(move.location), fmt::join(parts, "; ")));
     }
   }
-  const auto causes = new_causes(before, after);
+  auto causes = new_causes(before, after);
+  if (const auto line = slowed_line(before, after, time_ratio))
+    causes.insert(causes.begin(), line->text);
   if (same_work && on_device.empty() && causes.empty() && phase != "data") {
     const auto typed = [](const Profile& profile) {
       return std::ranges::any_of(profile.operators, [](auto& row) { return !row.type.empty(); });
@@ -249,10 +252,8 @@ std::vector<std::string> explain_difference(const Measurement& before, const Mea
                                             const std::string& metric,
                                             std::optional<double> time_ratio) {
   auto lines = rank_difference(before.ranks, after.ranks);
-  auto moves = profile_difference(before, after, metric, time_ratio);
-  if (const auto line = slowed_line(before, after, time_ratio); line && !moves.empty())
-    moves.insert(moves.begin() + 1, line->text);
-  std::ranges::move(moves, std::back_inserter(lines));
+  std::ranges::move(profile_difference(before, after, metric, time_ratio),
+                    std::back_inserter(lines));
   return lines;
 }
 

@@ -85,7 +85,8 @@ std::vector<std::string> remarks(const Record& record, const Verdicts& verdicts)
 std::string chapters_text(const Record& record) {
   std::vector<std::string> parts;
   for (const auto& [heading, items] : chapters_of(record)) {
-    if (heading != summary_sentence(record)) parts.push_back(fmt::format("#### {}\n\n", escaped(heading)));
+    if (heading != summary_sentence(record))
+      parts.push_back(fmt::format("#### {}\n\n", escaped(heading)));
     for (const auto& [title, lines] : items) {
       auto& item = parts.emplace_back(fmt::format("- {}\n", escaped(title)));
       for (const auto& line : lines) item += fmt::format("  - {}\n", escaped(line));
@@ -107,8 +108,8 @@ std::string markdown_text(const Record& record) {
                                escaped(standing_of(result, verdicts).text)));
   }
   return fmt::format("### {}\n\n{}{}\n| Case | Time a step | Verdict |\n|---|--:|---|\n{}",
-                     escaped(summary_sentence(record)), chapters_text(record), as_many_as_fit(remarks(record, verdicts)),
-                     as_many_as_fit(rows));
+                     escaped(summary_sentence(record)), chapters_text(record),
+                     as_many_as_fit(remarks(record, verdicts)), as_many_as_fit(rows));
 }
 
 }  // namespace trainbench

@@ -103,7 +103,7 @@ Record merge(const NamedRecords& shards) {
 
   Record merged{.date = first.date, .environment = first.environment, .run = first.run};
   merged.run->shard = merged.run->shards = 1;
-  merged.run->arguments.clear();
+  merged.run->shard_arguments = std::exchange(merged.run->arguments, {});
   merged.run->sources.clear();
   for (const auto& [number, shard] : by_number) {
     const auto& record = shard->second;

@@ -16,7 +16,8 @@ Item item_for(const Culprit& culprit) {
   Item item{.title = fmt::format("{:.12} {}", culprit.commit, culprit.subject)};
   item.lines.push_back(fmt::format("{} of {}: {} over {} {:.12}", culprit.metric, culprit.id,
                                    ratio_text(culprit.ratio, culprit.low, culprit.high),
-                                   culprit.untested.empty() ? "its parent" : "its ancestor", culprit.parent));
+                                   culprit.untested.empty() ? "its parent" : "its ancestor",
+                                   culprit.parent));
   if (!culprit.untested.empty()) {
     item.lines.push_back(fmt::format("the change may instead be in {:.12}, which could not be run",
                                      fmt::join(culprit.untested, " or ")));
@@ -30,9 +31,9 @@ std::vector<Chapter> chapters_of(const Bisection& bisection) {
   std::ranges::transform(bisection.culprits, std::back_inserter(chapter.items),
                          [](const Culprit& culprit) { return item_for(culprit); });
   for (const auto& note : bisection.notes) chapter.items.push_back({note});
-  chapter.items.push_back({fmt::format("The range {:.12}..{:.12} has {}. After its ends, it took {}.",
-                                       bisection.good, bisection.bad, counted(bisection.commits, "commit"),
-                                       counted(bisection.probes, "measurement"))});
+  chapter.items.push_back({fmt::format(
+      "The range {:.12}..{:.12} has {}. After its ends, it took {}.", bisection.good, bisection.bad,
+      counted(bisection.commits, "commit"), counted(bisection.probes, "measurement"))});
   return {chapter};
 }
 
@@ -44,15 +45,19 @@ std::string last_line(const std::string& message) {
 
 Item item_for(const Lever& lever) {
   if (!lever.ratio) return {fmt::format("{}: failed: {}", lever.name, last_line(lever.message))};
-  Item item{fmt::format("{}: {} by itself, in {}", lever.name, ratio_text(*lever.ratio, lever.low, lever.high),
+  Item item{fmt::format("{}: {} by itself, in {}", lever.name,
+                        ratio_text(*lever.ratio, lever.low, lever.high),
                         counted(lever.launches, "launch", "launches"))};
-  if (lever.result == LeverResult::redundant) item.title += "; it was not seen to add to the others";
+  if (lever.result == LeverResult::redundant)
+    item.title += "; it was not seen to add to the others";
   if (lever.result == LeverResult::unconfirmed) item.title += "; not confirmed";
   if (lever.result == LeverResult::no_gain) return item;
   item.lines.push_back(lever.edit);
-  if (!lever.location.empty()) item.lines.push_back(fmt::format("{}: {}", lever.location, lever.source));
+  if (!lever.location.empty())
+    item.lines.push_back(fmt::format("{}: {}", lever.location, lever.source));
   if (lever.result == LeverResult::changes_numbers && lever.loss_difference)
-    item.lines.push_back(fmt::format("The losses differ by up to {:.2g}%.", 100 * *lever.loss_difference));
+    item.lines.push_back(
+        fmt::format("The losses differ by up to {:.2g}%.", 100 * *lever.loss_difference));
   if (lever.result == LeverResult::recommended || lever.result == LeverResult::changes_numbers)
     item.lines.push_back(fmt::format("Training check: {}.", lever.message));
   return item;
@@ -93,10 +98,11 @@ std::string tuning_headline(const Tuning& tuning) {
   if (best.levers.empty()) {
     return "Nothing to recommend: no lever was shown to be faster and to learn the same.";
   }
-  return fmt::format("With {}, a step takes {} of its time, as confirmed in {}.",
-                     best.levers.size() == 1 ? "this edit" : fmt::format("these {} edits", best.levers.size()),
-                     ratio_text(best.ratio, best.low, best.high),
-                     counted(best.launches, "fresh launch", "fresh launches"));
+  return fmt::format(
+      "With {}, a step takes {} of its time, as confirmed in {}.",
+      best.levers.size() == 1 ? "this edit" : fmt::format("these {} edits", best.levers.size()),
+      ratio_text(best.ratio, best.low, best.high),
+      counted(best.launches, "fresh launch", "fresh launches"));
 }
 
 }  // namespace trainbench

@@ -104,6 +104,7 @@ struct SuiteHeading {
 // What the run was asked to do: enough to resume it, merge it and work out its exit status.
 struct RunPlan {
   std::vector<std::string> arguments;
+  std::vector<std::string> shard_arguments;  // in their place in a merged record: one shard's
   std::string selection;  // hash of every selected case and its conditions, over all shards
   std::int64_t shard = 1;
   std::int64_t shards = 1;

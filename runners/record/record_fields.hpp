@@ -161,6 +161,7 @@ void fields(auto& field, SuiteHeading& s) {
 
 void fields(auto& field, RunPlan& r) {
   field("arguments", r.arguments);
+  field("shard_arguments", r.shard_arguments);
   field("selection", r.selection);
   field("shard", r.shard, Presence::always);
   field("shards", r.shards, Presence::always);

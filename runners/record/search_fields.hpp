@@ -63,7 +63,8 @@ void fields(auto& field, Tuning& t) {
 }
 
 // The answers themselves stand at the top of the record.
-void search_fields(auto& field, std::optional<Bisection>& bisection, std::optional<Tuning>& tuning) {
+void search_fields(auto& field, std::optional<Bisection>& bisection,
+                   std::optional<Tuning>& tuning) {
   field("bisection", bisection);
   if (bisection) field("culprits", bisection->culprits, Presence::always);
   field("tuning", tuning);

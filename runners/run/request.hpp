@@ -36,7 +36,8 @@ struct AgainstRival {
   Kinds kinds;  // one for each of the target's
 };
 struct AgainstNothing {};
-using Against = std::variant<AgainstBaselines, AgainstRevision, AgainstCommit, AgainstRival, AgainstNothing>;
+using Against =
+    std::variant<AgainstBaselines, AgainstRevision, AgainstCommit, AgainstRival, AgainstNothing>;
 
 struct GateOptions {
   std::filesystem::path baselines = "baselines";  // which also holds the policy and calibrations

@@ -79,7 +79,8 @@ fs::path new_record_path(const std::string& stem) {
 
 std::vector<fs::path> inputs_of(const Target& target) {
   std::vector<fs::path> inputs;
-  for (const auto& kind : target.kinds) std::ranges::move(kind->inputs(), std::back_inserter(inputs));
+  for (const auto& kind : target.kinds)
+    std::ranges::move(kind->inputs(), std::back_inserter(inputs));
   return inputs;
 }
 
@@ -92,7 +93,9 @@ SavedRun run(RunRequest request, const Narrator& narrator) {
   auto parts = open_parts(request.target, request.selection, narrator);
   auto plan = plan_for(parts);
   const auto& today = parts.front().today;
-  if (request.out.empty()) check_writable(request.out = new_record_path(plan.suites.size() == 1 ? plan.suites[0].name : "run"));
+  if (request.out.empty())
+    check_writable(request.out =
+                       new_record_path(plan.suites.size() == 1 ? plan.suites[0].name : "run"));
   Recorder recorder(request.out, frame_for(request, today, plan), parts, plan);
   if (earlier) recorder.restore(*earlier, request.resume);
   Comparisons comparison(request, parts, plan, narrator);

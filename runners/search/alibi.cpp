@@ -29,8 +29,9 @@ std::vector<std::string> changes_outside_the_code(const Record& then, const Reco
     say("A file on the command line has changed since the baseline",
         conflicts(origin.inputs, now.inputs));
     if (before.seconds && result.seconds && times.size() < 3) {
-      times.push_back(fmt::format("{} took {} a step in the baseline, and takes {} today", result.id,
-                                  format_seconds(*before.seconds), format_seconds(*result.seconds)));
+      times.push_back(fmt::format("{} took {} a step in the baseline, and takes {} today",
+                                  result.id, format_seconds(*before.seconds),
+                                  format_seconds(*result.seconds)));
     }
   }
   if (times.empty()) {

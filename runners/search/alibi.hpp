@@ -5,7 +5,8 @@
 
 namespace trainbench {
 
-// Sentences. `then` holds what was measured when all was well, and `today` both ends as they are now.
+// Sentences. `then` holds what was measured when all was well, and `today` both ends as they are
+// now.
 std::vector<std::string> changes_outside_the_code(const Record& then, const Record& today);
 
 }  // namespace trainbench

@@ -33,6 +33,9 @@ Ancestry::Ancestry(const Range& range) {
     }
     if (links.parents.empty()) bases_[node] = 0;  // the root of an unrelated history
   }
+  for (const auto& [commit, revert] : range.reverted_by) {
+    if (inside.contains(commit)) reverts_[numbers.at(commit)] = numbers.at(revert);
+  }
 }
 
 std::vector<Node> members(const Nodes& nodes) {

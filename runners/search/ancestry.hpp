@@ -25,12 +25,16 @@ class Ancestry {
   [[nodiscard]] const Nodes& held_by(Node node) const { return held_.at(node); }
   // The commit before the range that it builds on: the good end, if that is an ancestor.
   [[nodiscard]] Node base_of(Node node) const { return bases_.at(node); }
+  [[nodiscard]] std::optional<Node> reverted_by(Node node) const {
+    return reverts_.contains(node) ? std::optional(reverts_.at(node)) : std::nullopt;
+  }
 
  private:
   std::vector<std::string> hashes_;
   std::vector<std::vector<Node>> parents_;
   std::vector<Nodes> held_;
   std::vector<Node> bases_;
+  std::map<Node, Node> reverts_;
 };
 
 std::vector<Node> members(const Nodes& nodes);

@@ -51,7 +51,8 @@ std::map<Node, double> Belief::chances_of_slow(const Nodes& broken) const {
     for (const auto node : members(ancestry_.held_by(probed))) weights[node] += odds;
   }
   const auto all = members(candidates_);
-  const double most = weights[*std::ranges::max_element(all, {}, [&](Node n) { return weights[n]; })];
+  const double most =
+      weights[*std::ranges::max_element(all, {}, [&](Node n) { return weights[n]; })];
   double sum = 0;
   for (const auto node : all) sum += weights[node] = std::exp(weights[node] - most);
 

@@ -28,7 +28,8 @@ Record stored_results(const BisectRequest& request, const Record& run) {
 }
 
 // The first release wrote no commit into a verdict.
-std::string reference_commit(const BisectRequest& request, const Record& failed, const Verdict& verdict) {
+std::string reference_commit(const BisectRequest& request, const Record& failed,
+                             const Verdict& verdict) {
   constexpr std::string_view lead = "commit ";
   const auto& run = failed.run.value();
   if (!verdict.reference_commit.empty()) return verdict.reference_commit;
@@ -57,16 +58,17 @@ std::string headline_for(const std::vector<Culprit>& culprits) {
   for (const auto& culprit : culprits) {
     auto name = culprit.commit.substr(0, 12);
     if (!culprit.untested.empty())
-      name += fmt::format(" (or {} before it)", counted(culprit.untested.size(), "untested commit"));
+      name +=
+          fmt::format(" (or {} before it)", counted(culprit.untested.size(), "untested commit"));
     if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
   }
-  return names.size() == 1
-             ? fmt::format("Commit {} caused the regression.", names.front())
-             : fmt::format("{} commits caused the regression: {}.", names.size(), fmt::join(names, ", "));
+  return names.size() == 1 ? fmt::format("Commit {} caused the regression.", names.front())
+                           : fmt::format("{} commits caused the regression: {}.", names.size(),
+                                         fmt::join(names, ", "));
 }
 
 void conclude_without_culprit(Bisection& found, const BisectRequest& request, const Record& ends,
-                              bool ends_differ) {
+                              bool ends_differ, bool forked) {
   const auto tally = tally_of(ends);
   if (ends_differ || tally.regressed > 0) {
     found.headline = "The two ends differ, and no one commit could be shown to be the cause.";
@@ -74,6 +76,8 @@ void conclude_without_culprit(Bisection& found, const BisectRequest& request, co
              ends.outcome.value().exit != static_cast<int>(Exit::passed)) {
     found.headline = "The two ends could not be told apart, so there is nothing to bisect.";
     std::ranges::copy(ends.outcome.value().problems, std::back_inserter(found.notes));
+  } else if (forked) {
+    found.headline = "The bad end is no slower than the commit at which the two branches part.";
   } else {
     found.headline =
         "The bad end is no slower than the good one today, so no commit is to blame. If it was "
@@ -107,8 +111,15 @@ void aim_at_failure(BisectRequest& request, const Record& failed, const std::str
   if (request.bad.empty() && origin.commit.empty())
     throw InputError("{} was not measured in a git repository; give --bad REV", name);
   if (request.bad.empty()) request.bad = origin.commit;
+  if (origin.dirty && origin.commit.starts_with(request.good)) {
+    throw InputError(
+        "{} compared uncommitted changes with the commit that they are on, so the regression is in "
+        "those changes, and there are no commits to bisect",
+        name);
+  }
   if (origin.dirty)
-    request.notes.emplace_back("The run that failed had uncommitted changes, which no commit holds.");
+    request.notes.emplace_back(
+        "The run that failed had uncommitted changes, which no commit holds.");
   request.run.selection.filter = [ids](const std::string& id) { return ids.contains(id); };
   request.run.selection.scale = references_in(failed).at(*ids.begin()).result.key.scale;
 }
@@ -120,6 +131,13 @@ Record bisect(BisectRequest request, const Narrator& narrator) {
   const auto range = range_between(*repository, request.good, request.bad);
   if (repository->dirty && range.bad == repository->commit && request.notes.empty())
     request.notes.emplace_back("Only commits are measured, so your uncommitted changes are not.");
+  const bool forked = resolve(repository->root, request.good) != range.good;
+  if (forked) {
+    request.notes.push_back(
+        fmt::format("{} is on another branch, so the good end is {:.12}, where the two part. What "
+                    "that branch gained later is not measured.",
+                    request.good, range.good));
+  }
   Bisection found{.good = range.good,
                   .bad = range.bad,
                   .commits = std::ssize(range.commits),
@@ -127,16 +145,18 @@ Record bisect(BisectRequest request, const Narrator& narrator) {
   Journal journal(fmt::format("{} {} {} {}", std::filesystem::current_path().string(), range.good,
                               range.bad, request.run.invocation.arguments),
                   request.restart);
-  narrator.say(fmt::format("{} {}, from {:.12} to {:.12}.", journal.resumes() ? "Going on with" : "Bisecting",
+  narrator.say(fmt::format("{} {}, from {:.12} to {:.12}.",
+                           journal.resumes() ? "Going on with" : "Bisecting",
                            counted(range.commits.size(), "commit"), range.good, range.bad));
   try {
     auto ends = compare_ends(request.run, range, journal, narrator);
     Inquiry inquiry(request.run, range, journal, narrator);
     inquiry.look_into(ends, found);
-    for (auto& culprit : found.culprits) culprit.subject = subject_line(*repository, culprit.commit);
+    for (auto& culprit : found.culprits)
+      culprit.subject = subject_line(*repository, culprit.commit);
     found.probes = static_cast<std::int64_t>(journal.answers_given());
     if (found.culprits.empty()) {
-      conclude_without_culprit(found, request, ends, inquiry.ends_differ());
+      conclude_without_culprit(found, request, ends, inquiry.ends_differ(), forked);
     } else {
       found.headline = headline_for(found.culprits);
     }

@@ -11,7 +11,7 @@ namespace {
 constexpr double false_convictions = 0.005;  // at each look of a hearing
 constexpr double false_acquittals = 0.02;
 constexpr std::size_t most_acquittals = 4;
-constexpr std::size_t most_culprits = 5;
+constexpr std::size_t most_steps = 8;
 
 std::size_t most_probes(std::size_t candidates) {
   return static_cast<std::size_t>(12 * (1 + std::log2(candidates)));
@@ -47,7 +47,7 @@ std::optional<double> Hunt::unexplained(Node commit, Node reference) {
     if (ancestry_.held_by(commit)[step.commit]) *log_ratio -= step.size.centre;
     if (ancestry_.held_by(reference)[step.commit]) *log_ratio += step.size.centre;
   }
-  return log_ratio;
+  return direction_ * *log_ratio;
 }
 
 std::optional<Estimate> Hunt::hear(Node commit, Node reference, double expected) {
@@ -59,7 +59,8 @@ std::optional<Estimate> Hunt::hear(Node commit, Node reference, double expected)
     const auto size = trimmed_mean(log_ratios);
     if (noise_ == 0) return size.centre > smallest_ / 2 ? std::optional(size) : std::nullopt;
     const auto pairs = log_ratios.size();
-    if (pairs >= usual_pairs && size.centre > std::max(size.margin(false_convictions), smallest_ / 2))
+    if (pairs >= usual_pairs &&
+        size.centre > std::max(size.margin(false_convictions), smallest_ / 2))
       return size;
     const bool too_small = size.centre + size.margin(false_acquittals) < expected;
     if (size.centre < expected / 2 && (too_small || pairs >= 2 * usual_pairs)) break;
@@ -111,7 +112,8 @@ std::optional<Step> Hunt::locate(const Stretch& stretch) {
     if (const auto probe = belief.next_probe(broken_); probe && probes_left > 0) {
       if (!runs(*probe)) continue;
       // A branch that began earlier lacks whatever the good end has gained since.
-      auto reference = ancestry_.held_by(*probe)[stretch.from] ? stretch.from : ancestry_.base_of(*probe);
+      auto reference =
+          ancestry_.held_by(*probe)[stretch.from] ? stretch.from : ancestry_.base_of(*probe);
       if (!runs(reference)) reference = 0;
       if (const auto log_ratio = unexplained(*probe, reference)) belief.observe(*probe, *log_ratio);
       --probes_left;
@@ -135,7 +137,7 @@ std::optional<Step> Hunt::locate(const Stretch& stretch) {
 // The ends were chosen for looking far apart, so a remainder within their error is none.
 std::optional<Hunt::Stretch> Hunt::next_stretch(const Estimate& whole) {
   if (steps_.empty()) {
-    const bool first = searched_.emplace(0, ancestry_.bad()).second;
+    const bool first = searched_.emplace(0, ancestry_.bad(), 1).second;
     return first ? std::optional(Stretch{0, ancestry_.bad(), whole.centre}) : std::nullopt;
   }
   double rest = whole.centre;
@@ -144,32 +146,63 @@ std::optional<Hunt::Stretch> Hunt::next_stretch(const Estimate& whole) {
     rest -= step.size.centre;
     error = std::hypot(error, step.size.standard_error);
   }
-  if (rest <= std::max(smallest_, 1.5 * error)) return std::nullopt;
-  for (std::size_t i = 0; i <= steps_.size(); ++i) {
+  direction_ = rest > 0 ? 1 : -1;
+  rest = std::abs(rest);
+  // A speed-up matters only if it may have undone a culprit.
+  const auto may_be_undone = [&](const Step& step) {
+    return step.size.centre > 0 && rest > step.size.centre / 3;
+  };
+  if (rest <= std::max(smallest_, 1.5 * error) ||
+      (direction_ < 0 && std::ranges::none_of(steps_, may_be_undone)))
+    return std::nullopt;
+  for (std::size_t i = direction_ > 0 ? 0 : 1; i <= steps_.size(); ++i) {
     const Node from = i == 0 ? 0 : steps_[i - 1].commit;
     const Node to = i == steps_.size() ? ancestry_.bad() : steps_[i].parent;
-    if (candidates_in(from, to).none() || !searched_.emplace(from, to).second) continue;
+    if (candidates_in(from, to).none() || !searched_.emplace(from, to, direction_).second) continue;
     const auto size = hear(to, from, rest);
     if (size && size->centre > smallest_) return Stretch{from, to, size->centre};
   }
   return std::nullopt;
 }
 
+void Hunt::convict(Step step) {
+  step.size.centre *= direction_;
+  steps_.push_back(step);
+  if (const auto revert = ancestry_.reverted_by(step.commit); revert && direction_ > 0) {
+    auto& undoing = steps_.emplace_back(step_at(*revert));
+    undoing.size.centre = -step.size.centre;
+  }
+  std::ranges::sort(steps_, {}, &Step::commit);
+}
+
+std::vector<Step> Hunt::lasting_slowdowns() const {
+  std::vector<Step> lasting;
+  for (const auto& step : steps_) {
+    const auto is_undone = [&](const Step& earlier) {
+      return ancestry_.held_by(step.commit)[earlier.commit] &&
+             std::abs(earlier.size.centre + step.size.centre) < earlier.size.centre / 4;
+    };
+    if (step.size.centre > 0) {
+      lasting.push_back(step);
+    } else if (const auto undone = std::ranges::find_if(lasting, is_undone);
+               undone != lasting.end()) {
+      lasting.erase(undone);
+    }
+  }
+  return lasting;
+}
+
 std::vector<Step> Hunt::culprits(const Estimate& whole, const std::vector<Node>& suspects) {
-  const auto convict = [&](Step step) {
-    steps_.push_back(std::move(step));
-    std::ranges::sort(steps_, {}, &Step::commit);
-  };
   for (const auto suspect : suspects) {
     if (!runs(suspect)) continue;
     if (auto step = step_at(suspect); confirm(step)) convict(std::move(step));
   }
-  while (steps_.size() < most_culprits) {
+  while (steps_.size() < most_steps) {
     const auto stretch = next_stretch(whole);
     if (!stretch) break;
     if (auto step = locate(*stretch)) convict(std::move(*step));
   }
-  return steps_;
+  return lasting_slowdowns();
 }
 
 }  // namespace trainbench

@@ -2,7 +2,8 @@
 //
 // Probes lead to a suspect. A hearing then compares the suspect with its parent in fresh launches,
 // which the search has not chosen it by. While the culprits so far leave part of the slowdown
-// unexplained, the stretches before, between and after them get a hearing too.
+// unexplained, the stretches before, between and after them get a hearing too. Where they explain
+// more than all of it, a later commit has won some back, and that is found in the same way.
 #pragma once
 
 #include <set>
@@ -38,7 +39,9 @@ class Hunt {
   Hunt(const Ancestry& ancestry, Witness& witness, double smallest, double noise);
 
   // By how much `commit` is worse, if fresh launches show that it is.
-  std::optional<Estimate> hear(Node commit, Node reference) { return hear(commit, reference, smallest_); }
+  std::optional<Estimate> hear(Node commit, Node reference) {
+    return hear(commit, reference, smallest_);
+  }
 
   // Where the gate's budget ended before it could say whether they differ.
   std::optional<Estimate> hear_ends_again(const Estimate& so_far);
@@ -59,6 +62,8 @@ class Hunt {
   Step step_at(Node commit);
   bool confirm(Step& step);
   std::optional<Step> locate(const Stretch& stretch);
+  void convict(Step step);
+  [[nodiscard]] std::vector<Step> lasting_slowdowns() const;
   std::optional<Stretch> next_stretch(const Estimate& whole);
   [[nodiscard]] Nodes candidates_in(Node from, Node to) const;
 
@@ -67,8 +72,9 @@ class Hunt {
   double smallest_;
   double noise_;
   Nodes broken_;
-  std::vector<Step> steps_;
-  std::set<std::pair<Node, Node>> searched_;
+  std::vector<Step> steps_;  // speed-ups too
+  double direction_ = 1;     // -1 while it looks for a speed-up
+  std::set<std::tuple<Node, Node, double>> searched_;
 };
 
 }  // namespace trainbench

@@ -71,11 +71,12 @@ class Inquiry::Measurer : public Witness {
   std::optional<double> count(Node commit) {
     if (const auto known = counts_.find(commit); known != counts_.end()) return known->second;
     return counts_[commit] = ask(std::to_string(commit), [&] {
-      const auto values = values_of(inquiry_.rig_.inspected(result_, commit), count_of(metric_).value);
-      if (values.empty() || (values.front() == 0 && count_of(metric_).never_zero))
-        throw Breakage{commit, "it does not count " + metric_.name};
-      return values.front();
-    });
+             const auto values =
+                 values_of(inquiry_.rig_.inspected(result_, commit), count_of(metric_).value);
+             if (values.empty() || (values.front() == 0 && count_of(metric_).never_zero))
+               throw Breakage{commit, "it does not count " + metric_.name};
+             return values.front();
+           });
   }
 
  private:
@@ -84,7 +85,8 @@ class Inquiry::Measurer : public Witness {
   }
 
   double timed(Node commit, Node reference) {
-    const auto log_ratios = log_ratios_in(inquiry_.rig_.alternated(result_, commit, reference), metric_);
+    const auto log_ratios =
+        log_ratios_in(inquiry_.rig_.alternated(result_, commit, reference), metric_);
     if (log_ratios.empty()) throw Breakage{commit, "it gives no " + metric_.name};
     return log_ratios.back();
   }
@@ -97,7 +99,8 @@ class Inquiry::Measurer : public Witness {
         return measure();
       } catch (const Breakage& breakage) {
         journal.note_failure(key(breakage.commit), in_brief(breakage.reason));
-        inquiry_.narrator_.say(fmt::format("Stepping round {:.12}, which does not run.", key(breakage.commit)));
+        inquiry_.narrator_.say(
+            fmt::format("Stepping round {:.12}, which does not run.", key(breakage.commit)));
         return std::nullopt;
       }
     });
@@ -109,12 +112,18 @@ class Inquiry::Measurer : public Witness {
   std::map<Node, std::optional<double>> counts_;
 };
 
-Inquiry::Inquiry(const RunRequest& request, const Range& range, Journal& journal, const Narrator& narrator)
-    : request_(request), ancestry_(range), journal_(journal), narrator_(narrator), rig_(request, ancestry_, narrator) {}
+Inquiry::Inquiry(const RunRequest& request, const Range& range, Journal& journal,
+                 const Narrator& narrator)
+    : request_(request),
+      ancestry_(range),
+      journal_(journal),
+      narrator_(narrator),
+      rig_(request, ancestry_, narrator) {}
 
 double Inquiry::threshold_for(const CaseResult& result, const Metric& metric) const {
   const auto policy = read_policy(request_.gate.baselines, utc_now().substr(0, 10));
-  const bool stall = metric.kind == MetricKind::count && count_of(metric).role == Count::Role::stall;
+  const bool stall =
+      metric.kind == MetricKind::count && count_of(metric).role == Count::Role::stall;
   const auto counter = std::ranges::find(result.counters, metric.name, &Counter::name);
   const auto own = counter == result.counters.end() ? std::nullopt : counter->threshold;
   const double usual = own.value_or(stall ? 0 : request_.gate.threshold);
@@ -179,8 +188,9 @@ Culprit Inquiry::describe(const CaseResult& result, const Metric& metric, const 
       const double old = values_of(before, count_of(metric).value).at(0);
       const double now = values_of(after, count_of(metric).value).at(0);
       if (old > 0) culprit.ratio = now / old;
-      culprit.cause.insert(culprit.cause.begin(), fmt::format("{}: {} -> {}", metric.name,
-                                                              metric.format(old), metric.format(now)));
+      culprit.cause.insert(
+          culprit.cause.begin(),
+          fmt::format("{}: {} -> {}", metric.name, metric.format(old), metric.format(now)));
     }
   } catch (const Breakage& breakage) {
     culprit.cause = {"it could not be profiled: " + in_brief(breakage.reason)};
@@ -190,7 +200,8 @@ Culprit Inquiry::describe(const CaseResult& result, const Metric& metric, const 
   return culprit;
 }
 
-void Inquiry::look_into(const CaseResult& result, const std::vector<Verdict>& verdicts, Bisection& found) {
+void Inquiry::look_into(const CaseResult& result, const std::vector<Verdict>& verdicts,
+                        Bisection& found) {
   struct Lead {
     Metric metric;
     Step step;
@@ -210,8 +221,9 @@ void Inquiry::look_into(const CaseResult& result, const std::vector<Verdict>& ve
     const bool open = kind == MetricKind::time && verdict.ruling == Ruling::inconclusive;
     if (is_count(verdict) || !(fails_the_run(verdict) || (open && verdict.muted.empty()))) continue;
     if (kind != MetricKind::time && kind != MetricKind::counter) {
-      found.notes.push_back(fmt::format("{} regressed in {}, and bisect follows only time, counts and counters.",
-                                        result.id, verdict.metric.name_in_policy()));
+      found.notes.push_back(
+          fmt::format("{} regressed in {}, and bisect follows only time, counts and counters.",
+                      result.id, verdict.metric.name_in_policy()));
       continue;
     }
     const auto steps = follow_noisy(result, verdict, suspects, found);
@@ -229,7 +241,8 @@ void Inquiry::look_into(const CaseResult& result, const std::vector<Verdict>& ve
   }
   for (const auto& [commit, lead] : leads) {
     if (const auto known = culprits_.find(commit); known != culprits_.end()) {
-      known->second.cause.push_back(fmt::format("{} regressed there too, in {}", result.id, lead.metric.name));
+      known->second.cause.push_back(
+          fmt::format("{} regressed there too, in {}", result.id, lead.metric.name));
     } else {
       culprits_.emplace(commit, describe(result, lead.metric, lead.step));
     }

@@ -9,7 +9,8 @@ namespace trainbench {
 
 class Inquiry {
  public:
-  Inquiry(const RunRequest& request, const Range& range, Journal& journal, const Narrator& narrator);
+  Inquiry(const RunRequest& request, const Range& range, Journal& journal,
+          const Narrator& narrator);
 
   // Adds the culprits, oldest first, and notes on what could not be done.
   void look_into(const Record& ends, Bisection& found);

@@ -25,7 +25,8 @@ Journal::Journal(const std::string& identity, bool restart)
     entries_ = json_as<Entries>(parse_json(read_file(path)));
 }
 
-Journal::Answer Journal::answer(const std::string& question, const std::function<Answer()>& measure) {
+Journal::Answer Journal::answer(const std::string& question,
+                                const std::function<Answer()>& measure) {
   const auto number = asked_[question]++;
   if (number == entries_.answers[question].size()) {
     const auto fresh = measure();
@@ -46,7 +47,9 @@ void Journal::note_failure(const std::string& key, const std::string& reason) {
   save();
 }
 
-void Journal::save() const { write_atomically(folder_ / "answers.json", one_line(as_json(entries_))); }
+void Journal::save() const {
+  write_atomically(folder_ / "answers.json", one_line(as_json(entries_)));
+}
 
 void Journal::discard() const {
   fs::remove(record_path());

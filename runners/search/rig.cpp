@@ -26,7 +26,8 @@ Job Rig::job_at(const CaseResult& like, Node commit) {
   try {
     if (!sides_.contains({kind, commit})) {
       narrator_.show(fmt::format("preparing commit {:.12}", ancestry_.hash(commit)), "");
-      sides_[{kind, commit}] = kind->open_commit(ancestry_.hash(commit), target.setup, target.timeout);
+      sides_[{kind, commit}] =
+          kind->open_commit(ancestry_.hash(commit), target.setup, target.timeout);
     }
     auto jobs = make_plan({{&sides_.at({kind, commit}), selection}}).jobs;
     if (jobs.empty()) throw Breakage{commit, "it does not have the case " + like.id};

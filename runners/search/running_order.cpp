@@ -44,7 +44,8 @@ RunningOrder running_order(const std::vector<Offer>& offers, const CaseResult& p
     } else if (offer.phases.empty()) {
       order.untried.push_back({offer.name, "no finding calls for it"});
     } else {
-      order.untried.push_back({offer.name, fmt::format("what it shortens is {} of the step", format_percentage(share))});
+      order.untried.push_back({offer.name, fmt::format("what it shortens is {} of the step",
+                                                       format_percentage(share))});
     }
   }
   std::ranges::copy(std::views::values(by_promise), std::back_inserter(order.offers));

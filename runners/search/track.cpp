@@ -43,11 +43,13 @@ std::vector<std::string> Entry::names() const {
   return all;
 }
 
-Track::Track(const Script& script, const Target& target, std::int64_t steps, const Narrator& narrator)
+Track::Track(const Script& script, const Target& target, std::int64_t steps,
+             const Narrator& narrator)
     : narrator_(narrator), side_(open_plain(script, target, narrator)), launcher_(side_.gpu) {
   if (offers().empty())
-    throw InputError("the levers of `bench tune` are for PyTorch, and {} does not use it; try `bench explain`",
-                     side_.origin.command);
+    throw InputError(
+        "the levers of `bench tune` are for PyTorch, and {} does not use it; try `bench explain`",
+        side_.origin.command);
   Selection selection{.scale = "quick"};
   script.narrow(selection);
   auto plan = make_plan({{&side_, selection}});
@@ -60,6 +62,7 @@ Track::Track(const Script& script, const Target& target, std::int64_t steps, con
   if (job_.result.status != Status::ok)
     throw InputError("{} cannot be tuned: {}", side_.origin.command, job_.result.message);
   choose_steps(steps);
+  launch_time_ = Clock::now() - start_;
 }
 
 void Track::choose_steps(std::int64_t wanted) {
@@ -73,12 +76,15 @@ void Track::choose_steps(std::int64_t wanted) {
   job_.steps = wanted > 0 ? wanted : lasting(timed_seconds, 4, 400);
   if (wanted == 0 && job_.steps > 20) job_.steps -= job_.steps % 20;  // whole windows
   if (!last.ended) {
-    if (wanted == 0) job_.steps = std::min(job_.steps, std::max<std::int64_t>(4, (last.last - job_.warm_up) / 20 * 20));
+    if (wanted == 0)
+      job_.steps =
+          std::min(job_.steps, std::max<std::int64_t>(4, (last.last - job_.warm_up) / 20 * 20));
     return;
   }
   if (last.last < least_warm_up + 3) {
-    throw InputError("tuning needs a script of at least {} steps, and {} ends after {}; let it train for longer",
-                     least_warm_up + 3, side_.origin.command, last.last);
+    throw InputError(
+        "tuning needs a script of at least {} steps, and {} ends after {}; let it train for longer",
+        least_warm_up + 3, side_.origin.command, last.last);
   }
   job_.warm_up = std::clamp(last.last / 4, least_warm_up, job_.warm_up);
   job_.steps = std::min(job_.steps, last.last - job_.warm_up - 2);
@@ -110,7 +116,7 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
   const auto began = Clock::now();
   launcher_.launch(all, [](const Job&) {});
   const Seconds each = (Clock::now() - began) / static_cast<double>(jobs.size());
-  launch_time_ = launch_time_ == Seconds{} ? each : std::min(each, 1.2 * launch_time_);
+  launch_time_ = std::min(each, 1.2 * launch_time_);  // a compilation is not repeated
 
   const auto& plain = jobs.front().result;
   if (plain.status != Status::ok)
@@ -129,7 +135,8 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
       entry.failure = "the script ends sooner with it";
     } else {
       entry.failure = divergence_of(result.training.value_or(Training{}));
-      entry.log_ratios.push_back(std::log(result.launches.front().front() / plain.launches.front().front()));
+      entry.log_ratios.push_back(
+          std::log(result.launches.front().front() / plain.launches.front().front()));
       if (result.training) learnt_[entry.names()] = *result.training;
     }
   }
@@ -141,7 +148,10 @@ bool Track::add_twin(double rounding) {
   Pool pool;
   try {
     const Nudge nudge{.rounding = rounding, .seed = std::ssize(rehearsed_.twins)};
-    auto twin = pool[key].ask({.op = Op::prepare, .key = job_.result.key, .steps = job_.warm_up, .nudge = nudge}).training;
+    auto twin =
+        pool[key]
+            .ask({.op = Op::prepare, .key = job_.result.key, .steps = job_.warm_up, .nudge = nudge})
+            .training;
     if (twin) rehearsed_.twins.push_back(*twin);
     return twin.has_value();
   } catch (const Fault&) {
@@ -162,7 +172,8 @@ void Track::check_training(Entry& entry) {
   if (profiled) pulled.training->rounding = rehearsed_.training->rounding = profiled->rounding;
   entry.loss_difference = largest_loss_gap(*pulled.training, *rehearsed_.training);
   // Only a lever that might be recommended is worth the launches that twins take.
-  const bool worth_twins = entry.estimate().centre < 0 && std::ranges::none_of(entry.levers, &Offer::changes_numerics);
+  const bool worth_twins =
+      entry.estimate().centre < 0 && std::ranges::none_of(entry.levers, &Offer::changes_numerics);
   while (const auto rounding = worth_twins ? twin_needed(pulled, rehearsed_) : std::nullopt) {
     if (!add_twin(*rounding)) break;
   }

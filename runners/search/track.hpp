@@ -45,6 +45,7 @@ class Track {
   bool add_twin(double rounding);
 
   const Narrator& narrator_;
+  Clock::time_point start_ = Clock::now();
   Side side_;
   std::vector<SuiteHeading> suites_;
   Job job_;

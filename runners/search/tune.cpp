@@ -12,8 +12,8 @@
 namespace trainbench {
 namespace {
 
-constexpr std::size_t heats = 3;           // launches of a lever that keeps its promise
-constexpr std::size_t finals = 2;          // of each combination
+constexpr std::size_t heats = 3;   // launches of a lever that keeps its promise
+constexpr std::size_t finals = 2;  // of each combination
 constexpr std::size_t most_confirming = 10;
 constexpr double false_recommendations = 0.01;  // at each look
 // An edit is judged later, on a machine whose mood has changed, and intervals allow for that.
@@ -49,9 +49,15 @@ class Tuner {
     tuning_.untried = std::move(untried);
     try_each(offers);
     run_heats();
-    if (auto chosen = combine(winners())) confirm(*chosen);
+    if (auto chosen = combine(winners())) {
+      confirm(*chosen);
+      Entry best_alone{.levers = {chosen->levers.front()}};
+      if (tuning_.best.levers.empty() && chosen->levers.size() > 1 && affords(2 * usual_pairs, 1))
+        confirm(best_alone);
+    }
     for (const auto& entry : singles_) tuning_.levers.push_back(row_for(entry));
-    std::ranges::stable_sort(tuning_.levers, {}, [](const Lever& lever) { return lever.ratio.value_or(HUGE_VAL); });
+    std::ranges::stable_sort(tuning_.levers, {},
+                             [](const Lever& lever) { return lever.ratio.value_or(HUGE_VAL); });
     auto record = track_.record();
     record.wall_seconds = Seconds(Clock::now() - start_).count();
     record.outcome = {.headline = tuning_headline(tuning_)};
@@ -84,7 +90,9 @@ class Tuner {
   [[nodiscard]] bool has_promise(const Entry& entry) const {
     if (!entry.failure.empty()) return false;
     const auto launches = entry.log_ratios.size();
-    return entry.estimate().centre < (launches == 1 ? -gain_ : launches == 2 ? gain_ / 4 : gain_ / 2);
+    return entry.estimate().centre < (launches == 1   ? -gain_
+                                      : launches == 2 ? gain_ / 4
+                                                      : gain_ / 2);
   }
 
   void run_heats() {
@@ -94,7 +102,8 @@ class Tuner {
         if (entry.log_ratios.size() + 1 == heat && has_promise(entry)) runners.push_back(&entry);
       }
       if (runners.empty() || !affords(runners.size(), heats_end)) break;
-      track_.race(runners, fmt::format("launch {} of {}", heat, counted(runners.size(), "lever")), left_until(finals_end));
+      track_.race(runners, fmt::format("launch {} of {}", heat, counted(runners.size(), "lever")),
+                  left_until(finals_end));
     }
     for (auto& entry : singles_) {
       if (entry.failure.empty()) track_.check_training(entry);
@@ -131,14 +140,18 @@ class Tuner {
         if (entry.failure.empty()) runners.push_back(&entry);
       }
       if (!affords(runners.size(), finals_end)) break;
-      track_.race(runners, fmt::format("combining the winners, launch {}", launch), left_until(finals_end));
+      track_.race(runners, fmt::format("combining the winners, launch {}", launch),
+                  left_until(finals_end));
     }
-    const auto ran = [](const Entry& entry) { return entry.failure.empty() && !entry.log_ratios.empty(); };
+    const auto ran = [](const Entry& entry) {
+      return entry.failure.empty() && !entry.log_ratios.empty();
+    };
     Entry chosen{.levers = growing.front().levers};
     for (std::size_t i = 1; i < growing.size() && ran(growing[i]) && ran(growing[i - 1]); ++i) {
       track_.check_training(growing[i]);
       const double added = growing[i].estimate().centre - growing[i - 1].estimate().centre;
-      if (added < gain_ / 2 && keeps_the_numbers(growing[i])) chosen.levers.push_back(growing[i].levers.back());
+      if (added < gain_ / 2 && keeps_the_numbers(growing[i]))
+        chosen.levers.push_back(growing[i].levers.back());
     }
     return chosen;
   }
@@ -150,20 +163,30 @@ class Tuner {
 
   void confirm(Entry& entry) {
     const auto& launches = entry.log_ratios;
-    while (launches.size() < most_confirming && (launches.size() < fewest_pairs + 1 || affords(1, 1))) {
-      track_.race({&entry}, fmt::format("confirming {}, launch {}", fmt::join(entry.names(), " and "), launches.size() + 1), left_until(1));
+    while (launches.size() < most_confirming &&
+           (launches.size() < fewest_pairs + 1 || affords(1, 1))) {
+      track_.race({&entry},
+                  fmt::format("confirming {}, launch {}", fmt::join(entry.names(), " and "),
+                              launches.size() + 1),
+                  left_until(1));
       if (!entry.failure.empty()) break;
       const auto estimate = entry.estimate();
       if (launches.size() > fewest_pairs && estimate.centre > gain_ / 2) break;
-      if (launches.size() >= usual_pairs && is_proven(entry) && margin_of(estimate) < wide_interval) break;
+      if (launches.size() >= usual_pairs && estimate.centre - estimate.margin(0.2) > gain_) break;
+      if (launches.size() >= usual_pairs && is_proven(entry) && margin_of(estimate) < wide_interval)
+        break;
     }
     if (entry.failure.empty()) track_.check_training(entry);
     if (!entry.failure.empty() || !is_proven(entry) || !keeps_the_numbers(entry)) {
       tuning_.notes.push_back(fmt::format(
-          "{} looked faster, and fresh launches did not confirm it: {}.", fmt::join(entry.names(), " with "),
+          "{} looked faster, and fresh launches did not confirm it: {}.",
+          fmt::join(entry.names(), " with "),
           !entry.failure.empty() ? "it failed"
-          : is_proven(entry)     ? entry.training.value().message
-                                 : fmt::format("{} in {}", format_ratio(std::exp(entry.estimate().centre)), counted(launches.size(), "launch", "launches"))));
+          : is_proven(entry) ? entry.training.value().message
+                             : fmt::format("{} in {}, where an edit has to gain {} beyond doubt",
+                                           format_ratio(std::exp(entry.estimate().centre)),
+                                           counted(launches.size(), "launch", "launches"),
+                                           format_percentage(request_.threshold))));
       return;
     }
     const auto estimate = entry.estimate();

@@ -2,7 +2,8 @@
 //
 // Every lever gets one launch beside the plain script, and those that might help get a few more.
 // The winners are then added to each other, best first. The luckiest of many trials looks better
-// than it is, so the figure for the combination comes from launches that played no part in its choice.
+// than it is, so the figure for the combination comes from launches that played no part in its
+// choice.
 #pragma once
 
 #include "runners/kinds/script.hpp"
@@ -14,7 +15,7 @@ struct TuneRequest {
   std::shared_ptr<const Script> script;
   Target target;
   std::int64_t steps = 0;
-  std::vector<std::string> levers;  // empty to let the explanation choose
+  std::vector<std::string> levers;       // empty to let the explanation choose
   double threshold = default_threshold;  // the smallest gain that is worth an edit
   Seconds budget{};
 };

@@ -1,6 +1,7 @@
 // The commits between two others.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "runners/versions/git.hpp"
@@ -18,6 +19,7 @@ struct Range {
   std::string good;  // the revision itself, or else its merge base with `bad`
   std::string bad;
   std::vector<CommitLinks> commits;  // that `bad` has and `good` lacks; parents before children
+  std::map<std::string, std::string> reverted_by;  // among those, by `git revert`'s message
 };
 
 // Throws InputError, also for a range that is empty or too long.

@@ -18,7 +18,8 @@ std::vector<std::vector<double>> recorded_noise(const std::string& name) {
   for (const auto& pair : parse_json(read_file(TRAINBENCH_TESTS_DIR "/gate/noise/" + name))) {
     for (const auto& [workload, rounds] : pair.items()) {
       std::vector<double> logs;
-      for (const auto& round : rounds) logs.push_back(std::log(round[0].get<double>() / round[1].get<double>()));
+      for (const auto& round : rounds)
+        logs.push_back(std::log(round[0].get<double>() / round[1].get<double>()));
       workloads[workload].push_back(median(logs));
     }
   }
@@ -28,7 +29,8 @@ std::vector<std::vector<double>> recorded_noise(const std::string& name) {
 
 Range line_of(int commits) {
   Range range{.good = "0", .bad = std::to_string(commits)};
-  for (int i = 1; i <= commits; ++i) range.commits.push_back({std::to_string(i), {std::to_string(i - 1)}});
+  for (int i = 1; i <= commits; ++i)
+    range.commits.push_back({std::to_string(i), {std::to_string(i - 1)}});
   return range;
 }
 
@@ -45,7 +47,8 @@ struct MadeUpHistory : Witness {
 
   [[nodiscard]] double level(Node commit) const {
     double sum = 0;
-    for (const auto& [culprit, ratio] : planted) sum += ancestry.held_by(commit)[culprit] ? std::log(ratio) : 0;
+    for (const auto& [culprit, ratio] : planted)
+      sum += ancestry.held_by(commit)[culprit] ? std::log(ratio) : 0;
     return sum;
   }
 
@@ -93,7 +96,8 @@ class HuntInNoise : public testing::TestWithParam<std::string> {
       exact += std::ranges::equal(history.named(), std::views::keys(history.planted)) ? 1 : 0;
       launches.push_back(history.launches);
     }
-    fmt::print("{} planted: {} exact, with a median of {} launches\n", culprits, exact, median(launches));
+    fmt::print("{} planted: {} exact, with a median of {} launches\n", culprits, exact,
+               median(launches));
     return exact;
   }
 };
@@ -102,7 +106,8 @@ TEST_P(HuntInNoise, NamesTheCommitOfATenPercentStep) { EXPECT_GE(exact_in_a_hund
 TEST_P(HuntInNoise, NamesNoCommitInAFlatHistory) { EXPECT_GE(exact_in_a_hundred(0), 98); }
 TEST_P(HuntInNoise, MostlyNamesBothOfTwo) { EXPECT_GE(exact_in_a_hundred(2), 75); }
 
-INSTANTIATE_TEST_SUITE_P(Recorded, HuntInNoise, testing::Values("as-found.json", "busy-neighbour.json"));
+INSTANTIATE_TEST_SUITE_P(Recorded, HuntInNoise,
+                         testing::Values("as-found.json", "busy-neighbour.json"));
 
 TEST(Hunt, NoOneWrongAnswerSendsItAstray) {
   for (const double lie : {-0.2, 0.2}) {
@@ -135,9 +140,26 @@ TEST(Hunt, FindsAnyOneOrTwoCommitsOfAHistoryWithAMerge) {
     for (Node second = first; second <= 10; ++second) {
       MadeUpHistory history(range);
       history.planted = {{first, 1.1}, {second, 1.5}};
-      EXPECT_TRUE(std::ranges::equal(history.named(), std::views::keys(history.planted))) << first << " " << second;
+      EXPECT_TRUE(std::ranges::equal(history.named(), std::views::keys(history.planted)))
+          << first << " " << second;
     }
   }
+}
+
+TEST(Hunt, ASlowdownThatWasUndoneIsNotBlamedForALaterOne) {
+  MadeUpHistory by_hand(line_of(32));
+  by_hand.planted = {{10, 1.3}, {20, 1 / 1.3}, {27, 1.15}};
+  EXPECT_EQ(by_hand.named(), std::vector<Node>{27});
+
+  auto range = line_of(32);
+  range.reverted_by = {{"10", "20"}};
+  MadeUpHistory reverted(range);
+  reverted.planted = {{10, 1.15}, {20, 1 / 1.15}, {27, 1.15}};
+  EXPECT_EQ(reverted.named(), std::vector<Node>{27});
+
+  MadeUpHistory partly(line_of(32));
+  partly.planted = {{10, 1.5}, {20, 1 / 1.2}};
+  EXPECT_EQ(partly.named(), std::vector<Node>{10});
 }
 
 TEST(Hunt, BlamesNobodyForACreepOfSmallSteps) {

@@ -58,7 +58,9 @@ def test_it_names_the_commit_and_leaves_the_checkout_alone(toy):
     assert culprit["id"] == "toy/kind=b" and culprit["parent"] == commits[6]
     assert culprit["low"] <= culprit["ratio"] == pytest.approx(1.2)
     assert "uncommitted" in record["bisection"]["notes"][0]
-    assert state == [git(toy.root, *words) for words in (["status"], ["reflog"], ["worktree", "list"])]
+    assert state == [
+        git(toy.root, *words) for words in (["status"], ["reflog"], ["worktree", "list"])
+    ]
 
 
 @pytest.mark.parametrize("second", [{"a": 1.2 * 1.3}, {"a": 1.2, "c": 1.3}])
@@ -88,6 +90,20 @@ def test_a_culprit_after_a_broken_commit_shares_the_blame(toy):
     record = bisect(toy, *since(toy, good))
     assert named(record) == [slow] and record["culprits"][0]["untested"] == [broken]
     assert "half done" in " ".join(record["bisection"]["notes"])
+
+
+def test_a_reverted_commit_is_not_blamed(toy):
+    commits = history(toy, 8, {3: slower(a=1.2)})
+    git(toy.root, "revert", "--no-edit", commits[3])
+    later = history(toy, 3, {1: slower(a=1.2)})
+    assert named(bisect(toy, *since(toy, commits[0]))) == [later[1]]
+
+
+def test_the_merged_record_of_a_sharded_night_can_be_bisected(toy):
+    commits = history(toy, 4, {2: slower(c=1.3)})
+    shards = [toy.run("--against", commits[0], "--shard", f"{i}/2").path for i in (1, 2)]
+    assert toy.bench("merge", *shards, "--out", "record.json").returncode == 1
+    assert named(bisect(toy, "record.json")) == [commits[2]]
 
 
 def test_a_changed_count_is_followed_with_no_timing(toy, tmp_path):
@@ -133,7 +149,13 @@ def test_it_goes_on_after_an_interruption_without_measuring_again(toy, tmp_path)
     pause.touch()
     wait = f"while os.path.exists({str(pause)!r}): open({str(log)!r}, 'a').write('waits\\n'); time.sleep(0.1)"
     commits = [
-        commit(toy, wait if number == 5 else "", log=str(log), name=f"commit{number}", **slower(a=1.2 if number >= 6 else 1))
+        commit(
+            toy,
+            wait if number == 5 else "",
+            log=str(log),
+            name=f"commit{number}",
+            **slower(a=1.2 if number >= 6 else 1),
+        )
         for number in range(17)
     ]
     first = toy.bench.start("bisect", *since(toy, commits[0]))
@@ -170,3 +192,5 @@ def test_what_cannot_be_bisected_is_refused_with_a_remedy(toy):
     assert_refused(toy.bench("bisect", *since(toy, "HEAD")), "earlier --good")
     assert_refused(toy.bench("bisect", *since(toy, "nonesuch")), "no revision 'nonesuch'")
     assert_refused(toy.bench("bisect", toy.run().path), "nothing regressed")
+    toy.edit(**slower(a=2))
+    assert_refused(toy.bench("bisect", toy.run("--against", "HEAD").path), "in those changes")

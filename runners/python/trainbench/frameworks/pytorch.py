@@ -127,9 +127,14 @@ class PyTorch(Framework):
             WAITS.device_event = functools.partial(event_now, self._device)
         if self._profiling:
             self._profiling.learning.end_step(counted=False)
-        if self._panel:
-            self._panel.scene.first_step_ended(self._device)
+        # A model's call or a batch may come before the rest of the loop has run even once.
+        if self._session.step not in ("model", "loader"):
+            self._loop_has_run()
         return True
+
+    def _loop_has_run(self) -> None:
+        if self._panel:
+            self._panel.scene.first_step_ended(self._on)
 
     def device(self) -> str:
         return str(self._on)
@@ -144,7 +149,7 @@ class PyTorch(Framework):
         return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._on)}
 
     def start_warm_up(self, request: Message) -> WarmUp:
-        rehearsal = Rehearsal(request, self._losses, self._holder)
+        rehearsal = Rehearsal(request, self._losses, self._holder, self._loop_has_run)
         self._steps.updated = rehearsal.updated
         return rehearsal
 
@@ -153,6 +158,7 @@ class PyTorch(Framework):
         return start_clock(self._on)
 
     def start_profile(self, request: Message, only_launch: bool) -> Profile:
+        self._loop_has_run()
         profiling = self._profile(request, only_launch)
         if self._holder:
             profiling.learning.updated(self._holder, leads=True)  # step 1 has just ended

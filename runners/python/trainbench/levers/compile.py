@@ -1,8 +1,4 @@
-"""Fuses the models' operators with torch.compile.
-
-Only `forward` is compiled. To wrap the model would rename the weights in its checkpoints, and
-Module.compile() passes over PyTorch's own modules, such as Sequential.
-"""
+"""Fuses the models' operators with torch.compile."""
 
 from __future__ import annotations
 
@@ -15,15 +11,24 @@ from trainbench.tuning.offer import ARITHMETIC, Offer
 from trainbench.tuning.scene import Scene
 
 
+def _compiles_in_place(model: torch.nn.Module) -> bool:
+    """Module.compile() keeps the names in checkpoints, but passes over PyTorch's own modules."""
+    return hasattr(model, "compile") and not type(model).forward.__module__.startswith("torch.")
+
+
 def offer(scene: Scene) -> Offer | str:
     dynamo: Any = sys.modules.get("torch._dynamo.utils")
     if dynamo and dynamo.counters["stats"]["unique_graphs"]:
         return "the script compiles already"
     if not scene.models:
         return "the script calls no model"
-    statement = scene.on_each_model("{0}.forward = torch.compile({0}.forward)")
+    if all(map(_compiles_in_place, scene.models)):
+        edit = f"Once the model is made, add: {scene.on_each_model('{}.compile()')}"
+    else:
+        statement = scene.on_each_model("{0} = torch.compile({0})")
+        edit = f"Once the model is made, add: {statement} (its saved weights get other names)"
     return Offer(
-        edit=f"Once the model is made, add: {statement}",
+        edit=edit,
         location=scene.last_model_line(),
         findings=("op_loop", "host_bound"),
         phases=ARITHMETIC,

@@ -11,7 +11,8 @@ from trainbench.tuning.scene import Scene
 def offer(scene: Scene) -> Offer | str:
     if scene.device.type != "cuda" or torch.cuda.get_device_capability(scene.device)[0] < 8:
         return "it needs an NVIDIA GPU from Ampere on"
-    if torch.backends.cuda.matmul.allow_tf32:
+    matmul = torch.backends.cuda.matmul
+    if getattr(matmul, "fp32_precision", "") == "tf32" or matmul.allow_tf32:
         return "it is on already"
     return Offer(
         edit='After importing torch, add: torch.set_float32_matmul_precision("high")',

@@ -25,7 +25,7 @@ def _lever(name: str) -> Any:
 class Panel:
     def __init__(self, names: str) -> None:
         self._asked = names == ASK
-        self.scene = Scene()
+        self.scene = Scene(names_models=self._asked)
         self.scene.watch()
         for name in filter(None, [] if self._asked else names.split(",")):
             _lever(name).pull(self.scene)
@@ -36,7 +36,10 @@ class Panel:
         return [{"name": file.name, **self._offer_of(file.name)} for file in files]
 
     def _offer_of(self, name: str) -> Message:
-        offer = _lever(name).offer(self.scene)
+        try:
+            offer = _lever(name).offer(self.scene)
+        except Exception as error:  # one lever must not cost the others their turn
+            offer = f"it could not look at this script: {error!r}"
         if isinstance(offer, str):
             return {"unfit": offer}
         source = source_of(offer.location) if offer.location else ""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import inspect
 import linecache
+import re
 import sys
 from typing import Any, Callable
 
@@ -37,7 +38,8 @@ def amend_arguments(kind: Any, amend: Callable[[dict[str, Any]], None]) -> None:
 
 
 class Scene:
-    def __init__(self) -> None:
+    def __init__(self, names_models: bool) -> None:
+        self._names_models = names_models  # which takes a while
         self.imported_at = location(next(users_frames(sys._getframe()), None))
         self.device = torch.device("cpu")
         self.models: list[Module] = []  # that the script itself calls
@@ -81,12 +83,14 @@ class Scene:
 
     def on_each_model(self, statement: str) -> str:
         """With the script's own name for each model in the place of {}."""
-        self._names = self._names or parts_of_models()
         names = (self._names.get(id(model), "model") for model in self.models)
-        return "; ".join(statement.format(name) for name in names)
+        return "; ".join(statement.format(re.sub(r"\.(\d+)", r"[\1]", name)) for name in names)
 
     def last_model_line(self) -> str:
-        return self.line_of(self.models[-1])
+        """For a part of a model, the line that made the whole, since it is named from there."""
+        whole = self._names.get(id(self.models[-1]), "").partition(".")[0]
+        named = (key for key, name in self._names.items() if name == whole)
+        return self._lines.get(next(named, id(self.models[-1])), "")
 
     def convolves(self) -> bool:
         planar = (torch.nn.Conv2d, torch.nn.ConvTranspose2d)
@@ -138,7 +142,8 @@ class Scene:
             return
         self.models.append(module)
         self._calls[id(module)] = location(next(users_frames(sys._getframe()), None))
-        self._lines.setdefault(id(module), self._calls[id(module)])  # a copy has no constructor
+        if self._names_models and id(module) not in self._names:
+            self._names.update(parts_of_models())  # now, while the script's variables are in view
         self.autocasts |= torch._C._is_any_autocast_enabled()
         self.anomaly_mode |= torch.is_anomaly_enabled()
         for act in self.at_first_call:
