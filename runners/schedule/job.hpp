@@ -21,7 +21,7 @@ struct Job {
   bool twin_failed = false;
   bool finished = false;
   std::int64_t steps = 0;    // of a stretch; 0 leaves the choice to the worker
-  std::int64_t warm_up = 0;  // steps of a script before that, which show what it learns
+  std::int64_t warm_up = 0;  // untimed steps of a script before that
   std::int64_t rounds = 0;   // 0 until the window is chosen
   std::vector<double> first_steps;
   std::vector<double> device_seconds;

@@ -74,7 +74,6 @@ Reply Launcher::Seat::ask(Pool& pool, Op op, std::int64_t steps, Seconds expecte
   try {
     auto reply = pool[worker].ask({.op = op, .key = measurement().key, .steps = steps}, expected);
     if (op == Op::sample) ranks = reply.ranks;
-    if (op == Op::prepare && steps > 0) measurement().training = reply.training;
     // Any other worker holds several cases, so its memory is none of theirs.
     if (job->suite->sampling == Sampling::stretch)
       peak_bytes = std::max(peak_bytes, pool[worker].peak_bytes());

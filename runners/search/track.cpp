@@ -98,17 +98,22 @@ Job Track::fresh_job(Side& side) const {
   return job;
 }
 
+Side Track::side_for(const Entry& entry, Seconds patience) const {
+  auto side = side_;
+  auto& program = side.program;
+  program.timeout = std::min(program.timeout, std::max(patience, 3 * launch_time_));
+  program.command.variables[levers_variable] = fmt::format("{}", fmt::join(entry.names(), ","));
+  for (const auto& lever : entry.levers)
+    program.command.variables.insert(lever.variables.begin(), lever.variables.end());
+  return side;
+}
+
 void Track::race(const std::vector<Entry*>& entries, const std::string& stage, Seconds patience) {
   side_.spare.reset();
   std::deque<Side> sides;
   std::deque<Job> jobs{fresh_job(side_)};
   for (const auto* entry : entries) {
-    auto& program = sides.emplace_back(side_).program;
-    program.timeout = std::min(program.timeout, std::max(patience, 3 * launch_time_));
-    program.command.variables[levers_variable] = fmt::format("{}", fmt::join(entry->names(), ","));
-    for (const auto& lever : entry->levers)
-      program.command.variables.insert(lever.variables.begin(), lever.variables.end());
-    jobs.push_back(fresh_job(sides.back()));
+    jobs.push_back(fresh_job(sides.emplace_back(side_for(*entry, patience))));
   }
   std::vector<Job*> all(jobs.size());
   std::ranges::transform(jobs, all.begin(), [](Job& job) { return &job; });
@@ -123,7 +128,6 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
     throw InputError("{} failed with no lever pulled: {}", side_.origin.command, plain.message);
   job_.result.launches.push_back(plain.launches.front());
   job_.result.coverage = plain.coverage;
-  if (!rehearsed_.training) rehearsed_.training = plain.training;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     auto& entry = *entries[i];
     const auto& result = jobs[i + 1].result;
@@ -134,40 +138,37 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
     } else if (result.coverage && result.coverage->steps() < plain.coverage.value().steps()) {
       entry.failure = "the script ends sooner with it";
     } else {
-      entry.failure = divergence_of(result.training.value_or(Training{}));
       entry.log_ratios.push_back(
           std::log(result.launches.front().front() / plain.launches.front().front()));
-      if (result.training) learnt_[entry.names()] = *result.training;
     }
   }
 }
 
-bool Track::add_twin(double rounding) {
-  narrator_.show("telling a change from rounding", "");
-  const Pool::Key key{&side_, job_.process};
+std::optional<Training> Track::rehearse(Side& side, const Nudge& nudge) {
   Pool pool;
+  const Request request{
+      .op = Op::prepare, .key = job_.result.key, .steps = job_.warm_up, .nudge = nudge};
   try {
-    const Nudge nudge{.rounding = rounding, .seed = std::ssize(rehearsed_.twins)};
-    auto twin =
-        pool[key]
-            .ask({.op = Op::prepare, .key = job_.result.key, .steps = job_.warm_up, .nudge = nudge})
-            .training;
-    if (twin) rehearsed_.twins.push_back(*twin);
-    return twin.has_value();
+    return pool[{&side, job_.process}].ask(request).training;
   } catch (const Fault&) {
-    return false;  // the verdict then says that rounding could not be ruled out
+    return std::nullopt;
   }
 }
 
 // Both sides are allowed the rounding of the plain script's arithmetic, so that a lever which makes
 // it coarser shows as a difference.
 void Track::check_training(Entry& entry) {
-  const auto learnt = learnt_.find(entry.names());
-  if (learnt == learnt_.end() || !rehearsed_.training) {
-    entry.training = {.message = "the script shows neither a loss nor its weights"};
+  narrator_.show(fmt::format("checking what it learns with {}", fmt::join(entry.names(), " and ")),
+                 "");
+  if (!rehearsed_.training) rehearsed_.training = rehearse(side_);
+  auto side = side_for(entry, side_.program.timeout);
+  Measurement pulled{.training = rehearse(side)};
+  if (!pulled.training || !rehearsed_.training) {
+    entry.training = {.message = "neither a loss nor the weights could be read"};
+    if (rehearsed_.training) entry.failure = "it failed in the launch for the training check";
     return;
   }
-  Measurement pulled{.training = learnt->second};
+  entry.failure = divergence_of(*pulled.training);
   const auto& profiled = job_.result.training;
   if (profiled) pulled.training->rounding = rehearsed_.training->rounding = profiled->rounding;
   entry.loss_difference = largest_loss_gap(*pulled.training, *rehearsed_.training);
@@ -175,7 +176,11 @@ void Track::check_training(Entry& entry) {
   const bool worth_twins =
       entry.estimate().centre < 0 && std::ranges::none_of(entry.levers, &Offer::changes_numerics);
   while (const auto rounding = worth_twins ? twin_needed(pulled, rehearsed_) : std::nullopt) {
-    if (!add_twin(*rounding)) break;
+    narrator_.show("telling a change from rounding", "");
+    const auto twin =
+        rehearse(side_, {.rounding = *rounding, .seed = std::ssize(rehearsed_.twins)});
+    if (!twin) break;  // the verdict then says that rounding could not be ruled out
+    rehearsed_.twins.push_back(*twin);
   }
   entry.training = compare_training(pulled, rehearsed_);
 }

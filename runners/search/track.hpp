@@ -29,7 +29,7 @@ class Track {
   // One fresh launch of each entry and of the plain script. An entry that takes longer than
   // `patience` to start has failed.
   void race(const std::vector<Entry*>& entries, const std::string& stage, Seconds patience);
-  // Whether it learns what the plain script does. That may take further launches.
+  // Whether it learns what the plain script does. That takes a launch or more of its own.
   void check_training(Entry& entry);
 
   [[nodiscard]] const std::vector<Offer>& offers() const { return side_.greeting.levers; }
@@ -42,7 +42,8 @@ class Track {
  private:
   void choose_steps(std::int64_t wanted);
   [[nodiscard]] Job fresh_job(Side& side) const;
-  bool add_twin(double rounding);
+  [[nodiscard]] Side side_for(const Entry& entry, Seconds patience) const;
+  std::optional<Training> rehearse(Side& side, const Nudge& nudge = {});
 
   const Narrator& narrator_;
   Clock::time_point start_ = Clock::now();
@@ -50,8 +51,7 @@ class Track {
   std::vector<SuiteHeading> suites_;
   Job job_;
   Launcher launcher_;
-  Measurement rehearsed_;  // the plain script's warm-up, and its twins
-  std::map<std::vector<std::string>, Training> learnt_;
+  Measurement rehearsed_;  // what the plain script learns, and its twins
   Seconds launch_time_{};
 };
 

@@ -32,9 +32,14 @@ double margin_of(const Estimate& estimate) {
 }
 
 bool keeps_the_numbers(const Entry& entry) {
-  return entry.training && entry.training->same != false &&
+  return entry.failure.empty() && entry.training && entry.training->same != false &&
          std::ranges::none_of(entry.levers, &Offer::changes_numerics) &&
          (entry.training->same == true || entry.loss_difference.value_or(0) < 1e-3);
+}
+
+Entry untimed(Entry entry) {
+  entry.log_ratios.clear();
+  return entry;
 }
 
 class Tuner {
@@ -49,9 +54,10 @@ class Tuner {
     tuning_.untried = std::move(untried);
     try_each(offers);
     run_heats();
-    if (auto chosen = combine(winners())) {
+    const auto best_first = winners();
+    if (auto chosen = combine(best_first)) {
       confirm(*chosen);
-      Entry best_alone{.levers = {chosen->levers.front()}};
+      auto best_alone = untimed(*best_first.front());
       if (tuning_.best.levers.empty() && chosen->levers.size() > 1 && affords(2 * usual_pairs, 1))
         confirm(best_alone);
     }
@@ -106,7 +112,8 @@ class Tuner {
                   left_until(finals_end));
     }
     for (auto& entry : singles_) {
-      if (entry.failure.empty()) track_.check_training(entry);
+      if (entry.failure.empty() && (is_faster(entry) || affords(0, heats_end)))
+        track_.check_training(entry);
     }
   }
 
@@ -146,12 +153,12 @@ class Tuner {
     const auto ran = [](const Entry& entry) {
       return entry.failure.empty() && !entry.log_ratios.empty();
     };
-    Entry chosen{.levers = growing.front().levers};
+    auto chosen = untimed(*winners.front());
     for (std::size_t i = 1; i < growing.size() && ran(growing[i]) && ran(growing[i - 1]); ++i) {
-      track_.check_training(growing[i]);
       const double added = growing[i].estimate().centre - growing[i - 1].estimate().centre;
-      if (added < gain_ / 2 && keeps_the_numbers(growing[i]))
-        chosen.levers.push_back(growing[i].levers.back());
+      if (added >= gain_ / 2) continue;
+      chosen.levers.push_back(growing[i].levers.back());
+      chosen.training.reset();
     }
     return chosen;
   }
@@ -176,7 +183,7 @@ class Tuner {
       if (launches.size() >= usual_pairs && is_proven(entry) && margin_of(estimate) < wide_interval)
         break;
     }
-    if (entry.failure.empty()) track_.check_training(entry);
+    if (entry.failure.empty() && !entry.training) track_.check_training(entry);
     if (!entry.failure.empty() || !is_proven(entry) || !keeps_the_numbers(entry)) {
       tuning_.notes.push_back(fmt::format(
           "{} looked faster, and fresh launches did not confirm it: {}.",
@@ -227,8 +234,9 @@ class Tuner {
       row.high = std::exp(estimate.centre + margin_of(estimate));
     }
     row.loss_difference = entry.loss_difference;
-    row.message = entry.training.value().message;
-    row.same_training = entry.training->same;
+    const auto training = entry.training.value_or(TrainingVerdict{.message = "it was not checked"});
+    row.message = training.message;
+    row.same_training = training.same;
     if (offer.changes_numerics && entry.loss_difference.value_or(0) > 0) {
       row.same_training = false;
       row.message = "it lowers the precision of the arithmetic";

@@ -147,7 +147,7 @@ def test_ends_that_are_the_same_today_point_at_what_else_changed(toy):
 def test_it_goes_on_after_an_interruption_without_measuring_again(toy, tmp_path):
     log, pause = tmp_path / "log", tmp_path / "pause"
     pause.touch()
-    wait = f"while os.path.exists({str(pause)!r}): open({str(log)!r}, 'a').write('waits\\n'); time.sleep(0.1)"
+    wait = f"while os.path.exists('{pause}'): open('{log}', 'a').write('waits'); time.sleep(0.1)"
     commits = [
         commit(
             toy,

@@ -1,4 +1,4 @@
-"""Each lever has a gross effect here, whatever the machine: the script sleeps until it is pulled."""
+"""A lever has a gross effect here on any machine, because the script sleeps until it is pulled."""
 
 import os
 import sys

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import platform
-from typing import Protocol
+from typing import Callable, Protocol
 
 from trainbench import sources
 from trainbench.channel import Message
@@ -36,10 +36,12 @@ class WarmUp(Protocol):
 
 
 class Countdown:
-    def __init__(self, steps: int) -> None:
+    def __init__(self, steps: int, after_step: Callable[[], None]) -> None:
         self._steps_left = steps
+        self._after_step = after_step
 
     def end_step(self) -> Message | None:
+        self._after_step()
         self._steps_left -= 1
         return None if self._steps_left else {}
 
@@ -75,7 +77,7 @@ class Framework:
         return {}
 
     def start_warm_up(self, request: Message) -> WarmUp:
-        return Countdown(request["steps"])
+        return Countdown(request["steps"], lambda: None)
 
     def start_clock(self) -> HostClock:
         return HostClock()

@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 from trainbench import graphs
 from trainbench.channel import Message
 from trainbench.device import accelerator_type, event_now, greeting, memory_fill, synchronise
-from trainbench.frameworks.plain import Framework, Profile, Trace, WarmUp
+from trainbench.frameworks.plain import Countdown, Framework, Profile, Trace, WarmUp
 from trainbench.marks.by_hand import UpdatesByHand
 from trainbench.marks.mark import Mark
 from trainbench.marks.optimizer import Steps
@@ -149,6 +149,9 @@ class PyTorch(Framework):
         return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._on)}
 
     def start_warm_up(self, request: Message) -> WarmUp:
+        if "nudge" not in request:
+            self._losses.wanted = False
+            return Countdown(request["steps"], self._loop_has_run)
         rehearsal = Rehearsal(request, self._losses, self._holder, self._loop_has_run)
         self._steps.updated = rehearsal.updated
         return rehearsal

@@ -7,7 +7,6 @@ import os
 from trainbench.tuning.offer import EVERYTHING, Offer
 from trainbench.tuning.scene import Scene
 
-
 SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 

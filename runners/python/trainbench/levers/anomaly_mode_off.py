@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from trainbench.tuning.offer import ARITHMETIC, Offer
 from trainbench.tuning.scene import Scene
 from trainbench.undisturbed.settings import leave_anomaly_mode

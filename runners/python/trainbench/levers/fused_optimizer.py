@@ -10,7 +10,6 @@ import torch
 from trainbench.tuning.offer import Offer
 from trainbench.tuning.scene import Scene, amend_arguments
 
-
 KINDS = [
     kind
     for kind in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD, torch.optim.Adagrad)

@@ -10,7 +10,6 @@ from trainbench.tuning.offer import Offer
 from trainbench.tuning.scene import Scene, amend_arguments
 from trainbench.undisturbed.meters import usable_cores
 
-
 MOST_WORKERS = 8
 
 

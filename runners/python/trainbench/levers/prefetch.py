@@ -9,7 +9,6 @@ from torch.utils.data import DataLoader
 from trainbench.tuning.offer import Offer
 from trainbench.tuning.scene import Scene, amend_arguments
 
-
 BATCHES = 4
 
 

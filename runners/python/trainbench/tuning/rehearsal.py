@@ -1,6 +1,7 @@
-"""Untimed steps that warm a script up, and show what it learns with no observer in the way.
+"""Steps that show what a script learns, with no observer in the way.
 
 The observer runs compiled code eagerly, so a profile cannot tell what compiling does to the losses.
+Nothing may be timed afterwards: weighing frees large blocks, and glibc then keeps more memory.
 """
 
 from __future__ import annotations

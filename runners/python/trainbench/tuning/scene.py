@@ -37,6 +37,10 @@ def amend_arguments(kind: Any, amend: Callable[[dict[str, Any]], None]) -> None:
     kind.__init__ = construct_amended
 
 
+def _call_modules_with(call: Callable[..., Any]) -> None:
+    Module.__call__ = call  # type: ignore[method-assign]
+
+
 class Scene:
     def __init__(self, names_models: bool) -> None:
         self._names_models = names_models  # which takes a while
@@ -63,7 +67,7 @@ class Scene:
 
     def first_step_ended(self, device: torch.device) -> None:
         self.device, self._watching = device, False
-        Module.__call__ = self._call
+        _call_modules_with(self._call)
         while self.after_first_step:
             self.after_first_step.pop(0)()
 
@@ -127,15 +131,15 @@ class Scene:
         def call(module: Module, *args: Any, **kwargs: Any) -> Any:
             if is_compiling():
                 return self._call(module, *args, **kwargs)
-            Module.__call__ = self._call
+            _call_modules_with(self._call)
             try:
                 self._called(module)
                 return self._call(module, *args, **kwargs)
             finally:
                 if self._watching:
-                    Module.__call__ = call
+                    _call_modules_with(call)
 
-        Module.__call__ = call
+        _call_modules_with(call)
 
     def _called(self, module: Module) -> None:
         if any(module is model for model in self.models) or not is_a_model(module):
