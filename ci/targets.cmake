@@ -6,7 +6,12 @@ target_include_directories(trainbench_options INTERFACE
 # LibTorch's RecordFunction has another layout without NDEBUG, and LibTorch is built with it.
 target_compile_definitions(trainbench_options INTERFACE $<$<NOT:$<CONFIG:Release>>:NDEBUG>)
 target_compile_features(trainbench_options INTERFACE cxx_std_20)
-target_link_libraries(trainbench_options INTERFACE fmt::fmt $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(trainbench_options INTERFACE $<BUILD_INTERFACE:Boost::headers>)
+if(TRAINBENCH_SUITES)
+  target_link_libraries(trainbench_options INTERFACE fmt::fmt)
+else() # so that a wheel needs no library
+  target_link_libraries(trainbench_options INTERFACE fmt::fmt-header-only)
+endif()
 
 # Neither kind does the arithmetic that is timed; LibTorch does. -O1 halves the first build, and
 # the few files with loops of their own ask for more.
@@ -39,11 +44,17 @@ function(trainbench_optimise_fully)
 endfunction()
 
 file(CONFIGURE OUTPUT headers.cpp CONTENT "")
-foreach(kind harness libtorch)
+set(kinds harness)
+if(TRAINBENCH_SUITES)
+  list(APPEND kinds libtorch)
+endif()
+foreach(kind IN LISTS kinds)
   add_library(trainbench_${kind}_headers OBJECT ${PROJECT_BINARY_DIR}/headers.cpp)
   cmake_language(CALL trainbench_${kind}_target trainbench_${kind}_headers)
   target_precompile_headers(trainbench_${kind}_headers PRIVATE
     <algorithm> <chrono> <filesystem> <fstream> <functional> <map> <optional> <random> <ranges>
     <set> <sstream> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 endforeach()
-target_precompile_headers(trainbench_libtorch_headers PRIVATE <torch/nn/module.h> <torch/nn/init.h>)
+if(TRAINBENCH_SUITES)
+  target_precompile_headers(trainbench_libtorch_headers PRIVATE <torch/nn/module.h> <torch/nn/init.h>)
+endif()

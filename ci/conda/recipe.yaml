@@ -23,6 +23,7 @@ requirements:
     - libjpeg-turbo 3.1.*
     - libpng 1.6.*
     - nlohmann_json 3.12.*
+    - tomlplusplus 3.*
     - xxhash 0.8.*
     - zlib 1.3.*
   run:

@@ -3,7 +3,9 @@
 #include <functional>
 #include <map>
 
+#include "runners/cli/completion.hpp"
 #include "runners/cli/flags.hpp"
+#include "runners/cli/project_jobs.hpp"
 #include "runners/files/files.hpp"
 #include "runners/record/record.hpp"
 #include "runners/text/error.hpp"
@@ -12,7 +14,7 @@
 namespace trainbench {
 namespace {
 
-using Actions = std::map<const CLI::App*, std::function<int()>>;
+using Actions = std::map<CLI::App*, std::function<int()>>;
 
 void add_baseline_commands(CLI::App& app, BaselineOptions& o, Actions& actions) {
   app.require_subcommand(1);
@@ -60,6 +62,7 @@ void add_bisect_options(CLI::App& app, BisectOptions& o) {
   add_script_options(app, o.run.worker);
   add_command_option(app, o.run.worker);
   add_worker_options(app, o.run.worker);
+  add_job_option(app, o.run.jobs);
   exclude_suites_beside_a_script(app);
   for (const auto* name :
        {"--suite", "--all", "--script", "--command", "--worker", "--scale", "--axis", "--name"})
@@ -68,6 +71,7 @@ void add_bisect_options(CLI::App& app, BisectOptions& o) {
 
 void add_tune_options(CLI::App& app, TuneOptions& o) {
   add_script_options(app, o.worker);
+  option(app, "--job", "NAME", o.job, "A script of the project file")->excludes("--script");
   option(app, "--axis", "NAME=VALUE", o.axes, "Fill {NAME} in the script");
   option(app, "--budget", "DURATION", o.budget, "For the whole search");
   option(app, "--lever", "NAME", o.levers, "Try only these (default: as the explanation suggests)")
@@ -81,21 +85,25 @@ void add_tune_options(CLI::App& app, TuneOptions& o) {
 // `bench run --resume FILE` needs no other argument: the record holds them.
 int resume_with_recorded_arguments(const RunOptions& options) {
   const auto record = read_record(options.resume);
-  if (!record.run || record.run->arguments.empty() || record.run->arguments.front() != "run") {
+  if (!record.run || record.run->arguments.empty() || record.run->arguments.front() != "run")
     throw InputError("{} was not written by `bench run`, so it cannot be resumed", options.resume);
-  }
-  std::vector<std::string> arguments;
-  for (const auto& word : record.run->arguments) arguments.push_back(expand_home(word));
-  const auto selects = [](const std::string& word) {
-    return word.starts_with("--suite") || word.starts_with("--script") ||
-           word.starts_with("--command") || word == "--all";
-  };
-  if (std::ranges::none_of(arguments, selects)) {
+  const auto recorded = recorded_options(record, options.resume);
+  if (!record.run->jobs.empty())
+    throw InputError("{} holds several jobs, and cannot be resumed; run the rest with --job NAME", options.resume);
+  if (!names_what_to_measure(recorded) && recorded.jobs.empty())
     throw InputError("{} names no suite; give --suite or --all", options.resume);
-  }
+  auto arguments = recorded.arguments;
   arguments.insert(arguments.end(), {"--out", options.resume});
   arguments.insert(arguments.end(), options.arguments.begin() + 1, options.arguments.end());
   return dispatch(arguments);
+}
+
+// Only once a command needs them, so that a fault in the project file stops nothing else.
+void use_projects_baselines(CLI::App& command) {
+  auto* folder = command.get_option_no_throw("--baselines");
+  const auto* outer = command.get_parent()->get_option_no_throw("--baselines");
+  if (folder == nullptr || folder->count() > 0 || (outer != nullptr && outer->count() > 0)) return;
+  folder->add_result(usual_baselines())->run_callback();
 }
 
 }  // namespace
@@ -120,12 +128,17 @@ int dispatch(const std::vector<std::string>& arguments) {
     return *added;
   };
 
+  InitOptions init;
+  auto& starter = add("init", "Try a training command, and set this project up to gate it", [&] { return init_command(init); });
+  add_script_options(starter, init.worker);
+  option(starter, "--timeout", "DURATION", init.worker.timeout, "Limit for one step or one set-up");
+  option(starter, "command", "COMMAND", init.words, "The same as --script, as in 'python train.py'");
+  starter.positionals_at_end();
+
   RunOptions run{.arguments = arguments};
-  add_run_options(add("run", "Measure suites, save the record and gate it",
+  add_run_options(add("run", "Measure jobs or suites, save the record and gate it",
                       [&] {
-                        const bool bare = !run.resume.empty() && run.select.suites.empty() &&
-                                          !run.select.all && run.worker.scripts.empty() &&
-                                          run.worker.programs.empty();
+                        const bool bare = !run.resume.empty() && run.select.suites.empty() && !run.select.all && run.worker.scripts.empty() && run.worker.programs.empty() && run.jobs.empty();
                         return bare ? resume_with_recorded_arguments(run) : run_command(run);
                       }),
                   run);
@@ -152,9 +165,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   option(explainer, "cases", "CASE|TRACE", explain.cases,
          "One case, or a case and its reference; or a later trace");
   add_script_options(explainer, explain.worker);
-  option(explainer, "--axis", "NAME=V1,V2", explain.axes, "Fill {NAME} in the script")
-      ->needs("--script");
-
+  option(explainer, "--axis", "NAME=V1,V2", explain.axes, "Fill {NAME} in the script");
+  option(explainer, "--job", "NAME", explain.job, "A script of the project file")->excludes("--script")->excludes("record");
   option(explainer, "--timeout", "DURATION", explain.worker.timeout,
          "For one step of the script; what was seen by then is explained");
   explainer.add_flag("--json", explain.json, "Print JSON");
@@ -168,6 +180,9 @@ int dispatch(const std::vector<std::string>& arguments) {
   add_tune_options(
       add("tune", "Find the edits that make a script faster", [&] { return tune_command(tune); }),
       tune);
+
+  NightlyOptions nightly{.run = {.arguments = arguments}};
+  add_nightly_options(add("nightly", "Run the gate for CI, keep a history, and write the reports", [&] { return nightly_command(nightly); }), nightly);
 
   CalibrateOptions calibrate;
   auto& calibrator = add("calibrate", "Measure what this machine can resolve, and store its drift",
@@ -223,8 +238,7 @@ int dispatch(const std::vector<std::string>& arguments) {
   auto& exporter = add("export", "Write a record in another tool's format",
                        [&] { return export_command(exported); });
   option(exporter, "record", "RECORD", exported.record, "A run's record")->required();
-  option(exporter, "--format", "NAME", exported.format,
-         "markdown, junit, csv, gbench, trace (for Perfetto) or brief (for a history)")
+  option(exporter, "--format", "markdown|junit|csv|gbench|trace|brief", exported.format, "trace is for Perfetto, and brief for a history")
       ->required()
       ->check(
           CLI::IsMember({"markdown", "junit", "csv", "gbench", "trace", "brief"}).description(""));
@@ -243,6 +257,12 @@ int dispatch(const std::vector<std::string>& arguments) {
   add_baselines_option(examiner, doctor.baselines);
   add_worker_options(examiner, doctor.worker);
 
+  std::string shell;
+  auto& completion = add("completion", "Print the script that completes these commands in a shell", [&] { return completion_command(shell); });
+  option(completion, "shell", "bash|zsh|fish", shell, "Your shell")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
+
+  if (arguments.size() > 1 && arguments[0] == "--as-completer")
+    return completer_part(app, {arguments.begin() + 1, arguments.end()});
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& asked_for_help) {
@@ -253,7 +273,9 @@ int dispatch(const std::vector<std::string>& arguments) {
                      chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
   for (const auto& [command, action] : actions) {
-    if (command->parsed()) return action();
+    if (!command->parsed()) continue;
+    use_projects_baselines(*command);
+    return action();
   }
   fmt::print(stderr, "{}", app.help());
   return static_cast<int>(Exit::bad_input);

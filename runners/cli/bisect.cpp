@@ -2,6 +2,8 @@
 
 #include "runners/cli/flags.hpp"
 #include "runners/cli/options.hpp"
+#include "runners/cli/project_jobs.hpp"
+#include "runners/record/tally.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
 #include "runners/text/shell.hpp"
@@ -21,10 +23,12 @@ RunOptions amended(RunOptions recorded, const RunOptions& typed) {
   for (const auto text : {&WorkerOptions::data, &WorkerOptions::machine}) take(text);
   take(&WorkerOptions::threads);
   take(&WorkerOptions::allowed_writes);
+  recorded.out = typed.out;
+  if (!typed.jobs.empty()) recorded.jobs = typed.jobs;
   if (typed.budget) recorded.budget = typed.budget;
   if (!typed.select.filter.empty()) recorded.select.filter = typed.select.filter;
   if (typed.gate.threshold != usual.gate.threshold) recorded.gate.threshold = typed.gate.threshold;
-  if (typed.gate.baselines != usual.gate.baselines) recorded.gate.baselines = typed.gate.baselines;
+  if (typed.gate.baselines != usual_baselines()) recorded.gate.baselines = typed.gate.baselines;
   recorded.arguments.insert(recorded.arguments.end(), typed.arguments.begin(),
                             typed.arguments.end());
   return recorded;
@@ -41,41 +45,68 @@ RunOptions only_the_job(const RunOptions& run) {
         word->starts_with("--out") || (word != run.arguments.begin() && word[-1] == "--out");
     if (!is_output && *word != "--json" && *word != "--restart") job.arguments.push_back(*word);
   }
+  job.arguments.insert(job.arguments.end(), run.jobs.begin(), run.jobs.end());
   return job;
+}
+
+// False if nothing of this job regressed.
+bool narrow_to_job(BisectRequest& request, const Record& failed, const RunOptions& job) {
+  const auto& jobs = failed.run.value().jobs;
+  if (jobs.empty()) return true;
+  const auto found = jobs.find(job.jobs.at(0));
+  if (found == jobs.end()) return false;
+  auto& filter = request.run.selection.filter;
+  filter = [ids = found->second, wanted = filter](const std::string& id) { return std::ranges::count(ids, id) > 0 && wanted(id); };
+  return std::ranges::any_of(failed.verdicts, [&](const Verdict& v) { return fails_the_run(v) && filter(v.id); });
+}
+
+struct Bisections {
+  std::vector<BisectRequest> requests;
+  std::string out;
+};
+
+Bisections parse_bisect(const BisectOptions& options) {
+  if (options.record.empty() && !options.good)
+    throw InputError("bisect takes --good REV and what to measure, or the RECORD of a run that failed");
+  std::optional<Record> failed;
+  if (!options.record.empty()) failed = read_record(options.record);
+  const auto run = failed ? amended(recorded_options(*failed, options.record), options.run) : options.run;
+  Bisections all;
+  for (const auto& job : with_project_jobs(run)) {
+    BisectRequest request{.run = parse_run(only_the_job(job)),
+                          .good = options.good.value_or(""),
+                          .bad = options.bad.value_or(failed ? "" : "HEAD"),
+                          .baseline = job.baseline,
+                          .restart = options.restart};
+    if (failed && !narrow_to_job(request, *failed, job)) continue;
+    if (failed) aim_at_failure(request, *failed, options.record);
+    all.requests.push_back(std::move(request));
+    all.out = job.out;
+  }
+  if (all.requests.empty())
+    throw InputError("nothing regressed in {}; give the record of a run that failed", options.record);
+  return all;
+}
+
+Record bisect_with_progress(const std::vector<BisectRequest>& requests) {
+  Progress progress;
+  return bisect_each(requests, narrator_for(progress));
 }
 
 }  // namespace
 
-BisectRequest parse_bisect(const BisectOptions& options) {
-  if (options.record.empty() && !options.good) {
-    throw InputError(
-        "bisect takes --good REV and what to measure, or the RECORD of a run that failed");
-  }
-  std::optional<Record> failed;
-  if (!options.record.empty()) failed = read_record(options.record);
-  const auto run =
-      failed ? amended(recorded_options(*failed, options.record), options.run) : options.run;
-  BisectRequest request{.run = parse_run(only_the_job(run)),
-                        .good = options.good.value_or(""),
-                        .bad = options.bad.value_or(failed ? "" : "HEAD"),
-                        .baseline = run.baseline,
-                        .restart = options.restart};
-  if (failed) aim_at_failure(request, *failed, options.record);
-  return request;
-}
+Record bisect_jobs(const BisectOptions& options) { return bisect_with_progress(parse_bisect(options).requests); }
 
 int bisect_command(const BisectOptions& options) {
-  auto request = parse_bisect(options);
-  const auto path =
-      search_record_path(options.run.out, "bisect", request.run.target, options.record);
-  Progress progress;
-  const auto record = bisect(std::move(request), narrator_for(progress));
-  progress.clear();
+  const auto input = options.record.empty() ? "" : std::filesystem::absolute(options.record);
+  const auto [requests, out] = parse_bisect(options);
+  const auto path = search_record_path(out, "bisect", requests.front().run.target, input);
+  const auto record = bisect_with_progress(requests);
   if (options.run.json) {
     fmt::print("{}", record_text(record));
   } else {
     print_chapters(record);
-    print_line("\nRecord: " + path.string());
+    print_line("\nRecord: " + from_start(path));
   }
   write_record(path, record);
   return static_cast<int>(record.bisection.value().culprits.empty() ? Exit::could_not_judge

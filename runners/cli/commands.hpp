@@ -46,6 +46,7 @@ struct SelectOptions {
 struct RunOptions {
   WorkerOptions worker;
   SelectOptions select;
+  std::vector<std::string> jobs;  // of the project file
   std::vector<std::string> arguments;  // all of them, for --resume
   std::optional<std::string> budget;
   std::string out;
@@ -74,6 +75,7 @@ struct BisectOptions {
 int bisect_command(const BisectOptions& options);
 
 struct TuneOptions {
+  std::string job;
   WorkerOptions worker;
   std::vector<std::string> axes;
   std::vector<std::string> levers;
@@ -82,7 +84,21 @@ struct TuneOptions {
   std::string out;
   bool json = false;
 };
-int tune_command(const TuneOptions& options);
+int tune_command(TuneOptions options);
+
+struct InitOptions {
+  WorkerOptions worker{.timeout = "2m"};
+  std::vector<std::string> words;
+};
+int init_command(const InitOptions& options);
+
+struct NightlyOptions {
+  RunOptions run;  // its `out` is a folder
+  std::string history;
+  std::vector<std::string> shards;
+  bool bisect = false;
+};
+int nightly_command(const NightlyOptions& options);
 
 struct CalibrateOptions {
   WorkerOptions worker;
@@ -122,13 +138,14 @@ int baseline_show_command(const BaselineOptions& options);
 int baseline_remove_command(const BaselineOptions& options);
 
 struct ExplainOptions {
+  std::string job;
   WorkerOptions worker{.timeout = "2m"};
   std::string record;
   std::vector<std::string> cases;
   std::vector<std::string> axes;
   bool json = false;
 };
-int explain_command(const ExplainOptions& options);
+int explain_command(ExplainOptions options);
 
 struct ExportOptions {
   std::string record;

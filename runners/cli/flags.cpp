@@ -1,5 +1,6 @@
 #include "runners/cli/flags.hpp"
 
+#include "runners/cli/project_jobs.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 
@@ -39,22 +40,20 @@ void add_select_options(CLI::App& app, SelectOptions& o) {
 }
 
 void add_script_options(CLI::App& app, WorkerOptions& o) {
-  auto* script = option(app, "--script", "COMMAND", o.scripts,
+  option(app, "--script", "COMMAND", o.scripts,
                         "A PyTorch, JAX or Keras script, as in 'python train.py'; repeatable")
                      ->allow_extra_args(false);
   option(app, "--name", "NAME", o.names, "For a script's case, in place of its command")
       ->allow_extra_args(false);
   option(app, "--step", "KIND", o.step,
-         "optimizer, backward, model, loader, jit or MODULE:FUNCTION (default: found out)")
-      ->needs(script);
+         "optimizer, backward, model, loader, jit or MODULE:FUNCTION (default: found out)");
   option(app, "--allow-writes", "[PATH]", o.allowed_writes,
          "Keep what a script writes: there, or anywhere")
       ->expected(0, 1)
       ->allow_extra_args(false)
       ->default_str("/");
   option(app, "--steps", "N", o.steps, "Of the script (default: 100, or as many as fit in 20 s)")
-      ->check(CLI::Range(1, 1'000'000).description(""))
-      ->needs(script);
+      ->check(CLI::Range(1, 1'000'000).description(""));
 }
 
 void add_command_option(CLI::App& app, WorkerOptions& o) {
@@ -74,6 +73,11 @@ void add_baselines_option(CLI::App& app, std::string& folder) {
   option(app, "--baselines", "DIR", folder, "The folder of baselines");
 }
 
+void add_job_option(CLI::App& app, std::vector<std::string>& jobs) {
+  auto* job = option(app, "--job", "NAME", jobs, "Of the project file (default: all of them)")->delimiter(',')->allow_extra_args(false)->group("What to measure");
+  for (const auto* other : {"--suite", "--all", "--script", "--command", "--worker"}) job->excludes(other);
+}
+
 void add_run_options(CLI::App& app, RunOptions& o) {
   add_select_options(app, o.select);
   add_script_options(app, o.worker);
@@ -82,6 +86,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   option(app, "--budget", "DURATION", o.budget, "Start no launch that would end after this");
   option(app, "--resume", "FILE", o.resume, "Go on with an interrupted run's record");
   add_worker_options(app, o.worker);
+  add_job_option(app, o.jobs);
 
   app.option_defaults()->group("The gate");
   add_baselines_option(app, o.gate.baselines);
@@ -110,8 +115,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   option(app, "--drift", "PERCENT", o.gate.drift,
          "Allowance for stored times (default: calibrated)");
   app.add_flag("--strict", o.gate.strict, "Exit 3 if anything is inconclusive or left open");
-  app.add_flag("--same-training", o.gate.same_training, "Exit 1 if a script learns something else")
-      ->needs("--script");
+  app.add_flag("--same-training", o.gate.same_training, "Exit 1 if a script learns something else");
   option(app, "--require", "paired|stored", o.gate.require, "Exit 3 if the evidence is weaker")
       ->check(CLI::IsMember({"paired", "stored"}).description(""));
 
@@ -120,17 +124,29 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   app.add_flag("--json", o.json, "Print the record and nothing else");
 }
 
+void add_nightly_options(CLI::App& app, NightlyOptions& o) {
+  add_run_options(app, o.run);
+  app.get_option("--out")->type_name("DIR")->description("For the record, the report and the exports (default: results/nightly)");
+  for (const auto* name : {"--json", "--resume"}) app.remove_option(app.get_option(name));
+  app.option_defaults()->group("The night");
+  option(app, "--history", "DIR", o.history, "The folder of past records (default: in ~/.local/state/trainbench)");
+  app.add_flag("--bisect", o.bisect, "On a regression, find the commit");
+  option(app, "--merge", "RECORD", o.shards, "Measure nothing, and finish the night of these shards");
+}
+
 RunOptions recorded_options(const Record& record, const std::string& name) {
   const auto run = record.run.value_or(RunPlan{});
   const auto& arguments = run.arguments.empty() ? run.shard_arguments : run.arguments;
-  if (arguments.empty() || arguments.front() != "run")
+  if (arguments.empty() || (arguments.front() != "run" && arguments.front() != "nightly"))
     throw InputError("{} was not written by `bench run`, so what it measured cannot be run again",
                      name);
-  RunOptions options;
+  NightlyOptions night;
+  auto& options = night.run;
+  options.gate.baselines = usual_baselines();
   for (const auto& word : arguments) options.arguments.push_back(expand_home(word));
   CLI::App app;
   app.option_defaults()->take_last();
-  add_run_options(app, options);
+  arguments.front() == "run" ? add_run_options(app, options) : add_nightly_options(app, night);
   try {
     app.parse(std::vector(options.arguments.rbegin(), options.arguments.rend() - 1));
   } catch (const CLI::ParseError& error) {

@@ -26,7 +26,9 @@ void add_script_options(CLI::App& app, WorkerOptions& o);
 void add_command_option(CLI::App& app, WorkerOptions& o);
 void add_baselines_option(CLI::App& app, std::string& folder);
 void exclude_suites_beside_a_script(CLI::App& app);
+void add_job_option(CLI::App& app, std::vector<std::string>& jobs);
 void add_run_options(CLI::App& app, RunOptions& o);
+void add_nightly_options(CLI::App& app, NightlyOptions& o);
 
 // The options of the `bench run` that wrote a record. Throws InputError.
 RunOptions recorded_options(const Record& record, const std::string& name);

@@ -37,6 +37,8 @@ std::optional<Protection> parse_protection(const Words& allowed) {
 
 Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
                       const std::optional<std::string>& rival) {
+  if (options.scripts.empty() && (options.step || options.steps > 0))
+    throw InputError("{} requires --script", options.step ? "--step" : "--steps");
   const bool hooked = options.programs.empty();
   if (options.scripts.empty() && hooked) {
     if (options.names.empty() && options.allowed_writes.empty()) return {};
@@ -117,7 +119,7 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
   if (options.suites.empty() && !options.all && worker.scripts.empty() && worker.programs.empty()) {
     throw InputError(
         "say what to measure, with --suite NAME, --all, --script COMMAND or --command COMMAND; "
-        "`bench list` shows the suites");
+        "`bench list` shows the suites, and `bench init` writes a project file that names your jobs");
   }
   Selection selection{.suites = options.suites,
                       .scale = options.scale,

@@ -4,7 +4,6 @@
 #include "runners/cli/commands.hpp"
 #include "runners/kinds/script.hpp"
 #include "runners/run/request.hpp"
-#include "runners/search/bisect.hpp"
 #include "runners/terminal/progress.hpp"
 
 namespace trainbench {
@@ -32,7 +31,8 @@ Target parse_target(const WorkerOptions& options, const Scripts& scripts = {});
 // Starts the engine.
 RunRequest parse_run(const RunOptions& options);
 
-BisectRequest parse_bisect(const BisectOptions& options);
+// Of each job in turn, as one record. It shows its progress, and saves nothing.
+Record bisect_jobs(const BisectOptions& options);
 
 // Where a search's record is to go. Throws InputError if it cannot.
 std::filesystem::path search_record_path(const std::string& out, const std::string& stem,

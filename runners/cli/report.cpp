@@ -11,6 +11,7 @@
 #include "runners/history/history_fields.hpp"
 #include "runners/process/interrupt.hpp"
 #include "runners/process/process.hpp"
+#include "runners/prose/advice.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/prose/remarks.hpp"
 #include "runners/prose/searches.hpp"
@@ -31,7 +32,7 @@ Record joined(const std::vector<fs::path>& files) {
 }
 
 // The record, and the words that the terminal would use for it, so that Python decides nothing.
-JsonOut page_for(Record record) {
+JsonOut page_for(Record record, const std::string& path) {
   const auto verdicts = verdicts_by_case(record);
   JsonOut page{{"summary", summary_sentence(record)}, {"attention", JsonOut::array()}};
   auto standings = JsonOut::array();
@@ -41,6 +42,7 @@ JsonOut page_for(Record record) {
     for (const auto& remark : remarks_on(result, verdicts)) remarks.push_back(remark.text);
     standings.push_back({{"text", text},
                          {"remarks", remarks},
+                         {"attention", has_failed(result) || (verdict != nullptr && needs_attention(*verdict))},
                          {"verdict", verdict == nullptr ? "" : format_as(verdict->ruling)},
                          {"time", result.seconds ? format_seconds(*result.seconds) : ""},
                          {"coverage", result.coverage ? coverage_text(*result.coverage) : ""}});
@@ -55,8 +57,13 @@ JsonOut page_for(Record record) {
   }
   for (const auto& verdict : record.verdicts) {
     if (!needs_attention(verdict)) continue;
-    page["attention"].emplace_back(as_json(verdict))["text"] = verdict_text(verdict);
+    auto& entry = page["attention"].emplace_back(as_json(verdict));
+    entry["text"] = verdict_text(verdict);
+    entry["fails"] = fails_the_run(verdict);
   }
+  page["advice"] = JsonOut::array();
+  for (const auto& [text, command] : advice_for(record, path))
+    page["advice"].push_back({{"text", text}, {"command", command}});
   page["chapters"] = JsonOut::array();
   for (const auto& [heading, items] : chapters_of(record)) {
     auto& chapter = page["chapters"].emplace_back(JsonOut{{"heading", heading}});
@@ -76,12 +83,17 @@ JsonOut page_for_traces(const std::vector<std::string>& paths) {
     std::ranges::move(find_causes(result), std::back_inserter(record.findings));
     details.push_back(breakdown(result));
   }
-  auto page = page_for(std::move(record));
+  auto page = page_for(std::move(record), {});
   page["summary"] = fmt::format("{}, which {} no verdict.", counted(paths.size(), "recording"),
                                 paths.size() == 1 ? "is" : "are");
   for (std::size_t i = 0; i < details.size(); ++i) page["standings"][i]["details"] = details[i];
   page["history"] = nullptr;
   return page;
+}
+
+// A report is read on other machines too.
+std::string name_for_readers(const fs::path& file) {
+  return is_inside(fs::weakly_canonical(file), fs::current_path()) ? fs::proximate(file) : file.filename();
 }
 
 JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) {
@@ -95,7 +107,7 @@ JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) 
     }
   }
   if (!shown.empty()) files = {shown};
-  auto page = page_for(joined(files));
+  auto page = page_for(joined(files), files.size() == 1 ? name_for_readers(files.front()) : "RECORD");
   page["history"] = as_json(history);
   return page;
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "runners/cli/options.hpp"
+#include "runners/cli/project_jobs.hpp"
 #include "runners/kinds/kinds.hpp"
 #include "runners/kinds/script_variables.hpp"
+#include "runners/run/jobs.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
 #include "runners/text/shell.hpp"
@@ -49,7 +51,7 @@ Words repeated_options(const RunOptions& options) {
   add("--data", options.worker.data);
   add("--worker", options.worker.command);
   add("--machine", options.worker.machine);
-  add("--baselines", options.gate.baselines, usual.gate.baselines);
+  add("--baselines", options.gate.baselines, usual_baselines());
   add("--baseline", options.baseline);
   add("--against", options.against);
   add("--against-worker", options.against_worker);
@@ -66,16 +68,17 @@ Words repeated_options(const RunOptions& options) {
   return without_secrets(words);
 }
 
-void print(const SavedRun& saved, const RunOptions& options) {
-  const auto& [record, path] = saved;
+void print(const SavedRun& saved, const RunOptions& options, bool usual_folder) {
+  const auto& record = saved.record;
+  const auto path = from_start(saved.path);
   print_results(record);
-  print_line("\nRecord: " + path.string());
+  print_line("\nRecord: " + path);
   const auto ungated = [](const Verdict& v) {
     return v.metric.leads() && v.evidence == Evidence::none;
   };
   if (!record.run->against_live_code && std::ranges::any_of(record.verdicts, ungated)) {
     Words save{program_name(), "baseline", "save", path};
-    if (options.gate.baselines != JudgeOptions{}.baselines)
+    if (!usual_folder)
       save.insert(save.end(), {"--baselines", options.gate.baselines});
     print_line("To gate later runs on it: " + pasteable_command(save));
   }
@@ -85,6 +88,8 @@ void print(const SavedRun& saved, const RunOptions& options) {
 }  // namespace
 
 RunRequest parse_run(const RunOptions& options) {
+  if (options.gate.same_training && options.worker.scripts.empty())
+    throw InputError("--same-training requires --script");
   RunRequest request{.selection = parse_selection(options.select, options.worker, options.shard),
                      .steps = options.worker.steps,
                      .gate = parse_gate(options.gate),
@@ -103,14 +108,26 @@ RunRequest parse_run(const RunOptions& options) {
 }
 
 int run_command(const RunOptions& options) {
-  auto request = parse_run(options);
+  const auto typed = repeated_options(options);
+  const bool usual_folder = options.gate.baselines == usual_baselines();
+  NamedRequests jobs;
+  for (const auto& job : with_project_jobs(options)) {
+    auto& [name, request] = jobs.emplace_back(job.jobs.empty() ? "" : job.jobs.front(), parse_run(job));
+    if (name.empty()) continue;
+    request.invocation.job = name;
+    request.invocation.repeated = typed;
+    request.invocation.arguments.insert(request.invocation.arguments.end(), {"--job", name});
+  }
+  if (jobs.size() > 1 && (options.shard != RunOptions{}.shard || !options.resume.empty()))
+    throw InputError("--shard and --resume take one job, and the project has several; give --job NAME");
   Progress progress;
-  const auto saved = run(std::move(request), narrator_for(progress));
+  const auto saved = jobs.size() == 1 ? run(jobs.front().second, narrator_for(progress))
+                                      : run_jobs(jobs, options.arguments, narrator_for(progress));
   progress.clear();
   if (options.json) {
     fmt::print("{}", record_text(saved.record));
   } else {
-    print(saved, options);
+    print(saved, options, usual_folder);
   }
   return static_cast<int>(saved.record.outcome->exit);
 }

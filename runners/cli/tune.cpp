@@ -1,13 +1,15 @@
 #include "runners/search/tune.hpp"
 
 #include "runners/cli/options.hpp"
+#include "runners/cli/project_jobs.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
 
 namespace trainbench {
 
-int tune_command(const TuneOptions& options) {
+int tune_command(TuneOptions options) {
+  if (options.worker.scripts.empty()) take_projects_script(options.job, options.worker, options.axes, options.out);
   TuneRequest request{.steps = options.worker.steps,
                       .levers = options.levers,
                       .threshold = parse_percentage(options.threshold, "--threshold"),
@@ -34,7 +36,7 @@ int tune_command(const TuneOptions& options) {
                                   counted(plain.coverage->steps(), "step")));
     }
     print_chapters(record);
-    print_line("\nRecord: " + path.string());
+    print_line("\nRecord: " + from_start(path));
   }
   write_record(path, record);
   return 0;

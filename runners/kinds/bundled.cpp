@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/trim.hpp>
+
 #include "runners/kinds/kinds.hpp"
 #include "runners/kinds/rebuild.hpp"
 #include "runners/text/error.hpp"
@@ -15,12 +17,29 @@ std::optional<Repository> own_repository() {
   return repository;
 }
 
+// A copy that pip installed has the suites' sources, and builds them against the PyTorch beside it.
+bool is_without_suites() { return fs::exists(sources_folder() / "ci/wheel/suites") && is_installed_copy(); }
+
+fs::path ask_builder(const std::string& task) {
+  const auto done = run_to_end({.words = {"bash", sources_folder() / "ci/wheel/suites", task, report_python(), cache_folder()}});
+  if (!done.ok || done.lines.empty()) throw InputError("{}", boost::trim_copy(done.errors));
+  return done.lines.back();
+}
+
 class Bundled : public Kind {
  public:
   Bundled() : Kind(own_repository()) {
     if (fs::exists(program_)) return;
+    if (is_without_suites()) {
+      program_ = ask_builder("--where");
+      return;
+    }
     throw InputError("{} is missing; build the target bench-worker, or give --worker",
                      program_.string());
+  }
+
+  [[nodiscard]] std::string announcement() const override {
+    return fs::exists(program_) ? "" : "Building the suites against your PyTorch. That takes a few minutes, once.";
   }
 
  private:
@@ -36,6 +55,7 @@ class Bundled : public Kind {
 
   // It runs from its copy, so a rebuild in another terminal cannot disturb a run.
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override {
+    if (!fs::exists(program_)) ask_builder("--build");
     const auto kept = keep_worker(command(), program_).value();
     auto side = open(kept.command, setup, timeout);
     side.origin.command = "bench-worker";

@@ -105,6 +105,7 @@ struct SuiteHeading {
 struct RunPlan {
   std::vector<std::string> arguments;
   std::vector<std::string> shard_arguments;  // in their place in a merged record: one shard's
+  std::map<std::string, std::vector<std::string>> jobs;  // the cases of each, if there were several
   std::string selection;  // hash of every selected case and its conditions, over all shards
   std::int64_t shard = 1;
   std::int64_t shards = 1;

@@ -162,6 +162,7 @@ void fields(auto& field, SuiteHeading& s) {
 void fields(auto& field, RunPlan& r) {
   field("arguments", r.arguments);
   field("shard_arguments", r.shard_arguments);
+  field("jobs", r.jobs);
   field("selection", r.selection);
   field("shard", r.shard, Presence::always);
   field("shards", r.shards, Presence::always);

@@ -47,7 +47,7 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
       today_(part.today),
       plan_(plan),
       gate_{.threshold = request.gate.threshold,
-            .cases = plan.selected.size(),
+            .cases = plan.selected.size() * request.gate.runs,
             .same_training = request.gate.same_training},
       replays_(part.kind, today_, narrator) {
   for (auto& job : plan.jobs) {
@@ -340,7 +340,7 @@ std::vector<Verdict> Comparison::conclude(Job& job) const {
     }
     const auto& invocation = request_.invocation;
     Words words{invocation.program, "run"};
-    std::ranges::move(part_.kind.selecting(job.result.key), std::back_inserter(words));
+    std::ranges::move(invocation.job.empty() ? part_.kind.selecting(job.result.key) : Words{"--job", invocation.job}, std::back_inserter(words));
     std::ranges::copy(invocation.repeated, std::back_inserter(words));
     verdict.reproduce = pasteable_command(words);
   }

@@ -25,7 +25,11 @@ std::vector<Part> open_parts(const Target& target, Selection& selection, const N
 
 std::string usual_scale(const Environment& environment);
 
-// Refuses a selection that holds no case.
+struct NoCaseMatches : InputError {
+  using InputError::InputError;
+};
+
+// Throws NoCaseMatches for a selection that holds no case.
 Plan plan_for(std::vector<Part>& parts);
 
 }  // namespace trainbench

@@ -46,6 +46,7 @@ struct GateOptions {
   Evidence require = Evidence::none;
   bool strict = false;
   bool same_training = false;
+  std::size_t runs = 1;  // that share one chance of a false alarm
 };
 
 // How the user asked, for the commands that a record suggests.
@@ -53,6 +54,7 @@ struct Invocation {
   std::string program = "bench";
   Words arguments;  // all of them, for --resume
   Words repeated;   // those that a run of a single case needs too
+  std::string job;  // of the project file, if that is what chose the cases
 };
 
 struct RunRequest {

@@ -31,20 +31,6 @@ Budget budget_for(const RunRequest& request, const Side& today, const Plan& plan
   return budget;
 }
 
-void check_record_path(const RunRequest& request) {
-  if (const auto* against = std::get_if<AgainstBaselines>(&request.against);
-      against != nullptr && against->file) {
-    std::error_code absent;
-    if (fs::equivalent(request.out, *against->file, absent)) {
-      throw InputError(
-          "--out {} would overwrite a baseline; write elsewhere, and accept a record with `bench "
-          "baseline save`",
-          request.out.string());
-    }
-  }
-  check_output(request.out, Output::record, inputs_of(request.target), request.gate.baselines);
-}
-
 Record frame_for(const RunRequest& request, const Side& today, const Plan& plan) {
   RunPlan run{.arguments = request.invocation.arguments,
               .selection = plan.fingerprint,
@@ -82,6 +68,20 @@ std::vector<fs::path> inputs_of(const Target& target) {
   for (const auto& kind : target.kinds)
     std::ranges::move(kind->inputs(), std::back_inserter(inputs));
   return inputs;
+}
+
+void check_record_path(const RunRequest& request) {
+  if (const auto* against = std::get_if<AgainstBaselines>(&request.against);
+      against != nullptr && against->file) {
+    std::error_code absent;
+    if (fs::equivalent(request.out, *against->file, absent)) {
+      throw InputError(
+          "--out {} would overwrite a baseline; write elsewhere, and accept a record with `bench "
+          "baseline save`",
+          request.out.string());
+    }
+  }
+  check_output(request.out, Output::record, inputs_of(request.target), request.gate.baselines);
 }
 
 SavedRun run(RunRequest request, const Narrator& narrator) {

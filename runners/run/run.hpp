@@ -16,6 +16,9 @@ std::filesystem::path new_record_path(const std::string& stem);
 // The files on its command lines, which no output may replace.
 std::vector<std::filesystem::path> inputs_of(const Target& target);
 
+// Throws InputError if the request's `out` may not be written.
+void check_record_path(const RunRequest& request);
+
 // The record is on disk from the first launch on. Throws InputError, or Interrupted once the
 // record is saved.
 SavedRun run(RunRequest request, const Narrator& narrator = {});

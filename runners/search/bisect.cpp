@@ -5,6 +5,7 @@
 
 #include "runners/gate/baselines.hpp"
 #include "runners/gate/judge.hpp"
+#include "runners/gate/merge.hpp"
 #include "runners/process/interrupt.hpp"
 #include "runners/record/tally.hpp"
 #include "runners/run/run.hpp"
@@ -170,6 +171,27 @@ Record bisect(BisectRequest request, const Narrator& narrator) {
     if (journal.answers_given() == 0) journal.discard();
     throw;
   }
+}
+
+Record bisect_each(const std::vector<BisectRequest>& requests, const Narrator& narrator) {
+  NamedRecords parts;
+  Bisection all;
+  for (const auto& request : requests) {
+    const auto& found = parts.emplace_back("a job", bisect(request, narrator)).second.bisection.value();
+    if (parts.size() == 1) {
+      all = found;
+      continue;
+    }
+    all.probes += found.probes;
+    std::ranges::copy(found.culprits, std::back_inserter(all.culprits));
+    if (!all.culprits.empty()) all.headline = headline_for(all.culprits);
+    for (const auto& note : found.notes) {
+      if (std::ranges::count(all.notes, note) == 0) all.notes.push_back(note);
+    }
+  }
+  auto whole = join(parts);
+  whole.bisection = all;
+  return whole;
 }
 
 }  // namespace trainbench

@@ -21,4 +21,7 @@ void aim_at_failure(BisectRequest& request, const Record& failed, const std::str
 // The record is that of the bad end against the good one. Throws InputError, or Interrupted.
 Record bisect(BisectRequest request, const Narrator& narrator = {});
 
+// For several jobs, one after another, as one record.
+Record bisect_each(const std::vector<BisectRequest>& requests, const Narrator& narrator = {});
+
 }  // namespace trainbench

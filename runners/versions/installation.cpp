@@ -9,10 +9,15 @@ namespace fs = std::filesystem;
 
 fs::path programs_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
-fs::path sources_folder() {
-  const auto installed = programs_folder().parent_path() / "share" / "trainbench";
-  return fs::exists(installed) ? installed : TRAINBENCH_SOURCE_DIR;
-}
+namespace {
+
+fs::path installed_sources() { return programs_folder().parent_path() / "share" / "trainbench"; }
+
+}  // namespace
+
+bool is_installed_copy() { return fs::exists(installed_sources()); }
+
+fs::path sources_folder() { return is_installed_copy() ? installed_sources() : TRAINBENCH_SOURCE_DIR; }
 
 std::string report_python() {
   if (const char* chosen = std::getenv("TRAINBENCH_PYTHON")) return chosen;

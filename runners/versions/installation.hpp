@@ -8,6 +8,8 @@ namespace trainbench {
 
 std::filesystem::path programs_folder();
 
+bool is_installed_copy();
+
 // The checkout, or the installed folder that holds its Python parts under the same names.
 std::filesystem::path sources_folder();
 

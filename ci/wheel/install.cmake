@@ -1,0 +1,23 @@
+# Without the suites: `bench`, its Python parts, and the sources from which ci/wheel/suites builds
+# the worker on first use. In a wheel these land where `cmake --install` would put them.
+set(programs bin)
+set(data .)
+if(SKBUILD)
+  set(programs ${SKBUILD_SCRIPTS_DIR})
+  set(data ${SKBUILD_DATA_DIR})
+endif()
+set(share ${data}/share/trainbench)
+
+install(TARGETS bench DESTINATION ${programs})
+install(TARGETS bench-shortcut DESTINATION ${data}/lib/trainbench)
+install(FILES CMakeLists.txt DESTINATION ${share})
+install(DIRECTORY runners report reference_models suites DESTINATION ${share} PATTERN __pycache__ EXCLUDE)
+install(FILES ci/environment ci/install.cmake ci/targets.cmake DESTINATION ${share}/ci)
+install(DIRECTORY ci/environments ci/wheel DESTINATION ${share}/ci)
+
+if(SKBUILD)
+  # conda-forge's compiler points every program at its own folder of libraries.
+  install(CODE "file(RPATH_REMOVE FILE \"${programs}/bench\")
+    file(RPATH_REMOVE FILE \"${data}/lib/trainbench/bench-shortcut.so\")")
+  install(FILES ci/wheel/NOTICE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+endif()

@@ -1,0 +1,14 @@
+// Shell completion. The shell's part only asks `bench`, so it never falls behind the flags.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace trainbench {
+
+int completion_command(const std::string& shell);
+
+// `words` follow the program's name, and the last is being typed. Prints what it could become, and
+// nothing where a file's name would do.
+int completer_part(const CLI::App& app, const std::vector<std::string>& words);
+
+}  // namespace trainbench

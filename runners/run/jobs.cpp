@@ -1,0 +1,74 @@
+#include "runners/run/jobs.hpp"
+
+#include <ranges>
+
+#include "runners/gate/merge.hpp"
+#include "runners/gate/outcome.hpp"
+#include "runners/run/open.hpp"
+#include "runners/text/shell.hpp"
+
+namespace trainbench {
+namespace {
+
+Record as_one(const NamedRecords& parts, const Settings& lost, const Words& arguments) {
+  auto whole = join(parts);
+  whole.date = parts.front().second.date;
+  auto& plan = whole.run.value();
+  plan.arguments = arguments;
+  std::ranges::transform(plan.arguments, plan.arguments.begin(), abbreviate_home);
+  std::vector<std::string> order;
+  for (const auto& [name, part] : parts) {
+    for (const auto& result : part.cases) plan.jobs[name].push_back(order.emplace_back(result.id));
+  }
+  std::ranges::stable_sort(whole.cases, {}, [&](const CaseResult& result) { return std::ranges::find(order, result.id); });
+  for (const auto& [name, why] : lost) plan.gaps.push_back(fmt::format("the job {} {}", name, why));
+  whole.outcome = conclude(whole);
+  return whole;
+}
+
+void check_distinct(const NamedRecords& parts, const std::string& name, const Record& record) {
+  for (const auto& [other, part] : parts) {
+    for (const auto& result : record.cases) {
+      if (std::ranges::count(part.cases, result.id, &CaseResult::id) == 0) continue;
+      throw InputError("it measures {}, as the job {} does; give {} a filter or other axes", result.id, other, name);
+    }
+  }
+}
+
+}  // namespace
+
+SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Narrator& narrator) {
+  auto path = jobs.front().second.out;
+  if (path.empty()) path = new_record_path("run");
+  Settings lost;
+  for (auto [name, request] : jobs) {
+    request.out = path;
+    check_record_path(request);
+    lost[name] = "has not run";
+  }
+  const ScratchFolder scratch;
+  NamedRecords parts;
+  for (auto [name, request] : jobs) {
+    narrator.say(fmt::format("Job {}:", name));
+    request.out = scratch.path() / (name + ".json");
+    request.invocation.arguments.clear();
+    request.gate.runs = jobs.size();
+    try {
+      auto record = run(request, narrator).record;
+      check_distinct(parts, name, record);
+      parts.emplace_back(name, std::move(record));
+      lost.erase(name);
+    } catch (const NoCaseMatches&) {
+      lost[name] = "has no case that matches";
+      if (std::ranges::any_of(arguments, [](const auto& word) { return word.starts_with("--filter"); })) lost.erase(name);
+    } catch (const InputError& error) {
+      lost[name] = abbreviate_home(fmt::format("could not be run: {}", error.what()));
+    }
+    if (!parts.empty()) write_record(path, as_one(parts, lost, arguments));
+  }
+  if (parts.empty() && lost.empty()) throw NoCaseMatches("no case of any job matches --filter");
+  if (parts.empty()) throw InputError("the job {} {}", lost.begin()->first, lost.begin()->second);
+  return {.record = as_one(parts, lost, arguments), .path = path};
+}
+
+}  // namespace trainbench
