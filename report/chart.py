@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -51,9 +51,20 @@ warnings.filterwarnings("ignore", "Glyph .* missing from")
 
 
 @dataclass
+class Panel:
+    """A part of a figure in which the page names the point under the pointer."""
+
+    id: str
+    style: str  # its place in the figure
+    places: list[float]  # of each run, from 0 at its left edge to 1 at its right
+    times: list[str]
+
+
+@dataclass
 class Chart:
     title: str
     figure: Figure
+    panels: list[Panel] = field(default_factory=list)
     file_name: str = ""
 
     def save(self, target: Path | io.BytesIO, kind: str) -> None:

@@ -8,7 +8,7 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from report.chart import BLUE, GREEN, GREY, RED, WIDTH, Chart, Json, duration, label
+from report.chart import BLUE, GREEN, GREY, RED, WIDTH, Chart, Json, Panel, duration, label
 
 MOST_PANELS = 24
 
@@ -33,6 +33,17 @@ def draw(axes: Axes, when: list[float], series: Json, changes: list[Json]) -> No
     axes.grid(axis="y")
 
 
+def panel_of(axes: Axes, when: list[float], series: Json) -> Panel:
+    box, (first, last) = axes.get_position(), axes.get_xlim()
+    edges = {"left": box.x0, "bottom": box.y0, "width": box.width, "height": box.height}
+    return Panel(
+        id=series["id"],
+        style=";".join(f"{name}:{share:.2%}" for name, share in edges.items()),
+        places=[round(float((x - first) / (last - first)), 4) for x in when],
+        times=[duration(seconds) if seconds else "" for seconds in series["seconds"]],
+    )
+
+
 def history_chart(history: Json) -> Chart:
     changes = defaultdict(list)
     for change in history["changes"]:
@@ -45,8 +56,14 @@ def history_chart(history: Json) -> Chart:
     when = list(dates.date2num(days))  # type: ignore[no-untyped-call]
     columns = min(2, len(shown))
     rows = math.ceil(len(shown) / columns)
-    figure = Figure((WIDTH, 2.1 * rows), layout="constrained")
+    figure = Figure((WIDTH, 2.1 * rows))
+    # Fixed margins, so that each panel's place is known before it is drawn.
+    figure.subplots_adjust(0.08, 0.14 / rows, 0.98, 1 - 0.14 / rows, wspace=0.2, hspace=0.4)
+    panels = []
     for place, series in enumerate(shown, 1):
-        draw(figure.add_subplot(rows, columns, place), when, series, changes[series["id"]])
+        axes = figure.add_subplot(rows, columns, place)
+        draw(axes, when, series, changes[series["id"]])
+        panels.append(panel_of(axes, when, series))
     some = f": {len(shown)} of {len(everything)} cases, those that changed first"
-    return Chart("Time a step, run by run" + (some if len(shown) < len(everything) else ""), figure)
+    title = "Time a step, run by run" + (some if len(shown) < len(everything) else "")
+    return Chart(title, figure, panels)

@@ -1,8 +1,11 @@
 """Puts a record's words and figures on one page."""
 
+import base64
+import hashlib
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import jinja2
 
@@ -30,6 +33,8 @@ class Page:
         self.given = given
         self.record: Json = given["record"]
         self.charts: list[Chart] = []
+        failing = [verdict for verdict in given["attention"] if verdict["fails"]]
+        self.regressions = {f"{one['id']} regressed in {one['metric']}" for one in failing}
         self.verdicts = self.keep("run", [verdicts_chart(self.record)])
         self.sections = self.make_sections()
         self.history = self.keep("history", [given["history"] and history_chart(given["history"])])
@@ -71,6 +76,13 @@ class Page:
             lstrip_blocks=True,
         )
         templates.filters["contrast_name"] = contrast_name
+        script = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
+        # The page's policy lets this one script run, so no name in a record ever could.
+        script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         return templates.get_template("page.html").render(
-            page=self, urls=data_urls(self.charts), **self.given
+            page=self,
+            urls=data_urls(self.charts),
+            script=script,
+            script_hash=script_hash,
+            **self.given,
         )

@@ -89,7 +89,8 @@ int resume_with_recorded_arguments(const RunOptions& options) {
     throw InputError("{} was not written by `bench run`, so it cannot be resumed", options.resume);
   const auto recorded = recorded_options(record, options.resume);
   if (!record.run->jobs.empty())
-    throw InputError("{} holds several jobs, and cannot be resumed; run the rest with --job NAME", options.resume);
+    throw InputError("{} holds several jobs, and cannot be resumed; run the rest with --job NAME",
+                     options.resume);
   if (!names_what_to_measure(recorded) && recorded.jobs.empty())
     throw InputError("{} names no suite; give --suite or --all", options.resume);
   auto arguments = recorded.arguments;
@@ -129,16 +130,20 @@ int dispatch(const std::vector<std::string>& arguments) {
   };
 
   InitOptions init;
-  auto& starter = add("init", "Try a training command, and set this project up to gate it", [&] { return init_command(init); });
+  auto& starter = add("init", "Try a training command, and set this project up to gate it",
+                      [&] { return init_command(init); });
   add_script_options(starter, init.worker);
   option(starter, "--timeout", "DURATION", init.worker.timeout, "Limit for one step or one set-up");
-  option(starter, "command", "COMMAND", init.words, "The same as --script, as in 'python train.py'");
+  option(starter, "command", "COMMAND", init.words,
+         "The same as --script, as in 'python train.py'");
   starter.positionals_at_end();
 
   RunOptions run{.arguments = arguments};
   add_run_options(add("run", "Measure jobs or suites, save the record and gate it",
                       [&] {
-                        const bool bare = !run.resume.empty() && run.select.suites.empty() && !run.select.all && run.worker.scripts.empty() && run.worker.programs.empty() && run.jobs.empty();
+                        const bool bare = !run.resume.empty() && run.select.suites.empty() &&
+                                          !run.select.all && run.worker.scripts.empty() &&
+                                          run.worker.programs.empty() && run.jobs.empty();
                         return bare ? resume_with_recorded_arguments(run) : run_command(run);
                       }),
                   run);
@@ -166,7 +171,9 @@ int dispatch(const std::vector<std::string>& arguments) {
          "One case, or a case and its reference; or a later trace");
   add_script_options(explainer, explain.worker);
   option(explainer, "--axis", "NAME=V1,V2", explain.axes, "Fill {NAME} in the script");
-  option(explainer, "--job", "NAME", explain.job, "A script of the project file")->excludes("--script")->excludes("record");
+  option(explainer, "--job", "NAME", explain.job, "A script of the project file")
+      ->excludes("--script")
+      ->excludes("record");
   option(explainer, "--timeout", "DURATION", explain.worker.timeout,
          "For one step of the script; what was seen by then is explained");
   explainer.add_flag("--json", explain.json, "Print JSON");
@@ -182,7 +189,9 @@ int dispatch(const std::vector<std::string>& arguments) {
       tune);
 
   NightlyOptions nightly{.run = {.arguments = arguments}};
-  add_nightly_options(add("nightly", "Run the gate for CI, keep a history, and write the reports", [&] { return nightly_command(nightly); }), nightly);
+  add_nightly_options(add("nightly", "Run the gate for CI, keep a history, and write the reports",
+                          [&] { return nightly_command(nightly); }),
+                      nightly);
 
   CalibrateOptions calibrate;
   auto& calibrator = add("calibrate", "Measure what this machine can resolve, and store its drift",
@@ -238,7 +247,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   auto& exporter = add("export", "Write a record in another tool's format",
                        [&] { return export_command(exported); });
   option(exporter, "record", "RECORD", exported.record, "A run's record")->required();
-  option(exporter, "--format", "markdown|junit|csv|gbench|trace|brief", exported.format, "trace is for Perfetto, and brief for a history")
+  option(exporter, "--format", "markdown|junit|csv|gbench|trace|brief", exported.format,
+         "trace is for Perfetto, and brief for a history")
       ->required()
       ->check(
           CLI::IsMember({"markdown", "junit", "csv", "gbench", "trace", "brief"}).description(""));
@@ -258,8 +268,11 @@ int dispatch(const std::vector<std::string>& arguments) {
   add_worker_options(examiner, doctor.worker);
 
   std::string shell;
-  auto& completion = add("completion", "Print the script that completes these commands in a shell", [&] { return completion_command(shell); });
-  option(completion, "shell", "bash|zsh|fish", shell, "Your shell")->required()->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
+  auto& completion = add("completion", "Print the script that completes these commands in a shell",
+                         [&] { return completion_command(shell); });
+  option(completion, "shell", "bash|zsh|fish", shell, "Your shell")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
 
   if (arguments.size() > 1 && arguments[0] == "--as-completer")
     return completer_part(app, {arguments.begin() + 1, arguments.end()});

@@ -56,8 +56,11 @@ bool narrow_to_job(BisectRequest& request, const Record& failed, const RunOption
   const auto found = jobs.find(job.jobs.at(0));
   if (found == jobs.end()) return false;
   auto& filter = request.run.selection.filter;
-  filter = [ids = found->second, wanted = filter](const std::string& id) { return std::ranges::count(ids, id) > 0 && wanted(id); };
-  return std::ranges::any_of(failed.verdicts, [&](const Verdict& v) { return fails_the_run(v) && filter(v.id); });
+  filter = [ids = found->second, wanted = filter](const std::string& id) {
+    return std::ranges::count(ids, id) > 0 && wanted(id);
+  };
+  return std::ranges::any_of(failed.verdicts,
+                             [&](const Verdict& v) { return fails_the_run(v) && filter(v.id); });
 }
 
 struct Bisections {
@@ -67,10 +70,12 @@ struct Bisections {
 
 Bisections parse_bisect(const BisectOptions& options) {
   if (options.record.empty() && !options.good)
-    throw InputError("bisect takes --good REV and what to measure, or the RECORD of a run that failed");
+    throw InputError(
+        "bisect takes --good REV and what to measure, or the RECORD of a run that failed");
   std::optional<Record> failed;
   if (!options.record.empty()) failed = read_record(options.record);
-  const auto run = failed ? amended(recorded_options(*failed, options.record), options.run) : options.run;
+  const auto run =
+      failed ? amended(recorded_options(*failed, options.record), options.run) : options.run;
   Bisections all;
   for (const auto& job : with_project_jobs(run)) {
     BisectRequest request{.run = parse_run(only_the_job(job)),
@@ -84,7 +89,8 @@ Bisections parse_bisect(const BisectOptions& options) {
     all.out = job.out;
   }
   if (all.requests.empty())
-    throw InputError("nothing regressed in {}; give the record of a run that failed", options.record);
+    throw InputError("nothing regressed in {}; give the record of a run that failed",
+                     options.record);
   return all;
 }
 
@@ -95,7 +101,9 @@ Record bisect_with_progress(const std::vector<BisectRequest>& requests) {
 
 }  // namespace
 
-Record bisect_jobs(const BisectOptions& options) { return bisect_with_progress(parse_bisect(options).requests); }
+Record bisect_jobs(const BisectOptions& options) {
+  return bisect_with_progress(parse_bisect(options).requests);
+}
 
 int bisect_command(const BisectOptions& options) {
   const auto input = options.record.empty() ? "" : std::filesystem::absolute(options.record);

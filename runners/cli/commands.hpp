@@ -46,7 +46,7 @@ struct SelectOptions {
 struct RunOptions {
   WorkerOptions worker;
   SelectOptions select;
-  std::vector<std::string> jobs;  // of the project file
+  std::vector<std::string> jobs;       // of the project file
   std::vector<std::string> arguments;  // all of them, for --resume
   std::optional<std::string> budget;
   std::string out;

@@ -8,20 +8,19 @@
 namespace trainbench {
 namespace {
 
-const std::map<std::string, std::string> shell_scripts{
-    {"bash", R"sh(_bench() {
+const std::map<std::string, std::string> shell_scripts{{"bash", R"sh(_bench() {
   mapfile -t COMPREPLY < <(bench --as-completer "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
 }
 complete -o default -F _bench bench
 )sh"},
-    {"zsh", R"sh(_bench() {
+                                                       {"zsh", R"sh(_bench() {
   local -a found
   found=(${(f)"$(bench --as-completer "${(@)words[2,CURRENT]}" 2>/dev/null)"})
   if (( $#found )); then compadd -- $found; else _files; fi
 }
 compdef _bench bench
 )sh"},
-    {"fish", R"sh(function __bench_choices
+                                                       {"fish", R"sh(function __bench_choices
     set -l typed (commandline -opc)
     set -l current (commandline -ct)
     bench --as-completer $typed[2..] "$current" 2>/dev/null
@@ -38,11 +37,14 @@ std::vector<std::string> values_for(const CLI::Option& option) {
   }
   const auto name = option.get_type_name();
   boost::split(values, name.substr(0, name.find_first_of(":[")), boost::is_any_of("|"));
-  std::erase_if(values, [](const std::string& value) { return value.empty() || std::islower(value.front()) == 0; });
+  std::erase_if(values, [](const std::string& value) {
+    return value.empty() || std::islower(value.front()) == 0;
+  });
   return values;
 }
 
-std::vector<std::string> choices_after(const CLI::App& command, const std::string& before, const std::string& typed) {
+std::vector<std::string> choices_after(const CLI::App& command, const std::string& before,
+                                       const std::string& typed) {
   const auto* option = before.starts_with("--") ? command.get_option_no_throw(before) : nullptr;
   if (option != nullptr && option->get_items_expected_min() > 0) return values_for(*option);
   std::vector<std::string> choices;
@@ -65,10 +67,12 @@ int completion_command(const std::string& shell) {
 int completer_part(const CLI::App& app, const std::vector<std::string>& words) {
   const auto* command = &app;
   for (auto word = words.begin(); word + 1 < words.end(); ++word) {
-    const auto named = command->get_subcommands([&](const CLI::App* inner) { return inner->get_name() == *word; });
+    const auto named =
+        command->get_subcommands([&](const CLI::App* inner) { return inner->get_name() == *word; });
     if (!named.empty()) command = named.front();
   }
-  for (const auto& choice : choices_after(*command, words.size() > 1 ? words.end()[-2] : "", words.back())) {
+  for (const auto& choice :
+       choices_after(*command, words.size() > 1 ? words.end()[-2] : "", words.back())) {
     if (choice.starts_with(words.back())) fmt::print("{}\n", choice);
   }
   return 0;

@@ -130,8 +130,10 @@ Subjects from_record(Record record, const std::vector<std::string>& names) {
 int explain_command(ExplainOptions options) {
   if (std::string no_output; options.worker.scripts.empty() && options.record.empty())
     take_projects_script(options.job, options.worker, options.axes, no_output);
-  if (!options.axes.empty() && options.worker.scripts.empty()) throw InputError("--axis requires --script");
-  if (options.worker.scripts.empty()) parse_scripts(options.worker, {});  // which refuses a script's flags
+  if (!options.axes.empty() && options.worker.scripts.empty())
+    throw InputError("--axis requires --script");
+  if (options.worker.scripts.empty())
+    parse_scripts(options.worker, {});  // which refuses a script's flags
   const bool scripts = !options.worker.scripts.empty();
   if (scripts && !options.record.empty()) {
     throw InputError(

@@ -41,8 +41,8 @@ void add_select_options(CLI::App& app, SelectOptions& o) {
 
 void add_script_options(CLI::App& app, WorkerOptions& o) {
   option(app, "--script", "COMMAND", o.scripts,
-                        "A PyTorch, JAX or Keras script, as in 'python train.py'; repeatable")
-                     ->allow_extra_args(false);
+         "A PyTorch, JAX or Keras script, as in 'python train.py'; repeatable")
+      ->allow_extra_args(false);
   option(app, "--name", "NAME", o.names, "For a script's case, in place of its command")
       ->allow_extra_args(false);
   option(app, "--step", "KIND", o.step,
@@ -74,8 +74,12 @@ void add_baselines_option(CLI::App& app, std::string& folder) {
 }
 
 void add_job_option(CLI::App& app, std::vector<std::string>& jobs) {
-  auto* job = option(app, "--job", "NAME", jobs, "Of the project file (default: all of them)")->delimiter(',')->allow_extra_args(false)->group("What to measure");
-  for (const auto* other : {"--suite", "--all", "--script", "--command", "--worker"}) job->excludes(other);
+  auto* job = option(app, "--job", "NAME", jobs, "Of the project file (default: all of them)")
+                  ->delimiter(',')
+                  ->allow_extra_args(false)
+                  ->group("What to measure");
+  for (const auto* other : {"--suite", "--all", "--script", "--command", "--worker"})
+    job->excludes(other);
 }
 
 void add_run_options(CLI::App& app, RunOptions& o) {
@@ -126,12 +130,15 @@ void add_run_options(CLI::App& app, RunOptions& o) {
 
 void add_nightly_options(CLI::App& app, NightlyOptions& o) {
   add_run_options(app, o.run);
-  app.get_option("--out")->type_name("DIR")->description("For the record, the report and the exports (default: results/nightly)");
+  app.get_option("--out")->type_name("DIR")->description(
+      "For the record, the report and the exports (default: results/nightly)");
   for (const auto* name : {"--json", "--resume"}) app.remove_option(app.get_option(name));
   app.option_defaults()->group("The night");
-  option(app, "--history", "DIR", o.history, "The folder of past records (default: in ~/.local/state/trainbench)");
+  option(app, "--history", "DIR", o.history,
+         "The folder of past records (default: in ~/.local/state/trainbench)");
   app.add_flag("--bisect", o.bisect, "On a regression, find the commit");
-  option(app, "--merge", "RECORD", o.shards, "Measure nothing, and finish the night of these shards");
+  option(app, "--merge", "RECORD", o.shards,
+         "Measure nothing, and finish the night of these shards");
 }
 
 RunOptions recorded_options(const Record& record, const std::string& name) {

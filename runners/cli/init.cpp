@@ -16,7 +16,8 @@ namespace {
 WorkerOptions with_the_command(const InitOptions& options) {
   auto worker = options.worker;
   const auto& words = options.words;
-  if (!words.empty()) worker.scripts.push_back(words.size() == 1 ? words.front() : command_text(words));
+  if (!words.empty())
+    worker.scripts.push_back(words.size() == 1 ? words.front() : command_text(words));
   if (worker.scripts.size() != 1)
     throw InputError("init takes one training command, as in: bench init 'python train.py'");
   if (worker.names.empty()) worker.names = {"train"};
@@ -30,9 +31,11 @@ void print_next_steps(const Started& started, const fs::path& root, bool has_rep
   add.insert(add.end(), started.written.begin(), started.written.end());
   print_line("\nNext, commit these files and your script:", Tone::heading);
   if (!has_repository) print_line("  git init");
-  if (!started.written.empty()) print_line(fmt::format("  {} && git commit -m 'Gate the training speed'", command_text(add)));
+  if (!started.written.empty())
+    print_line(fmt::format("  {} && git commit -m 'Gate the training speed'", command_text(add)));
   print_line("Then, after any change, see whether it made training slower:", Tone::heading);
-  print_line("  " + pasteable_command({program_name(), "run", "--against", branch.empty() ? "main" : branch}));
+  print_line("  " + pasteable_command(
+                        {program_name(), "run", "--against", branch.empty() ? "main" : branch}));
 }
 
 }  // namespace
@@ -41,12 +44,15 @@ int init_command(const InitOptions& options) {
   const auto worker = with_the_command(options);
   const auto script = parse_scripts(worker, {}).own.front();
   Progress progress;
-  const auto tried = profile_script(*script, worker.steps, parse_duration(worker.timeout, "--timeout"), narrator_for(progress));
+  const auto tried = profile_script(
+      *script, worker.steps, parse_duration(worker.timeout, "--timeout"), narrator_for(progress));
   progress.clear();
   if (tried.status != Status::ok || !tried.seconds)
-    throw InputError("the command cannot be gated as it is, so nothing was written: {}", tried.message);
+    throw InputError("the command cannot be gated as it is, so nothing was written: {}",
+                     tried.message);
   print_line(fmt::format("It runs, at {} a step.", format_seconds(*tried.seconds)), Tone::good);
-  if (const auto findings = find_causes(tried); !findings.empty()) print_finding(findings.front(), 2);
+  if (const auto findings = find_causes(tried); !findings.empty())
+    print_finding(findings.front(), 2);
   print_line("");
 
   const auto top = first_line(git(".", {"rev-parse", "--show-toplevel"}));
@@ -60,7 +66,9 @@ int init_command(const InitOptions& options) {
                                      root);
   for (const auto& line : started.lines) fmt::print("{}\n", line);
   if (with_values_hidden(command) != command)
-    print_paragraph("The command sets variables. If one is a secret, take it out before you commit.", 0, Tone::doubtful);
+    print_paragraph(
+        "The command sets variables. If one is a secret, take it out before you commit.", 0,
+        Tone::doubtful);
   print_next_steps(started, root, !top.empty());
   return 0;
 }

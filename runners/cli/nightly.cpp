@@ -24,7 +24,8 @@ const std::map<std::string, Output> nights_files{{"record.json", Output::record}
 // Outside the checkout, which a CI job may wipe, and apart from other projects'.
 fs::path usual_history(const fs::path& root) {
   const auto state = variable("XDG_STATE_HOME");
-  return (state.empty() ? fs::path(variable("HOME")) / ".local/state" : fs::path(state)) / "trainbench/histories" /
+  return (state.empty() ? fs::path(variable("HOME")) / ".local/state" : fs::path(state)) /
+         "trainbench/histories" /
          fmt::format("{}-{:.8}", plain_name(root.filename()), digest(root.string()));
 }
 
@@ -49,7 +50,8 @@ int gate(const NightlyOptions& options, const fs::path& record) {
 }
 
 void add_bisection(Record& record, const fs::path& path) {
-  const auto found = bisect_jobs({.run = {.gate = {.baselines = usual_baselines()}}, .record = path});
+  const auto found =
+      bisect_jobs({.run = {.gate = {.baselines = usual_baselines()}}, .record = path});
   print_chapters(found);
   record.bisection = found.bisection;
   write_record(path, record);
@@ -60,12 +62,15 @@ void add_bisection(Record& record, const fs::path& path) {
 int nightly_command(const NightlyOptions& options) {
   const auto project = find_project();
   const auto root = project ? project->root() : fs::current_path();
-  const auto folder = fs::absolute(options.run.out.empty() ? root / "results/nightly" : fs::path(options.run.out));
-  const auto history = fs::absolute(options.history.empty() ? usual_history(root) : fs::path(options.history));
+  const auto folder =
+      fs::absolute(options.run.out.empty() ? root / "results/nightly" : fs::path(options.run.out));
+  const auto history =
+      fs::absolute(options.history.empty() ? usual_history(root) : fs::path(options.history));
   if (fs::exists(folder) && !fs::is_directory(folder))
     throw InputError("nightly's --out takes a folder, and {} is a file", folder.string());
   for (const auto& [name, kind] : nights_files) {  // last night's must not pass for tonight's
-    check_output(folder / name, kind, {options.shards.begin(), options.shards.end()}, options.run.gate.baselines);
+    check_output(folder / name, kind, {options.shards.begin(), options.shards.end()},
+                 options.run.gate.baselines);
     fs::remove(folder / name);
   }
   const auto path = folder / "record.json";
@@ -77,18 +82,22 @@ int nightly_command(const NightlyOptions& options) {
   if (of_the_history) {
     auto stamp = record.date;
     std::erase_if(stamp, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
-    whole &= attempt([&] { write_atomically(history / fmt::format("{}-{}.json", stamp, getpid()), brief_text(record)); });
+    whole &= attempt([&] {
+      write_atomically(history / fmt::format("{}-{}.json", stamp, getpid()), brief_text(record));
+    });
   }
   const auto write_reports = [&] {
     const auto page = folder / "report.html";
     // One damaged file in the history must not cost tonight's report.
-    if (!of_the_history || !attempt([&] { report_command({.paths = {history}, .out = page, .record = path}); }))
+    if (!of_the_history ||
+        !attempt([&] { report_command({.paths = {history}, .out = page, .record = path}); }))
       whole &= attempt([&] { report_command({.paths = {path}, .out = page}); });
     whole &= attempt([&] { write_atomically(folder / "summary.md", markdown_text(record)); });
     whole &= attempt([&] { write_atomically(folder / "junit.xml", junit_text(record)); });
   };
   write_reports();  // first, since a CI job's time may run out during a bisection
-  if (options.bisect && tally_of(record).regressed > 0 && attempt([&] { add_bisection(record, path); }))
+  if (options.bisect && tally_of(record).regressed > 0 &&
+      attempt([&] { add_bisection(record, path); }))
     write_reports();
   return whole || status != 0 ? status : static_cast<int>(Exit::bad_input);
 }

@@ -119,7 +119,8 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
   if (options.suites.empty() && !options.all && worker.scripts.empty() && worker.programs.empty()) {
     throw InputError(
         "say what to measure, with --suite NAME, --all, --script COMMAND or --command COMMAND; "
-        "`bench list` shows the suites, and `bench init` writes a project file that names your jobs");
+        "`bench list` shows the suites, and `bench init` writes a project file that names your "
+        "jobs");
   }
   Selection selection{.suites = options.suites,
                       .scale = options.scale,

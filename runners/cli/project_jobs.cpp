@@ -11,10 +11,12 @@ namespace trainbench {
 namespace fs = std::filesystem;
 namespace {
 
-std::vector<ProjectJob> chosen_jobs(const Project& project, const std::vector<std::string>& wanted) {
+std::vector<ProjectJob> chosen_jobs(const Project& project,
+                                    const std::vector<std::string>& wanted) {
   const auto file = fs::proximate(project.file).string();
   if (project.jobs.empty())
-    throw InputError("{} names no job; add one, or say what to measure with --script COMMAND", file);
+    throw InputError("{} names no job; add one, or say what to measure with --script COMMAND",
+                     file);
   std::vector<std::string> names(project.jobs.size());
   std::ranges::transform(project.jobs, names.begin(), &ProjectJob::name);
   for (const auto& name : wanted) {
@@ -22,7 +24,9 @@ std::vector<ProjectJob> chosen_jobs(const Project& project, const std::vector<st
       throw InputError("{} has no job '{}'; {}", file, name, suggestion(name, names));
   }
   auto jobs = project.jobs;
-  std::erase_if(jobs, [&](const ProjectJob& job) { return !wanted.empty() && std::ranges::count(wanted, job.name) == 0; });
+  std::erase_if(jobs, [&](const ProjectJob& job) {
+    return !wanted.empty() && std::ranges::count(wanted, job.name) == 0;
+  });
   return jobs;
 }
 
@@ -34,13 +38,15 @@ void enter(const Project& project) {
 
 void keep_meaning(std::string& typed_path) {
   if (!typed_path.empty() && fs::path(typed_path).is_relative())
-    typed_path = (starting_folder() / typed_path).lexically_normal().lexically_proximate(fs::current_path());
+    typed_path =
+        (starting_folder() / typed_path).lexically_normal().lexically_proximate(fs::current_path());
 }
 
 void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::string>& axes) {
   if (worker.data) keep_meaning(*worker.data);
   std::ranges::for_each(worker.allowed_writes, keep_meaning);
-  std::ranges::transform(job.allowed_writes, std::back_inserter(worker.allowed_writes), expand_home);
+  std::ranges::transform(job.allowed_writes, std::back_inserter(worker.allowed_writes),
+                         expand_home);
   if (job.script) worker.scripts = {*job.script};
   if (job.command) worker.programs = {*job.command};
   worker.command = job.worker;
@@ -60,15 +66,20 @@ void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::
   if (!worker.data && job.data) worker.data = expand_home(*job.data);
   const auto typed = axes;
   for (const auto& axis : job.axes) {
-    const auto replaces = [&](const std::string& other) { return other.starts_with(axis.substr(0, axis.find('=') + 1)); };
+    const auto replaces = [&](const std::string& other) {
+      return other.starts_with(axis.substr(0, axis.find('=') + 1));
+    };
     if (std::ranges::none_of(typed, replaces)) axes.push_back(axis);
   }
 }
 
 RunOptions options_for(const ProjectJob& job, const RunOptions& typed) {
   auto options = typed;
-  const auto fill = [&](const std::string& flag, auto& option, const std::optional<std::string>& value) {
-    const auto is_it = [&](const std::string& word) { return word == flag || word.starts_with(flag + '='); };
+  const auto fill = [&](const std::string& flag, auto& option,
+                        const std::optional<std::string>& value) {
+    const auto is_it = [&](const std::string& word) {
+      return word == flag || word.starts_with(flag + '=');
+    };
     if (value && std::ranges::none_of(typed.arguments, is_it)) option = *value;
   };
   for (auto* path : {&options.out, &options.resume, &options.gate.baselines}) keep_meaning(*path);
@@ -101,7 +112,8 @@ std::string from_start(const fs::path& path) {
 
 std::string usual_baselines() {
   const auto project = find_project();
-  return project ? project->baselines.lexically_normal().lexically_proximate(fs::current_path()) : nearest_baselines();
+  return project ? project->baselines.lexically_normal().lexically_proximate(fs::current_path())
+                 : nearest_baselines();
 }
 
 bool names_what_to_measure(const RunOptions& options) {
@@ -113,7 +125,8 @@ std::vector<RunOptions> with_project_jobs(const RunOptions& typed) {
   if (names_what_to_measure(typed)) return {typed};
   const auto project = find_project();
   if (!project && !typed.jobs.empty())
-    throw InputError("--job needs a project file, and there is none here or above; `bench init` writes one");
+    throw InputError(
+        "--job needs a project file, and there is none here or above; `bench init` writes one");
   if (!project) return {typed};
   const auto jobs = chosen_jobs(*project, typed.jobs);
   enter(*project);
@@ -123,14 +136,16 @@ std::vector<RunOptions> with_project_jobs(const RunOptions& typed) {
   return all;
 }
 
-void take_projects_script(const std::string& job, WorkerOptions& worker, std::vector<std::string>& axes, std::string& out) {
+void take_projects_script(const std::string& job, WorkerOptions& worker,
+                          std::vector<std::string>& axes, std::string& out) {
   const auto project = find_project();
   if (!project) return;
   auto jobs = chosen_jobs(*project, job.empty() ? std::vector<std::string>{} : std::vector{job});
   std::erase_if(jobs, [](const ProjectJob& one) { return !one.script; });
   if (jobs.size() != 1) {
-    throw InputError("this takes one job that is a script, and {} has {}; give --job NAME, or --script COMMAND",
-                     fs::proximate(project->file).string(), jobs.empty() ? "no such job" : "several");
+    throw InputError(
+        "this takes one job that is a script, and {} has {}; give --job NAME, or --script COMMAND",
+        fs::proximate(project->file).string(), jobs.empty() ? "no such job" : "several");
   }
   enter(*project);
   keep_meaning(out);

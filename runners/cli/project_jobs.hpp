@@ -20,6 +20,7 @@ bool names_what_to_measure(const RunOptions& options);
 std::vector<RunOptions> with_project_jobs(const RunOptions& typed);
 
 // For the commands that take a script, and only one job.
-void take_projects_script(const std::string& job, WorkerOptions& worker, std::vector<std::string>& axes, std::string& out);
+void take_projects_script(const std::string& job, WorkerOptions& worker,
+                          std::vector<std::string>& axes, std::string& out);
 
 }  // namespace trainbench

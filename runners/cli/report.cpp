@@ -40,12 +40,13 @@ JsonOut page_for(Record record, const std::string& path) {
     const auto [text, verdict] = standing_of(result, verdicts);
     std::vector remarks{steps_covered(result) > 0 ? figures_text(result) : ""};
     for (const auto& remark : remarks_on(result, verdicts)) remarks.push_back(remark.text);
-    standings.push_back({{"text", text},
-                         {"remarks", remarks},
-                         {"attention", has_failed(result) || (verdict != nullptr && needs_attention(*verdict))},
-                         {"verdict", verdict == nullptr ? "" : format_as(verdict->ruling)},
-                         {"time", result.seconds ? format_seconds(*result.seconds) : ""},
-                         {"coverage", result.coverage ? coverage_text(*result.coverage) : ""}});
+    standings.push_back(
+        {{"text", text},
+         {"remarks", remarks},
+         {"attention", has_failed(result) || (verdict != nullptr && needs_attention(*verdict))},
+         {"verdict", verdict == nullptr ? "" : format_as(verdict->ruling)},
+         {"time", result.seconds ? format_seconds(*result.seconds) : ""},
+         {"coverage", result.coverage ? coverage_text(*result.coverage) : ""}});
     if (const auto& full = result.profile) {
       result.profile = Profile{.seconds = full->seconds,
                                .phases = full->phases,
@@ -60,6 +61,10 @@ JsonOut page_for(Record record, const std::string& path) {
     auto& entry = page["attention"].emplace_back(as_json(verdict));
     entry["text"] = verdict_text(verdict);
     entry["fails"] = fails_the_run(verdict);
+  }
+  if (const auto* worst = worst_regression(record)) {
+    page["worst"] = as_json(*worst);
+    page["worst"]["text"] = verdict_text(*worst);
   }
   page["advice"] = JsonOut::array();
   for (const auto& [text, command] : advice_for(record, path))
@@ -93,7 +98,8 @@ JsonOut page_for_traces(const std::vector<std::string>& paths) {
 
 // A report is read on other machines too.
 std::string name_for_readers(const fs::path& file) {
-  return is_inside(fs::weakly_canonical(file), fs::current_path()) ? fs::proximate(file) : file.filename();
+  return is_inside(fs::weakly_canonical(file), fs::current_path()) ? fs::proximate(file)
+                                                                   : file.filename();
 }
 
 JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) {
@@ -107,7 +113,8 @@ JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) 
     }
   }
   if (!shown.empty()) files = {shown};
-  auto page = page_for(joined(files), files.size() == 1 ? name_for_readers(files.front()) : "RECORD");
+  auto page =
+      page_for(joined(files), files.size() == 1 ? name_for_readers(files.front()) : "RECORD");
   page["history"] = as_json(history);
   return page;
 }

@@ -78,8 +78,7 @@ void print(const SavedRun& saved, const RunOptions& options, bool usual_folder) 
   };
   if (!record.run->against_live_code && std::ranges::any_of(record.verdicts, ungated)) {
     Words save{program_name(), "baseline", "save", path};
-    if (!usual_folder)
-      save.insert(save.end(), {"--baselines", options.gate.baselines});
+    if (!usual_folder) save.insert(save.end(), {"--baselines", options.gate.baselines});
     print_line("To gate later runs on it: " + pasteable_command(save));
   }
   print_line("To see where the time goes: " + pasteable_command({program_name(), "explain", path}));
@@ -112,14 +111,16 @@ int run_command(const RunOptions& options) {
   const bool usual_folder = options.gate.baselines == usual_baselines();
   NamedRequests jobs;
   for (const auto& job : with_project_jobs(options)) {
-    auto& [name, request] = jobs.emplace_back(job.jobs.empty() ? "" : job.jobs.front(), parse_run(job));
+    auto& [name, request] =
+        jobs.emplace_back(job.jobs.empty() ? "" : job.jobs.front(), parse_run(job));
     if (name.empty()) continue;
     request.invocation.job = name;
     request.invocation.repeated = typed;
     request.invocation.arguments.insert(request.invocation.arguments.end(), {"--job", name});
   }
   if (jobs.size() > 1 && (options.shard != RunOptions{}.shard || !options.resume.empty()))
-    throw InputError("--shard and --resume take one job, and the project has several; give --job NAME");
+    throw InputError(
+        "--shard and --resume take one job, and the project has several; give --job NAME");
   Progress progress;
   const auto saved = jobs.size() == 1 ? run(jobs.front().second, narrator_for(progress))
                                       : run_jobs(jobs, options.arguments, narrator_for(progress));

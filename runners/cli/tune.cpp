@@ -9,7 +9,8 @@
 namespace trainbench {
 
 int tune_command(TuneOptions options) {
-  if (options.worker.scripts.empty()) take_projects_script(options.job, options.worker, options.axes, options.out);
+  if (options.worker.scripts.empty())
+    take_projects_script(options.job, options.worker, options.axes, options.out);
   TuneRequest request{.steps = options.worker.steps,
                       .levers = options.levers,
                       .threshold = parse_percentage(options.threshold, "--threshold"),

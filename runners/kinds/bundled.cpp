@@ -18,10 +18,13 @@ std::optional<Repository> own_repository() {
 }
 
 // A copy that pip installed has the suites' sources, and builds them against the PyTorch beside it.
-bool is_without_suites() { return fs::exists(sources_folder() / "ci/wheel/suites") && is_installed_copy(); }
+bool is_without_suites() {
+  return fs::exists(sources_folder() / "ci/wheel/suites") && is_installed_copy();
+}
 
 fs::path ask_builder(const std::string& task) {
-  const auto done = run_to_end({.words = {"bash", sources_folder() / "ci/wheel/suites", task, report_python(), cache_folder()}});
+  const auto done = run_to_end({.words = {"bash", sources_folder() / "ci/wheel/suites", task,
+                                          report_python(), cache_folder()}});
   if (!done.ok || done.lines.empty()) throw InputError("{}", boost::trim_copy(done.errors));
   return done.lines.back();
 }
@@ -39,7 +42,9 @@ class Bundled : public Kind {
   }
 
   [[nodiscard]] std::string announcement() const override {
-    return fs::exists(program_) ? "" : "Building the suites against your PyTorch. That takes a few minutes, once.";
+    return fs::exists(program_)
+               ? ""
+               : "Building the suites against your PyTorch. That takes a few minutes, once.";
   }
 
  private:

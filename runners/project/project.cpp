@@ -1,10 +1,10 @@
 #include "runners/project/project.hpp"
 
+#include <toml++/toml.h>
+
 #include <algorithm>
 #include <ranges>
 #include <regex>
-
-#include <toml++/toml.h>
 
 #include "runners/files/files.hpp"
 #include "runners/text/error.hpp"
@@ -27,7 +27,8 @@ class Keys {
     throw InputError("{}:{}: {}", *node.source().path, node.source().begin.line, what);
   }
 
-  [[noreturn]] static void refuse_value(const toml::node& node, std::string_view key, std::string_view rule) {
+  [[noreturn]] static void refuse_value(const toml::node& node, std::string_view key,
+                                        std::string_view rule) {
     std::ostringstream value;
     value << toml::node_view(node);
     refuse(node, fmt::format("{} takes {}; got {:.80}", key, rule, value.str()));
@@ -42,11 +43,13 @@ class Keys {
     const auto* node = find(key);
     if (node == nullptr) return;
     value = node->value_exact<std::string>();
-    if (!value || value->empty()) refuse_value(*node, key, fmt::format("text in quotes, such as \"{}\"", example));
+    if (!value || value->empty())
+      refuse_value(*node, key, fmt::format("text in quotes, such as \"{}\"", example));
   }
 
   template <typename Parse>
-  void read(const char* key, std::optional<std::string>& value, std::string_view example, Parse parse) {
+  void read(const char* key, std::optional<std::string>& value, std::string_view example,
+            Parse parse) {
     read(key, value, example);
     const auto* node = node_.as_table()->get(key);
     try {
@@ -60,7 +63,8 @@ class Keys {
     const auto* node = find(key);
     if (node == nullptr) return;
     const auto number = node->value_exact<std::int64_t>().value_or(0);
-    if (number < 1 || number > most) refuse_value(*node, key, fmt::format("a whole number from 1 to {}", most));
+    if (number < 1 || number > most)
+      refuse_value(*node, key, fmt::format("a whole number from 1 to {}", most));
     value = static_cast<int>(number);
   }
 
@@ -78,8 +82,11 @@ class Keys {
   static std::vector<std::string> texts_in(const toml::node& node, std::string_view key) {
     const auto text_of = [&](const toml::node& item) {
       if (item.is_integer()) return std::to_string(item.value_or(std::int64_t{}));
-      if (item.is_floating_point()) return std::regex_replace(fmt::format("{}", item.value_or(0.0)), std::regex(R"(^-?\d+$)"), "$&.0");
-      if (item.value_or(std::string()).empty()) refuse_value(item, key, "numbers, or text in quotes");
+      if (item.is_floating_point())
+        return std::regex_replace(fmt::format("{}", item.value_or(0.0)), std::regex(R"(^-?\d+$)"),
+                                  "$&.0");
+      if (item.value_or(std::string()).empty())
+        refuse_value(item, key, "numbers, or text in quotes");
       return item.value_or(std::string());
     };
     if (!node.is_array()) return {text_of(node)};
@@ -91,7 +98,8 @@ class Keys {
   void refuse_others() const {
     for (const auto& [key, value] : *node_.as_table()) {
       if (std::ranges::count(known_, key.str()) > 0) continue;
-      refuse(value, fmt::format("{} has no key '{}'; {}", title_, key.str(), suggestion(key.str(), known_)));
+      refuse(value, fmt::format("{} has no key '{}'; {}", title_, key.str(),
+                                suggestion(key.str(), known_)));
     }
   }
 
@@ -118,9 +126,12 @@ std::vector<std::string> read_axes(const toml::node& axes) {
   std::vector<std::string> all;
   for (const auto& [name, node] : *axes.as_table()) {
     const auto values = Keys::texts_in(node, name.str());
-    const auto has_comma = [](const std::string& value) { return value.find(',') != std::string::npos; };
+    const auto has_comma = [](const std::string& value) {
+      return value.find(',') != std::string::npos;
+    };
     if (values.empty() || std::ranges::any_of(values, has_comma))
-      Keys::refuse_value(node, name.str(), "a list of values with no comma in them, such as [16, 64]");
+      Keys::refuse_value(node, name.str(),
+                         "a list of values with no comma in them, such as [16, 64]");
     all.push_back(fmt::format("{}={}", name.str(), fmt::join(values, ",")));
   }
   return all;
@@ -142,10 +153,14 @@ ProjectJob read_job(const toml::node& node, const std::string& name, ProjectJob 
   read_shared_settings(keys, job);
   if (const auto* axes = keys.find("axes")) job.axes = read_axes(*axes);
   keys.refuse_others();
-  const std::array kinds{job.script.has_value(), job.command.has_value(), job.worker || !job.suites.empty()};
+  const std::array kinds{job.script.has_value(), job.command.has_value(),
+                         job.worker || !job.suites.empty()};
   if (std::ranges::count(kinds, true) != 1) {
-    Keys::refuse(node, fmt::format("the job {} needs just one of script, command, and suite or worker, as in "
-                                   "script = \"python train.py\"", name));
+    Keys::refuse(
+        node,
+        fmt::format("the job {} needs just one of script, command, and suite or worker, as in "
+                    "script = \"python train.py\"",
+                    name));
   }
   return job;
 }
@@ -159,13 +174,18 @@ Project read_project(const toml::node& node, const fs::path& file) {
   const auto* jobs = keys.find("jobs");
   for (const auto* key : {"script", "command", "suite", "worker", "axes"}) {
     if (const auto* astray = node.as_table()->get(key))
-      Keys::refuse(*astray, fmt::format("{} belongs to a job; put it under a heading that ends in jobs.NAME, such as [{}jobs.train]",
-                                        key, file.filename() == project_file_name ? "" : "tool.trainbench."));
+      Keys::refuse(
+          *astray,
+          fmt::format("{} belongs to a job; put it under a heading that ends in jobs.NAME, such as "
+                      "[{}jobs.train]",
+                      key, file.filename() == project_file_name ? "" : "tool.trainbench."));
   }
   keys.refuse_others();
-  Project project{.file = file, .baselines = file.parent_path() / expand_home(baselines.value_or("baselines"))};
+  Project project{.file = file,
+                  .baselines = file.parent_path() / expand_home(baselines.value_or("baselines"))};
   if (jobs == nullptr) return project;
-  if (!jobs->is_table()) Keys::refuse(*jobs, "jobs takes a table for each job, with a heading such as [jobs.train]");
+  if (!jobs->is_table())
+    Keys::refuse(*jobs, "jobs takes a table for each job, with a heading such as [jobs.train]");
   std::multimap<toml::source_position, ProjectJob> in_order;
   for (const auto& [name, job] : *jobs->as_table())
     in_order.emplace(name.source().begin, read_job(job, std::string(name.str()), defaults));
@@ -179,15 +199,16 @@ std::optional<Project> project_in(const fs::path& file) {
   const bool ours = file.filename() == project_file_name;
   const auto text = read_file(file);
   // A pyproject.toml that does not speak to us is not ours to find fault with.
-  if (!ours && text.find("trainbench") == std::string::npos)
-    return std::nullopt;
+  if (!ours && text.find("trainbench") == std::string::npos) return std::nullopt;
   const auto shown = fs::proximate(file).string();
   try {
     const auto document = toml::parse(text, shown);
-    if (const auto* table = document["tool"]["trainbench"].node()) return read_project(*table, file);
+    if (const auto* table = document["tool"]["trainbench"].node())
+      return read_project(*table, file);
     return ours ? std::optional(read_project(document, file)) : std::nullopt;
   } catch (const toml::parse_error& error) {
-    throw InputError("{}:{}: this is not TOML in UTF-8: {}", shown, error.source().begin.line, error.description());
+    throw InputError("{}:{}: this is not TOML in UTF-8: {}", shown, error.source().begin.line,
+                     error.description());
   }
 }
 
@@ -202,16 +223,20 @@ std::optional<Project> find_project() {
   std::error_code unreadable;
   for (auto folder = fs::current_path();; folder = folder.parent_path()) {
     // Anyone may leave a file in a folder such as /tmp, and this one names commands to run.
-    const bool shared = (fs::status(folder, unreadable).permissions() & fs::perms::sticky_bit) != fs::perms::none;
+    const bool shared =
+        (fs::status(folder, unreadable).permissions() & fs::perms::sticky_bit) != fs::perms::none;
     if (shared && folder != fs::current_path()) return std::nullopt;
     auto own = project_in(folder / project_file_name);
     auto pyproject = project_in(folder / "pyproject.toml");
     if (own && pyproject) {
-      throw InputError("{} and [tool.trainbench] in the pyproject.toml beside it both describe the project; keep one",
-                       fs::proximate(own->file).string());
+      throw InputError(
+          "{} and [tool.trainbench] in the pyproject.toml beside it both describe the project; "
+          "keep one",
+          fs::proximate(own->file).string());
     }
     if (own || pyproject) return own ? own : pyproject;
-    if (folder == folder.root_path() || fs::exists(folder / ".git", unreadable)) return std::nullopt;
+    if (folder == folder.root_path() || fs::exists(folder / ".git", unreadable))
+      return std::nullopt;
   }
 }
 

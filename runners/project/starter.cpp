@@ -1,9 +1,10 @@
 #include "runners/project/starter.hpp"
 
+#include <toml++/toml.h>
+
 #include <fstream>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <toml++/toml.h>
 
 #include "runners/files/files.hpp"
 #include "runners/text/error.hpp"
@@ -13,7 +14,8 @@ namespace trainbench {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* project_head = R"(# `bench run` gates the jobs below. Commands and paths are relative to this file.
+constexpr const char* project_head =
+    R"(# `bench run` gates the jobs below. Commands and paths are relative to this file.
 
 threshold = "5%"        # the smallest slowdown that fails
 baselines = "baselines" # where `bench baseline save` keeps accepted results
@@ -23,7 +25,8 @@ baselines = "baselines" # where `bench baseline save` keeps accepted results
 // A project may keep files of its own in results/.
 constexpr std::array ignore_lines{R"(/results/*-????????T??????-*.json)", "/results/nightly/"};
 
-constexpr const char* workflow = R"(# Gates each pull request on its base. It needs one repository variable: TRAINBENCH_URL, the git
+constexpr const char* workflow =
+    R"(# Gates each pull request on its base. It needs one repository variable: TRAINBENCH_URL, the git
 # address of trainbench. Set it under Settings > Secrets and variables > Actions > Variables.
 name: trainbench
 
@@ -77,8 +80,9 @@ std::string job_text(const ProjectJob& job, std::string_view prefix) {
 
 std::string workflow_text(const fs::path& repository) {
   const auto* const install = fs::exists("requirements.txt") ? "pip install -r requirements.txt"
-                              : fs::exists("pyproject.toml") || fs::exists("setup.py") ? "pip install -e ."
-                                                                                        : "pip install torch";
+                              : fs::exists("pyproject.toml") || fs::exists("setup.py")
+                                  ? "pip install -e ."
+                                  : "pip install torch";
   auto text = boost::replace_all_copy(std::string(workflow), "INSTALL", install);
   // A string in JSON is one in YAML too.
   return boost::replace_all_copy(text, "FOLDER", one_line(fs::relative(".", repository).string()));
@@ -99,10 +103,15 @@ void add_ignore_lines(Started& started) {
   const fs::path path = ".gitignore";
   const auto text = fs::exists(path) ? read_file(path) : "";
   std::string more;
-  for (const auto* line : ignore_lines) more += text.find(line) == std::string::npos ? line + std::string("\n") : "";
+  for (const auto* line : ignore_lines)
+    more += text.find(line) == std::string::npos ? line + std::string("\n") : "";
   if (more.empty()) return;
   std::ofstream file(path, std::ios::app);
-  file << (text.empty() ? "" : text.ends_with('\n') ? "\n" : "\n\n") << "# The records of bench\n" << more;
+  file << (text.empty()           ? ""
+           : text.ends_with('\n') ? "\n"
+                                  : "\n\n")
+       << "# The records of bench\n"
+       << more;
   if (!file.flush()) throw InputError("cannot write to .gitignore; check its permissions");
   started.lines.emplace_back("Added bench's records to .gitignore.");
   started.written.push_back(path);
@@ -114,15 +123,19 @@ Started start_project(const ProjectJob& job, const fs::path& repository) {
   Started started;
   if (const auto project = find_project()) {
     const bool has_it = std::ranges::count(project->jobs, job.script, &ProjectJob::script) > 0;
-    started.lines.push_back(fmt::format("Left {} as it is. {}", fs::proximate(project->file).string(),
-                                        has_it ? "It has this job already." : "To gate this job too, add it there under a new name:"));
+    started.lines.push_back(
+        fmt::format("Left {} as it is. {}", fs::proximate(project->file).string(),
+                    has_it ? "It has this job already."
+                           : "To gate this job too, add it there under a new name:"));
     const bool in_pyproject = project->file.filename() != project_file_name;
     if (!has_it) started.lines.push_back(job_text(job, in_pyproject ? "tool.trainbench." : ""));
   } else {
-    write_if_absent(fs::current_path() / project_file_name, project_head + job_text(job, ""), started);
+    write_if_absent(fs::current_path() / project_file_name, project_head + job_text(job, ""),
+                    started);
   }
   add_ignore_lines(started);
-  write_if_absent(repository / ".github/workflows/trainbench.yml", workflow_text(repository), started);
+  write_if_absent(repository / ".github/workflows/trainbench.yml", workflow_text(repository),
+                  started);
   return started;
 }
 

@@ -9,7 +9,8 @@
 namespace trainbench {
 namespace {
 
-std::vector<Advice> after_a_regression(const Record& record, const Verdict& verdict, const std::string& path) {
+std::vector<Advice> after_a_regression(const Record& record, const Verdict& verdict,
+                                       const std::string& path) {
   std::vector<Advice> advice;
   const auto culprits = record.bisection.value_or(Bisection{}).culprits;
   const auto origins = std::views::values(record.origins);
@@ -17,39 +18,58 @@ std::vector<Advice> after_a_regression(const Record& record, const Verdict& verd
     return origin.dirty && origin.commit == verdict.reference_commit;
   });
   if (!culprits.empty()) {
-    advice.push_back({"Read the commit.", pasteable_command({"git", "show", culprits.front().commit.substr(0, 12)})});
+    advice.push_back({"Read the commit.",
+                      pasteable_command({"git", "show", culprits.front().commit.substr(0, 12)})});
   } else if (!verdict.location.empty()) {
     advice.push_back({fmt::format("Look at {}, which slowed most.", verdict.location)});
   }
   if (!record.bisection && !verdict.reference_commit.empty() && !uncommitted)
     advice.push_back({"Find the commit.", pasteable_command({"bench", "bisect", path})});
-  if (!verdict.reproduce.empty()) advice.push_back({"After a fix, measure again.", verdict.reproduce});
+  if (!verdict.reproduce.empty())
+    advice.push_back({"After a fix, measure again.", verdict.reproduce});
   if (record.run && !record.run->against_live_code && !is_imported(record)) {
-    advice.push_back({"If the slowdown is intended, accept it.", pasteable_command({"bench", "baseline", "save", path, "--reason", "WHY"})});
+    advice.push_back({"If the slowdown is intended, accept it.",
+                      pasteable_command({"bench", "baseline", "save", path, "--reason", "WHY"})});
   } else {
-    advice.push_back({"If the slowdown is intended, give the case a threshold of its own in baselines/policy.json."});
+    advice.push_back(
+        {"If the slowdown is intended, give the case a threshold of its own in "
+         "baselines/policy.json."});
   }
   return advice;
 }
 
 }  // namespace
 
+const Verdict* worst_regression(const Record& record) {
+  const auto gravity = [](const Verdict& v) {
+    return std::tuple(fails_the_run(v), v.metric.leads(), v.ratio);
+  };
+  const auto worst = std::ranges::max_element(record.verdicts, {}, gravity);
+  return worst != record.verdicts.end() && fails_the_run(*worst) ? &*worst : nullptr;
+}
+
 std::vector<Advice> advice_for(const Record& record, const std::string& path) {
   if (record.tuning) {
-    if (record.tuning->best.levers.empty()) return {{"See what else takes the time.", pasteable_command({"bench", "explain", path})}};
+    if (record.tuning->best.levers.empty())
+      return {{"See what else takes the time.", pasteable_command({"bench", "explain", path})}};
     return {{"Make the edits, and check your final accuracy."}};
   }
-  if (const auto failed = std::ranges::find_if(record.verdicts, fails_the_run); failed != record.verdicts.end())
-    return after_a_regression(record, *failed, path);
+  if (const auto* worst = worst_regression(record)) return after_a_regression(record, *worst, path);
   const auto tally = tally_of(record);
-  const auto unanchored = std::ranges::count(record.verdicts, Ruling::added, &Verdict::ruling) > 0 &&
-                          record.run && !record.run->against_live_code;
+  const auto unanchored =
+      std::ranges::count(record.verdicts, Ruling::added, &Verdict::ruling) > 0 && record.run &&
+      !record.run->against_live_code;
   std::vector<Advice> advice;
-  if (unanchored) advice.push_back({"Accept these results, so that later runs are gated on them.", pasteable_command({"bench", "baseline", "save", path})});
+  if (unanchored)
+    advice.push_back({"Accept these results, so that later runs are gated on them.",
+                      pasteable_command({"bench", "baseline", "save", path})});
   if (record.outcome.value_or(Outcome{}).exit != 0) {
-    advice.push_back({"Mend what is listed above, and run again. Until then a regression could go unseen."});
+    advice.push_back(
+        {"Mend what is listed above, and run again. Until then a regression could go unseen."});
   } else if (tally.undecided > 0) {
-    advice.push_back({"Run again with a larger --budget, or on a quieter machine, to settle the undecided cases."});
+    advice.push_back(
+        {"Run again with a larger --budget, or on a quieter machine, to settle the undecided "
+         "cases."});
   } else if (advice.empty() && tally.judged > 0) {
     advice.push_back({"Nothing needs doing."});
   }

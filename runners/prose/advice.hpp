@@ -10,6 +10,9 @@ struct Advice {
   std::string command;  // if there is one
 };
 
+// The verdict that the advice is about: time before any other metric. Null if none fails the run.
+const Verdict* worst_regression(const Record& record);
+
 // The most useful first. `path` is the record's, as its reader would type it.
 std::vector<Advice> advice_for(const Record& record, const std::string& path);
 

@@ -340,7 +340,9 @@ std::vector<Verdict> Comparison::conclude(Job& job) const {
     }
     const auto& invocation = request_.invocation;
     Words words{invocation.program, "run"};
-    std::ranges::move(invocation.job.empty() ? part_.kind.selecting(job.result.key) : Words{"--job", invocation.job}, std::back_inserter(words));
+    std::ranges::move(invocation.job.empty() ? part_.kind.selecting(job.result.key)
+                                             : Words{"--job", invocation.job},
+                      std::back_inserter(words));
     std::ranges::copy(invocation.repeated, std::back_inserter(words));
     verdict.reproduce = pasteable_command(words);
   }

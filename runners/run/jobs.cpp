@@ -20,7 +20,9 @@ Record as_one(const NamedRecords& parts, const Settings& lost, const Words& argu
   for (const auto& [name, part] : parts) {
     for (const auto& result : part.cases) plan.jobs[name].push_back(order.emplace_back(result.id));
   }
-  std::ranges::stable_sort(whole.cases, {}, [&](const CaseResult& result) { return std::ranges::find(order, result.id); });
+  std::ranges::stable_sort(whole.cases, {}, [&](const CaseResult& result) {
+    return std::ranges::find(order, result.id);
+  });
   for (const auto& [name, why] : lost) plan.gaps.push_back(fmt::format("the job {} {}", name, why));
   whole.outcome = conclude(whole);
   return whole;
@@ -30,7 +32,8 @@ void check_distinct(const NamedRecords& parts, const std::string& name, const Re
   for (const auto& [other, part] : parts) {
     for (const auto& result : record.cases) {
       if (std::ranges::count(part.cases, result.id, &CaseResult::id) == 0) continue;
-      throw InputError("it measures {}, as the job {} does; give {} a filter or other axes", result.id, other, name);
+      throw InputError("it measures {}, as the job {} does; give {} a filter or other axes",
+                       result.id, other, name);
     }
   }
 }
@@ -60,7 +63,9 @@ SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Narra
       lost.erase(name);
     } catch (const NoCaseMatches&) {
       lost[name] = "has no case that matches";
-      if (std::ranges::any_of(arguments, [](const auto& word) { return word.starts_with("--filter"); })) lost.erase(name);
+      if (std::ranges::any_of(arguments,
+                              [](const auto& word) { return word.starts_with("--filter"); }))
+        lost.erase(name);
     } catch (const InputError& error) {
       lost[name] = abbreviate_home(fmt::format("could not be run: {}", error.what()));
     }

@@ -52,7 +52,8 @@ Plan plan_for(std::vector<Part>& parts) {
   for (auto& part : parts) selected.emplace_back(&part.today, part.selection);
   auto plan = make_plan(selected);
   if (plan.selected.empty()) {
-    throw NoCaseMatches("no case matches; `bench list --suite NAME` shows the ids that --filter sees");
+    throw NoCaseMatches(
+        "no case matches; `bench list --suite NAME` shows the ids that --filter sees");
   }
   return plan;
 }

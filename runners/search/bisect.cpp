@@ -177,7 +177,8 @@ Record bisect_each(const std::vector<BisectRequest>& requests, const Narrator& n
   NamedRecords parts;
   Bisection all;
   for (const auto& request : requests) {
-    const auto& found = parts.emplace_back("a job", bisect(request, narrator)).second.bisection.value();
+    const auto& found =
+        parts.emplace_back("a job", bisect(request, narrator)).second.bisection.value();
     if (parts.size() == 1) {
       all = found;
       continue;

@@ -26,7 +26,8 @@ std::size_t edit_distance(std::string_view one, std::string_view other) {
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {
   if (names.empty()) return "there are none";
-  const auto nearest = std::ranges::min(names, {}, [&](const auto& name) { return edit_distance(typed, name); });
+  const auto nearest =
+      std::ranges::min(names, {}, [&](const auto& name) { return edit_distance(typed, name); });
   return fmt::format("did you mean '{}'? The choices are {}", nearest, fmt::join(names, ", "));
 }
 

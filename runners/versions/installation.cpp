@@ -17,7 +17,9 @@ fs::path installed_sources() { return programs_folder().parent_path() / "share" 
 
 bool is_installed_copy() { return fs::exists(installed_sources()); }
 
-fs::path sources_folder() { return is_installed_copy() ? installed_sources() : TRAINBENCH_SOURCE_DIR; }
+fs::path sources_folder() {
+  return is_installed_copy() ? installed_sources() : TRAINBENCH_SOURCE_DIR;
+}
 
 std::string report_python() {
   if (const char* chosen = std::getenv("TRAINBENCH_PYTHON")) return chosen;

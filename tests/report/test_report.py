@@ -6,6 +6,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
+from browser import Browser
 from conftest import AWKWARD_NAMES
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
@@ -40,6 +41,8 @@ def nights(bench):
     good, bad = bench.toy(), bench.toy(seconds={"a": 0.02, "b": 0.08, "c": 0.03})
     for night in range(12):
         record = (good if night < 7 else bad).record | {"date": f"2099-01-{night + 1:02}T02:00:00Z"}
+        for origin in record["origins"].values():
+            origin["commit"] = f"{night:02}" * 20
         (bench.folder / "nights" / f"{99 - night}.json").write_text(json.dumps(record))
     return "nights"
 
@@ -68,7 +71,7 @@ def test_a_later_run_of_another_suite_does_not_hide_a_regression(bench):
 
 def test_names_stay_text_in_the_page_and_its_figures(bench, awkward):
     page = report(bench, awkward)
-    assert "<script" not in page.read_text() and "&lt;script&gt;" in page.read_text()
+    assert page.read_text().count("<script") == 1 and "&lt;script&gt;" in page.read_text()
     assert set(AWKWARD_NAMES) <= set(words_in_figures(page))
 
 
@@ -78,3 +81,39 @@ def test_a_browser_finds_no_error_and_no_outside_request(bench, nights):
     assert complaints(page) == []
     page.write_text(page.read_text().replace("<body>", '<body><img src="elsewhere.png">'))
     assert "elsewhere.png" in complaints(page)[0]
+
+
+SHOWN = "[...document.querySelectorAll('tr[data-case]')].filter(row => row.checkVisibility())"
+
+
+@needs_chromium
+def test_cases_can_be_filtered_and_a_point_of_the_history_names_its_commit(bench, nights):
+    with Browser(report(bench, nights)) as browser:
+
+        def shown():
+            return browser.value(SHOWN + ".map(row => row.dataset.case[9]).join('')")
+
+        assert shown() == "abc"
+        browser.click("[name=attention]")
+        assert shown() == "b"
+        browser.click("[name=attention]")
+        browser.click("[name=words]")
+        browser.call("Input.insertText", text="UNCHANGED")
+        assert shown() == "ac"
+        browser.call("Input.insertText", text=" kind=c")
+        assert shown() == "c" and browser.value("filter.count.value") == "1 of 3 cases"
+
+        for across, words in [(0.02, "40 ms on 2099-01-01"), (0.62, "80 ms on 2099-01-08")]:
+            browser.click(".panel[data-id='toy/kind=b']", across)
+            assert words in browser.value("point.textContent")
+        assert browser.value("point.textContent").endswith("at commit " + "07" * 6)
+
+
+@needs_chromium
+def test_a_phones_first_screen_has_the_verdict_and_what_to_do(bench, nights):
+    with Browser(report(bench, nights), width=390, height=844) as browser:
+        header = "document.querySelector('header')"
+        assert browser.value(header + ".getBoundingClientRect().bottom") < 844
+        assert browser.value("document.documentElement.scrollWidth") <= 390
+        for words in ("Failed", "toy/kind=b: regressed 2.00x", "bench baseline save"):
+            assert words in browser.value(header + ".innerText")

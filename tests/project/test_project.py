@@ -1,0 +1,149 @@
+import json
+import sys
+
+import pytest
+from conftest import assert_refused, git
+from toy_project import SLOW_A
+
+
+def describe(toy, more="", name="trainbench.toml", prefix=""):
+    return toy.write(name, f"[{prefix}jobs.toy]\nworker = '{toy.command}'\n{more}")
+
+
+@pytest.mark.parametrize(
+    "name, prefix", [("trainbench.toml", ""), ("pyproject.toml", "tool.trainbench.")]
+)
+def test_a_bare_run_gates_the_projects_jobs_from_any_subfolder(toy, name, prefix):
+    path = describe(toy, "axes = { kind = ['a', 'c'] }", name, prefix)
+    heading = f"[{prefix[:-1]}]\n" if prefix else ""
+    path.write_text(f"{heading}baselines = 'speed/accepted'\n{path.read_text()}")
+    toy.edit()
+    toy.commit()
+    toy.bench.folder = toy.write("deep/down/file", "").parent
+    first = toy.bench("run")
+    assert first.returncode == 0, first.stderr
+    hint = next(line for line in first.stdout.splitlines() if "baseline save" in line)
+    assert toy.bench(*hint.split(": bench ")[1].split()).returncode == 0
+    assert list(toy.root.glob("speed/accepted/*/toy-quick.json"))
+
+    toy.edit(seconds=SLOW_A)
+    assert toy.bench("run", "--out", "here.json").returncode == 1
+    verdicts = json.loads((toy.bench.folder / "here.json").read_text())["verdicts"]
+    assert {verdict["id"] for verdict in verdicts} == {"toy/kind=a", "toy/kind=c"}
+    assert verdicts[0]["reproduce"] == "bench run --job toy"
+
+
+def test_a_flag_wins_over_the_job_and_the_job_over_the_project(toy):
+    toy.edit()
+    toy.commit()
+    toy.edit(seconds={"a": 0.023, "b": 0.04, "c": 0.03})
+
+    def status(project, job, *flags):
+        path = describe(toy, job)
+        path.write_text(f"{project}\n{path.read_text()}")
+        return toy.bench.run("--against", "main", *flags).exit
+
+    assert status("", "") == 1
+    assert status("threshold = '20%'", "") == 0
+    assert status("threshold = '20%'", "threshold = '10%'") == 1
+    assert status("", "threshold = '20%'", "--threshold", "5%") == 1
+
+
+@pytest.fixture
+def two_jobs(toy):
+    describe(toy, f"filter = 'kind=a'\n[jobs.other]\nworker = '{toy.command}'\nfilter = 'kind=c'")
+    toy.edit()
+    toy.commit()
+    return toy
+
+
+def test_several_jobs_make_one_record_which_can_be_saved_and_bisected(two_jobs):
+    toy = two_jobs
+    toy.bench.accept(toy.bench.run())
+    assert toy.bench.run("--require", "paired").exit == 0
+    toy.edit(seconds=SLOW_A)
+    toy.commit()
+    run = toy.bench.run()
+    assert run.exit == 1 and run.rulings() == {"a": "regressed", "c": "unchanged"}
+    assert toy.bench.run("--job", "other").exit == 0
+    found = json.loads(toy.bench("bisect", run.path, "--json").stdout)
+    assert found["culprits"][0]["commit"] == git(toy.root, "rev-parse", "HEAD").decode().strip()
+
+
+def test_a_job_that_cannot_start_is_never_a_pass_and_costs_no_other(two_jobs):
+    with (two_jobs.root / "trainbench.toml").open("a") as file:
+        file.write("\n[jobs.gone]\nworker = 'false'")
+    run = two_jobs.bench.run()
+    assert run.exit == 3 and len(run.cases) == 2 and "the job gone could not be run" in run.text
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("treshold = '5%'", [":1:", "'treshold'", "did you mean 'threshold'"]),
+        ("[jobs.a]\nscirpt = 'x'", [":2:", "did you mean 'script'"]),
+        ("[job.a]\nscript = 'x'", ["did you mean 'jobs'"]),
+        ("script = 'x'", ["[jobs.train]"]),
+        ("[jobs.a]\nsteps = 5", ["just one of script"]),
+        ("threshold = 5", ['such as "5%"', "got 5"]),
+        ("budget = 'soon'", [":1:", "soon"]),
+        ("[jobs.a]\nscript = 'x'\naxes = { b = ['1,2'] }", ["no comma"]),
+        ("[jobs.a]\nscript = “x”", [":2:", "not TOML"]),
+        ("[[jobs]]\nscript = 'x'", ["[jobs.train]"]),
+        ("", ["names no job"]),
+    ],
+)
+def test_a_fault_in_the_file_is_named(toy, text, words):
+    toy.write("trainbench.toml", text)
+    assert_refused(toy.bench("run"), "trainbench.toml", *words)
+    assert toy.bench("--help").returncode == 0
+
+
+def test_a_file_from_windows_reads_the_same_and_anothers_pyproject_is_left_alone(toy):
+    toy.edit()
+    toy.write("pyproject.toml", "this is [not TOML")
+    path = describe(toy)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert len(toy.bench.run().cases) == 3
+    assert_refused(toy.bench("run", "--job", "tyo"), "did you mean 'toy'")
+    describe(toy, name="pyproject.toml", prefix="tool.trainbench.")
+    assert_refused(toy.bench("run"), "keep one")
+
+
+def test_a_night_can_end_with_the_commit(two_jobs):
+    toy = two_jobs
+    toy.bench.env["XDG_STATE_HOME"] = str(toy.root.parent / "state")
+    results = toy.root / "results/nightly"
+    assert toy.bench("nightly").returncode == 3  # no baseline is no pass
+    assert toy.bench("baseline", "save", results / "record.json").returncode == 0
+    toy.edit(seconds=SLOW_A)
+    git(toy.root, "commit", "-qam", "Slow it down")
+    night = toy.bench("nightly", "--bisect")
+    assert night.returncode == 1, night.stderr
+    for name in ("record.json", "summary.md", "report.html"):
+        assert "Slow it down" in (results / name).read_text()
+    assert "History: 2 runs" in (results / "report.html").read_text()
+
+    (results / "summary.md").write_text("my own notes")
+    assert_refused(toy.bench("nightly"), "summary.md")
+
+
+LOOP = "import time\ndef step():\n    time.sleep(0.001)\nfor _ in range(500):\n    step()\n"
+
+
+def test_init_replaces_nothing_and_writes_nothing_for_a_command_that_fails(toy):
+    toy.write("it's.py", LOOP)
+    toy.write(".gitignore", "*.ckpt")
+    workflow = toy.write(".github/workflows/trainbench.yml", "mine")
+    start = ("init", "--step", "__main__:step", sys.executable)
+    assert toy.bench(*start, "absent.py").returncode == 2
+    assert not (toy.root / "trainbench.toml").exists()
+
+    done = toy.bench(*start, "it's.py", "--name", 'a "b"')
+    assert done.returncode == 0, done.stderr
+    files = [toy.root / ".gitignore", toy.root / "trainbench.toml", workflow]
+    texts = [file.read_text() for file in files]
+    assert texts[0].startswith("*.ckpt\n") and texts[2] == "mine"
+    assert "[jobs.train]" in toy.bench(*start, "it's.py").stdout  # for the user to add
+    assert texts == [file.read_text() for file in files]
+    assert json.loads(toy.bench("explain", "--json").stdout)["cases"][0]["id"].endswith("=train")
