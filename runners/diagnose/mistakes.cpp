@@ -105,10 +105,11 @@ Found op_loop(const Profile& profile) {
   };
   const bool learns = !first.fixed && first.phase == "forward";
   finding.share *= saved_by_batching;
-  finding.message = fmt::format(
-      "a loop runs {} small operators a step on this line, such as {} on {}{}",
-      format_count(std::round(sum(profile, &Operator::calls, here))), first.name,
-      shapes_text(first), learns ? in_module(first) : ", once for each tensor or element");
+  finding.message =
+      fmt::format("a loop runs {} small operators a step on this line, such as {}{}{}",
+                  format_count(std::round(sum(profile, &Operator::calls, here))), first.name,
+                  first.shapes.empty() ? "" : " on " + shapes_text(first),
+                  learns ? in_module(first) : ", once for each tensor or element");
   finding.remedy = learns ? "Replace the loop with one call on the whole batch or sequence, such "
                             "as nn.LSTM for a loop over nn.LSTMCell."
                           : "Replace the loop with one call on the whole tensor. For a list of "
