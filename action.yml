@@ -31,8 +31,9 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/action/install" --key'
 
-    - if: steps.version.outputs.key != ''
-      uses: actions/cache@v5
+    - id: cache
+      if: steps.version.outputs.key != ''
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/trainbench-wheel
         key: ${{ steps.version.outputs.key }}
@@ -40,6 +41,13 @@ runs:
     - if: steps.version.outputs.key != ''
       shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/action/install"'
+
+    # Now, since a job that fails the gate would save nothing at its end.
+    - if: steps.version.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/trainbench-wheel
+        key: ${{ steps.version.outputs.key }}
 
     # The pull request's code runs in this step, so the token is not given to it.
     - id: gate

@@ -1,5 +1,7 @@
 """Keeps one comment of a pull request up to date, through GitHub's REST API."""
 
+from __future__ import annotations
+
 import json
 import re
 import time

@@ -1,7 +1,10 @@
 """Shows a gate's results on GitHub: the job summary, a mark on each slow line, and a comment.
 
-Whatever goes wrong here, the gate's status alone decides whether the job fails.
+Whatever goes wrong here, the gate's status alone decides whether the job fails. It runs in the
+job's own Python, which may be 3.8.
 """
+
+from __future__ import annotations
 
 import json
 import os
@@ -29,7 +32,7 @@ def place_of(location: str) -> dict[str, str]:
     name, _, line = location.rpartition(":")
     workspace = Path(os.environ["GITHUB_WORKSPACE"]).resolve()
     for folder in (Path.cwd(), *Path.cwd().parents):
-        if name and folder.is_relative_to(workspace) and (folder / name).is_file():
+        if name and workspace in (folder, *folder.parents) and (folder / name).is_file():
             return {"file": str((folder / name).relative_to(workspace)), "line": line}
     return {}
 

@@ -287,6 +287,7 @@ int dispatch(const std::vector<std::string>& arguments) {
   }
   for (const auto& [command, action] : actions) {
     if (!command->parsed()) continue;
+    if (command->get_name() == "nightly") clear_last_night(nightly);
     use_projects_baselines(*command);
     return action();
   }

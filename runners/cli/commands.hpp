@@ -24,6 +24,7 @@ struct WorkerOptions {
   std::string timeout = "10m";
   std::optional<std::string> machine;
   std::string build;
+  bool is_a_job = false;  // of the project file, under its one name
 };
 
 struct JudgeOptions {
@@ -41,6 +42,7 @@ struct SelectOptions {
   std::string scale;
   std::vector<std::string> axes;
   std::string filter;
+  std::string own_filter;  // of a project's job; a case has to match both
 };
 
 struct RunOptions {
@@ -98,6 +100,8 @@ struct NightlyOptions {
   std::vector<std::string> shards;
   bool bisect = false;
 };
+// Comes before anything that could fail, so that last night's files never pass for tonight's.
+void clear_last_night(const NightlyOptions& options);
 int nightly_command(const NightlyOptions& options);
 
 struct CalibrateOptions {

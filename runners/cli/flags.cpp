@@ -132,7 +132,6 @@ void add_nightly_options(CLI::App& app, NightlyOptions& o) {
   add_run_options(app, o.run);
   app.get_option("--out")->type_name("DIR")->description(
       "For the record, the report and the exports (default: results/nightly)");
-  for (const auto* name : {"--json", "--resume"}) app.remove_option(app.get_option(name));
   app.option_defaults()->group("The night");
   option(app, "--history", "DIR", o.history,
          "The folder of past records (default: in ~/.local/state/trainbench)");

@@ -42,6 +42,11 @@ void print_next_steps(const Started& started, const fs::path& root, bool has_rep
 
 int init_command(const InitOptions& options) {
   const auto worker = with_the_command(options);
+  if (const auto folder = project_folder(); folder != fs::current_path()) {
+    throw InputError(
+        "there is a project in {0} already, and its commands run there; run init from {0}",
+        fs::proximate(folder).string());
+  }
   const auto script = parse_scripts(worker, {}).own.front();
   Progress progress;
   const auto tried = profile_script(
@@ -58,12 +63,15 @@ int init_command(const InitOptions& options) {
   const auto top = first_line(git(".", {"rev-parse", "--show-toplevel"}));
   const auto root = top.empty() ? fs::current_path() : fs::path(top);
   const auto& command = worker.scripts.front();
-  const auto started = start_project({.name = worker.names.front(),
-                                      .script = command,
-                                      .step = worker.step,
-                                      .allowed_writes = worker.allowed_writes,
-                                      .steps = worker.steps},
-                                     root);
+  const auto started = start_project(
+      {.name = worker.names.front(),
+       .script = command,
+       .step = worker.step,
+       .timeout = worker.timeout == InitOptions{}.worker.timeout ? std::nullopt
+                                                                 : std::optional(worker.timeout),
+       .allowed_writes = worker.allowed_writes,
+       .steps = worker.steps},
+      root);
   for (const auto& line : started.lines) fmt::print("{}\n", line);
   if (with_values_hidden(command) != command)
     print_paragraph(

@@ -29,6 +29,11 @@ fs::path usual_history(const fs::path& root) {
          fmt::format("{}-{:.8}", plain_name(root.filename()), digest(root.string()));
 }
 
+fs::path folder_of(const NightlyOptions& options) {
+  return options.run.out.empty() ? project_folder() / "results/nightly"
+                                 : fs::absolute(options.run.out);
+}
+
 // A step that fails cannot hide the gate's own status, and cannot leave the night green.
 bool attempt(const std::function<void()>& step) {
   try {
@@ -59,26 +64,28 @@ void add_bisection(Record& record, const fs::path& path) {
 
 }  // namespace
 
-int nightly_command(const NightlyOptions& options) {
-  const auto project = find_project();
-  const auto root = project ? project->root() : fs::current_path();
-  const auto folder =
-      fs::absolute(options.run.out.empty() ? root / "results/nightly" : fs::path(options.run.out));
-  const auto history =
-      fs::absolute(options.history.empty() ? usual_history(root) : fs::path(options.history));
+void clear_last_night(const NightlyOptions& options) {
+  const auto folder = folder_of(options);
   if (fs::exists(folder) && !fs::is_directory(folder))
     throw InputError("nightly's --out takes a folder, and {} is a file", folder.string());
-  for (const auto& [name, kind] : nights_files) {  // last night's must not pass for tonight's
-    check_output(folder / name, kind, {options.shards.begin(), options.shards.end()},
-                 options.run.gate.baselines);
-    fs::remove(folder / name);
-  }
+  std::vector<fs::path> inputs(options.shards.begin(), options.shards.end());
+  inputs.insert(inputs.end(), {options.run.baseline.value_or(""), options.run.resume});
+  for (const auto& [name, kind] : nights_files)
+    check_output(folder / name, kind, inputs, options.run.gate.baselines);
+  for (const auto& [name, kind] : nights_files) fs::remove(folder / name);
+}
+
+int nightly_command(const NightlyOptions& options) {
+  const auto folder = folder_of(options);
+  const auto history = fs::absolute(options.history.empty() ? usual_history(project_folder())
+                                                            : fs::path(options.history));
   const auto path = folder / "record.json";
   const int status = gate(options, path);
   auto record = read_record(path);
   bool whole = true;
 
-  const bool of_the_history = !record.run.value().against_live_code;  // a branch's times are not
+  // A branch's times are not.
+  const bool of_the_history = !options.run.against && !record.run.value().against_live_code;
   if (of_the_history) {
     auto stamp = record.date;
     std::erase_if(stamp, [](char c) { return c == '-' || c == ':' || c == 'Z'; });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <regex>
 
+#include "runners/cli/project_jobs.hpp"
 #include "runners/formats/outputs.hpp"
 #include "runners/kinds/any_program.hpp"
 #include "runners/kinds/kinds.hpp"
@@ -66,6 +67,7 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
                        .threads = options.threads,
                        .protection = parse_protection(options.allowed_writes),
                        .step = options.step.value_or("")};
+  if (options.is_a_job) shared.former = std::bind_front(former_job, options.names.front());
   for (const auto& path : options.allowed_writes)
     shared.allowed_writes.push_back(fs::absolute(path));
   Scripts scripts;
@@ -119,13 +121,15 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
   if (options.suites.empty() && !options.all && worker.scripts.empty() && worker.programs.empty()) {
     throw InputError(
         "say what to measure, with --suite NAME, --all, --script COMMAND or --command COMMAND; "
-        "`bench list` shows the suites, and `bench init` writes a project file that names your "
-        "jobs");
+        "`bench list` shows the suites. After `bench init`, a bare `bench run` takes the jobs of "
+        "the project");
   }
-  Selection selection{.suites = options.suites,
-                      .scale = options.scale,
-                      .axes = parse_axes(options.axes),
-                      .filter = parse_filter(options.filter)};
+  Selection selection{
+      .suites = options.suites,
+      .scale = options.scale,
+      .axes = parse_axes(options.axes),
+      .filter = [typed = parse_filter(options.filter), own = parse_filter(options.own_filter)](
+                    const std::string& id) { return typed(id) && own(id); }};
   std::smatch numbers;
   const bool well_formed = std::regex_match(shard, numbers, std::regex(R"((\d{1,4})/(\d{1,4}))"));
   if (well_formed) {

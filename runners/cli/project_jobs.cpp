@@ -52,6 +52,7 @@ void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::
   worker.command = job.worker;
   if (job.script || job.command) {
     worker.names = {job.name};
+    worker.is_a_job = true;
   } else {
     worker.allowed_writes.clear();
   }
@@ -87,7 +88,7 @@ RunOptions options_for(const ProjectJob& job, const RunOptions& typed) {
   fill_worker(job, options.worker, options.select.axes);
   options.select.suites = job.suites;
   options.select.all = job.worker && job.suites.empty();
-  fill("--filter", options.select.filter, job.filter);
+  options.select.own_filter = job.filter.value_or("");
   fill("--scale", options.select.scale, job.scale);
   fill("--threshold", options.gate.threshold, job.threshold);
   fill("--budget", options.budget, job.budget);
@@ -114,6 +115,14 @@ std::string usual_baselines() {
   const auto project = find_project();
   return project ? project->baselines.lexically_normal().lexically_proximate(fs::current_path())
                  : nearest_baselines();
+}
+
+std::optional<FormerJob> former_job(const std::string& name, const fs::path& folder) {
+  for (const auto& job : project_at(folder).value_or(Project{}).jobs) {
+    if (const auto text = job.script ? job.script : job.command; text && job.name == name)
+      return FormerJob{*text, parse_axes(job.axes)};
+  }
+  return std::nullopt;
 }
 
 bool names_what_to_measure(const RunOptions& options) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runners/cli/commands.hpp"
+#include "runners/kinds/former_command.hpp"
 
 namespace trainbench {
 
@@ -12,6 +13,9 @@ std::string from_start(const std::filesystem::path& path);
 
 // The project's folder of baselines, or else the nearest one.
 std::string usual_baselines();
+
+// As the project file in that folder has it.
+std::optional<FormerJob> former_job(const std::string& name, const std::filesystem::path& folder);
 
 bool names_what_to_measure(const RunOptions& options);
 

@@ -62,8 +62,8 @@ class AnyProgram : public Kind {
     const auto& root = repository().value().root;
     LocalFiles local(root, checkout);
     if (!options_.build.empty()) local.unlink_all();
-    auto old =
-        Relocation{.root = root, .checkout = checkout}.moved(command(), options_.build, commit);
+    const auto then = as_it_was(command(), options_.former, line_.filling, root, checkout);
+    auto old = Relocation{.root = root, .checkout = checkout}.moved(then, options_.build, commit);
     local.link_ignored();
     for (auto& word : old.words) share_untracked(word, old.folder, checkout, local);
     return old;

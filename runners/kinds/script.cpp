@@ -153,8 +153,8 @@ Command Script::command_in(const fs::path& checkout, const std::string& commit) 
   const auto& root = repository().value().root;
   LocalFiles local(root, checkout);
   if (!options_.build.empty()) local.unlink_all();
-  auto old =
-      Relocation{.root = root, .checkout = checkout}.moved(command(), options_.build, commit);
+  const auto then = as_it_was(command(), options_.former, line_.filling, root, checkout);
+  auto old = Relocation{.root = root, .checkout = checkout}.moved(then, options_.build, commit);
   old.variables["TRAINBENCH_TODAY_ROOT"] = root;
   old.variables["TRAINBENCH_OLD_ROOT"] = checkout;
   local.link_ignored();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runners/disk/protection.hpp"
+#include "runners/kinds/former_command.hpp"
 #include "runners/kinds/kind.hpp"
 #include "runners/kinds/script_case.hpp"
 
@@ -12,6 +13,7 @@ struct ScriptLine {
   ScriptCase called;
   std::string former_id;  // from when ids left out leading variables; empty if it had none
   Words selecting;        // the arguments of `bench run` that give this line
+  Settings filling;       // its value on each axis
 };
 
 struct ScriptOptions {
@@ -20,6 +22,7 @@ struct ScriptOptions {
   std::optional<Protection> protection;  // nothing lets it write wherever it likes
   Words allowed_writes;  // as the user gave them, for the parts of a job on other machines
   std::string step;      // empty to find it out
+  JobFinder former;      // for a job of the project file
 };
 
 // Throws InputError for a command that the hook cannot get into. `what` names the option.

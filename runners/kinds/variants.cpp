@@ -94,7 +94,8 @@ std::vector<Settings> fillings_of(const Template& command, const AxisValues& axe
 ScriptLine line_of(const Template& command, const Settings& filling, const std::string& name,
                    const std::filesystem::path& project) {
   ScriptLine line{.words = command.filled(filling),
-                  .selecting = {command.flag, with_values_hidden(command.text)}};
+                  .selecting = {command.flag, with_values_hidden(command.text)},
+                  .filling = filling};
   Settings capitals;
   for (const auto& [axis, value] : filling) {
     capitals[axis] = boost::to_upper_copy(axis);

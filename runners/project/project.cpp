@@ -193,13 +193,19 @@ Project read_project(const toml::node& node, const fs::path& file) {
   return project;
 }
 
-std::optional<Project> project_in(const fs::path& file) {
+// A pyproject.toml that does not speak to us is not ours to find fault with.
+bool is_meant_for_us(const fs::path& file) {
   std::error_code unreadable;
-  if (!fs::is_regular_file(file, unreadable)) return std::nullopt;
+  if (!fs::is_regular_file(file, unreadable)) return false;
+  return file.filename() == project_file_name ||
+         std::regex_search(read_file(file),
+                           std::regex(R"(tool ?\. ?"?trainbench|\ntrainbench\.\w+)"));
+}
+
+std::optional<Project> project_in(const fs::path& file) {
+  if (!is_meant_for_us(file)) return std::nullopt;
   const bool ours = file.filename() == project_file_name;
   const auto text = read_file(file);
-  // A pyproject.toml that does not speak to us is not ours to find fault with.
-  if (!ours && text.find("trainbench") == std::string::npos) return std::nullopt;
   const auto shown = fs::proximate(file).string();
   try {
     const auto document = toml::parse(text, shown);
@@ -219,25 +225,31 @@ void check_job_name(const std::string& name) {
   throw InputError("a job's name takes up to 64 letters, digits, _ and -; got '{:.80}'", name);
 }
 
-std::optional<Project> find_project() {
+std::optional<Project> project_at(const fs::path& folder) {
+  auto own = project_in(folder / project_file_name);
+  auto pyproject = project_in(folder / "pyproject.toml");
+  if (own && pyproject) {
+    throw InputError(
+        "{} and [tool.trainbench] in the pyproject.toml beside it both describe the project; keep "
+        "one",
+        fs::proximate(own->file).string());
+  }
+  return own ? own : pyproject;
+}
+
+fs::path project_folder() {
   std::error_code unreadable;
   for (auto folder = fs::current_path();; folder = folder.parent_path()) {
     // Anyone may leave a file in a folder such as /tmp, and this one names commands to run.
-    const bool shared =
-        (fs::status(folder, unreadable).permissions() & fs::perms::sticky_bit) != fs::perms::none;
-    if (shared && folder != fs::current_path()) return std::nullopt;
-    auto own = project_in(folder / project_file_name);
-    auto pyproject = project_in(folder / "pyproject.toml");
-    if (own && pyproject) {
-      throw InputError(
-          "{} and [tool.trainbench] in the pyproject.toml beside it both describe the project; "
-          "keep one",
-          fs::proximate(own->file).string());
-    }
-    if (own || pyproject) return own ? own : pyproject;
-    if (folder == folder.root_path() || fs::exists(folder / ".git", unreadable))
-      return std::nullopt;
+    if ((fs::status(folder, unreadable).permissions() & fs::perms::sticky_bit) != fs::perms::none)
+      break;
+    if (is_meant_for_us(folder / project_file_name) || is_meant_for_us(folder / "pyproject.toml"))
+      return folder;
+    if (folder == folder.root_path() || fs::exists(folder / ".git", unreadable)) break;
   }
+  return fs::current_path();
 }
+
+std::optional<Project> find_project() { return project_at(project_folder()); }
 
 }  // namespace trainbench

@@ -45,6 +45,12 @@ struct Project {
 // Throws InputError.
 void check_job_name(const std::string& name);
 
+// In just this folder. Throws InputError.
+std::optional<Project> project_at(const std::filesystem::path& folder);
+
+// Where find_project() would find it, or else the current folder, whatever is wrong with the file.
+std::filesystem::path project_folder();
+
 // In the current folder or the nearest above, within one repository. Throws InputError.
 std::optional<Project> find_project();
 

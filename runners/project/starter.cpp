@@ -69,6 +69,7 @@ jobs:
 std::string job_text(const ProjectJob& job, std::string_view prefix) {
   toml::table settings{{"script", job.script.value()}};
   if (job.step) settings.insert("step", *job.step);
+  if (job.timeout) settings.insert("timeout", *job.timeout);
   if (job.steps > 0) settings.insert("steps", job.steps);
   toml::array paths;
   for (const auto& path : job.allowed_writes) paths.push_back(path);

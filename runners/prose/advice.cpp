@@ -32,8 +32,8 @@ std::vector<Advice> after_a_regression(const Record& record, const Verdict& verd
                       pasteable_command({"bench", "baseline", "save", path, "--reason", "WHY"})});
   } else {
     advice.push_back(
-        {"If the slowdown is intended, give the case a threshold of its own in "
-         "baselines/policy.json."});
+        {"If the slowdown is intended, raise the threshold of its job, or give the case one of its "
+         "own in the policy.json among your baselines."});
   }
   return advice;
 }

@@ -11,6 +11,7 @@
 #include "runners/gate/compare.hpp"
 #include "runners/gate/judge_counts.hpp"
 #include "runners/gate/same_training.hpp"
+#include "runners/kinds/former_command.hpp"
 #include "runners/run/references.hpp"
 #include "runners/schedule/summary.hpp"
 #include "runners/text/error.hpp"
@@ -116,8 +117,13 @@ void Comparison::open(const AgainstRevision& against, const Narrator& narrator) 
 void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
   against_ = fmt::format("commit {:.12}", against.commit);
   narrator.show("building " + against_, "");
-  pair_with_live(
-      part_.kind.open_commit(against.commit, today_.program.setup, today_.program.timeout));
+  try {
+    pair_with_live(
+        part_.kind.open_commit(against.commit, today_.program.setup, today_.program.timeout));
+  } catch (const NewSince& why) {
+    leave_open(
+        fmt::format("Nothing is compared with {}: {}", std::exchange(against_, {}), why.what()));
+  }
 }
 
 void Comparison::leave_open(const std::string& doubt) {

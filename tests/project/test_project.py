@@ -66,6 +66,7 @@ def test_several_jobs_make_one_record_which_can_be_saved_and_bisected(two_jobs):
     run = toy.bench.run()
     assert run.exit == 1 and run.rulings() == {"a": "regressed", "c": "unchanged"}
     assert toy.bench.run("--job", "other").exit == 0
+    assert toy.bench.run("--filter", "kind=c").exit == 0
     found = json.loads(toy.bench("bisect", run.path, "--json").stdout)
     assert found["culprits"][0]["commit"] == git(toy.root, "rev-parse", "HEAD").decode().strip()
 
@@ -124,11 +125,33 @@ def test_a_night_can_end_with_the_commit(two_jobs):
         assert "Slow it down" in (results / name).read_text()
     assert "History: 2 runs" in (results / "report.html").read_text()
 
+    assert_refused(toy.bench("nightly", "--baseline", results / "record.json"), "also an input")
+    assert len(list(results.iterdir())) == 4
+    toy.write("trainbench.toml", "treshold = '5%'")
+    assert toy.bench("nightly").returncode == 2 and not list(results.iterdir())
+
     (results / "summary.md").write_text("my own notes")
     assert_refused(toy.bench("nightly"), "summary.md")
 
 
 LOOP = "import time\ndef step():\n    time.sleep(0.001)\nfor _ in range(500):\n    step()\n"
+
+
+def test_an_old_commit_runs_the_command_that_its_own_project_file_gave(toy):
+    def jobs(**commands):
+        lines = [f"jobs.{name}.command = '{command}'" for name, command in commands.items()]
+        toy.write("trainbench.toml", "\n".join(lines))
+        toy.commit()
+
+    toy.write("wait.sh", "sleep $1")
+    jobs(wait="sh wait.sh 0.02")
+    jobs(wait="sh wait.sh 0.3")
+    assert toy.bench.run("--against", "HEAD~").exit == 1
+
+    toy.write("new.sh", "sleep 0.02")
+    jobs(new="sh new.sh")
+    run = toy.bench.run("--against", "HEAD~")
+    assert run.exit == 0 and "Not gated" in run.text and "neither this job nor new.sh" in run.text
 
 
 def test_init_replaces_nothing_and_writes_nothing_for_a_command_that_fails(toy):
