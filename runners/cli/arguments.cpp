@@ -10,6 +10,7 @@
 #include "runners/record/record.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
+#include "runners/text/spelling.hpp"
 
 namespace trainbench {
 namespace {
@@ -105,6 +106,16 @@ void use_projects_baselines(CLI::App& command) {
   const auto* outer = command.get_parent()->get_option_no_throw("--baselines");
   if (folder == nullptr || folder->count() > 0 || (outer != nullptr && outer->count() > 0)) return;
   folder->add_result(usual_baselines())->run_callback();
+}
+
+void check_command_name(const CLI::App& app, const std::vector<std::string>& arguments) {
+  std::vector<std::string> names;
+  for (const auto* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (arguments.empty() || arguments[0].starts_with('-') ||
+      std::ranges::count(names, arguments[0]) > 0)
+    return;
+  throw InputError("there is no command '{}'; {}. See `bench --help`", arguments[0],
+                   suggestion(arguments[0], names));
 }
 
 }  // namespace
@@ -276,6 +287,9 @@ int dispatch(const std::vector<std::string>& arguments) {
 
   if (arguments.size() > 1 && arguments[0] == "--as-completer")
     return completer_part(app, {arguments.begin() + 1, arguments.end()});
+  if (!arguments.empty() && arguments[0] == "help")
+    return dispatch({arguments.size() > 1 ? arguments[1] : "--help", "--help"});
+  check_command_name(app, arguments);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& asked_for_help) {

@@ -4,6 +4,7 @@
 
 #include "runners/project/project.hpp"
 #include "runners/text/error.hpp"
+#include "runners/versions/installation.hpp"
 
 namespace trainbench {
 namespace {
@@ -33,6 +34,14 @@ std::vector<std::string> values_for(const CLI::Option& option) {
   std::vector<std::string> values;
   if (option.check_lname("job")) {
     for (const auto& job : find_project().value_or(Project{}).jobs) values.push_back(job.name);
+    return values;
+  }
+  if (option.check_lname("lever")) {
+    for (const auto& file :
+         std::filesystem::directory_iterator(python_api_folder() / "trainbench/levers")) {
+      if (const std::string stem = file.path().stem(); !stem.starts_with('_'))
+        values.push_back(stem);
+    }
     return values;
   }
   const auto name = option.get_type_name();

@@ -147,7 +147,9 @@ int explain_command(ExplainOptions options) {
   if (options.cases.size() > 2)
     throw InputError("explain takes at most 2 cases; got {}", options.cases.size());
   if (!scripts && options.record.empty())
-    throw InputError("explain takes a RECORD, a profiler's TRACE, or --script COMMAND");
+    throw InputError(
+        "explain takes a RECORD, a profiler's TRACE, or --script COMMAND. After `bench init` it "
+        "needs none of them");
   const bool traces = std::filesystem::is_directory(options.record) || holds_traces(options.record);
   const auto [record, cases, pair, caution] =
       traces ? from_traces(options)

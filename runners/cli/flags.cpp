@@ -48,7 +48,7 @@ void add_script_options(CLI::App& app, WorkerOptions& o) {
   option(app, "--step", "KIND", o.step,
          "optimizer, backward, model, loader, jit or MODULE:FUNCTION (default: found out)");
   option(app, "--allow-writes", "[PATH]", o.allowed_writes,
-         "Keep what a script writes: there, or anywhere")
+         "Keep what a script writes there. With no path, keep all that it writes")
       ->expected(0, 1)
       ->allow_extra_args(false)
       ->default_str("/");

@@ -25,10 +25,14 @@ WorkerOptions with_the_command(const InitOptions& options) {
   return worker;
 }
 
-void print_next_steps(const Started& started, const fs::path& root, bool has_repository) {
+void print_next_steps(const Started& started, const Script& script, const fs::path& root,
+                      bool has_repository) {
   const auto branch = first_line(git(root, {"symbolic-ref", "--short", "--quiet", "HEAD"}));
   Words add{"git", "add"};
   add.insert(add.end(), started.written.begin(), started.written.end());
+  for (const auto& file : script.inputs()) {
+    if (file.extension() == ".py" && is_inside(file, root)) add.push_back(fs::proximate(file));
+  }
   print_line("\nNext, commit these files and your script:", Tone::heading);
   if (!has_repository) print_line("  git init");
   if (!started.written.empty())
@@ -36,6 +40,9 @@ void print_next_steps(const Started& started, const fs::path& root, bool has_rep
   print_line("Then, after any change, see whether it made training slower:", Tone::heading);
   print_line("  " + pasteable_command(
                         {program_name(), "run", "--against", branch.empty() ? "main" : branch}));
+  print_paragraph(
+      "Before you push, set the variable TRAINBENCH_URL of your GitHub repository to trainbench's "
+      "git address. The workflow needs it.");
 }
 
 }  // namespace
@@ -77,7 +84,7 @@ int init_command(const InitOptions& options) {
     print_paragraph(
         "The command sets variables. If one is a secret, take it out before you commit.", 0,
         Tone::doubtful);
-  print_next_steps(started, root, !top.empty());
+  print_next_steps(started, *script, root, !top.empty());
   return 0;
 }
 

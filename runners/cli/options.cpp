@@ -120,9 +120,9 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
                           const std::string& shard) {
   if (options.suites.empty() && !options.all && worker.scripts.empty() && worker.programs.empty()) {
     throw InputError(
-        "say what to measure, with --suite NAME, --all, --script COMMAND or --command COMMAND; "
-        "`bench list` shows the suites. After `bench init`, a bare `bench run` takes the jobs of "
-        "the project");
+        "say what to measure. `bench init 'python train.py'` writes a project file, whose jobs "
+        "`bench run` then takes. Or give --script COMMAND, --command COMMAND, --suite NAME or "
+        "--all; `bench list` shows the suites");
   }
   Selection selection{
       .suites = options.suites,

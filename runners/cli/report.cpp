@@ -148,7 +148,7 @@ int report_command(const ReportOptions& options) {
         report_python(), drawn.errors);
   }
   write_atomically(options.out, read_file(scratch / "page.html"));
-  print_line(page["summary"].get<std::string>());
+  print_line("It says: " + page["summary"].get<std::string>());
   print_line("Report: " + options.out);
   return 0;
 }

@@ -17,8 +17,10 @@ int tune_command(TuneOptions options) {
                       .budget = parse_duration(options.budget, "--budget")};
   const auto scripts = parse_scripts(options.worker, options.axes);
   if (scripts.own.size() != 1) {
-    throw InputError("tune takes one script, as in --script 'python train.py'; got {}",
-                     scripts.own.size());
+    throw InputError(
+        "tune takes one script, from the project file that `bench init` writes or as --script "
+        "'python train.py'; got {}",
+        scripts.own.size());
   }
   request.script = scripts.own.front();
   request.target = parse_target(options.worker, scripts);

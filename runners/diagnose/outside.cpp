@@ -31,10 +31,17 @@ Finding file_writes(const Block& block, const Undisturbed& real) {
           .location = block.hottest->location};
 }
 
-Finding slow_line(const Block& block) {
+Finding slow_line(const Block& block, const Profile& profile) {
   const auto& line = *block.hottest;
   auto message = fmt::format("this line is not the model's arithmetic, and takes {} of the step",
                              format_percentage(block.share));
+  const bool calls_the_model =
+      !line.model && std::ranges::any_of(profile.operators, [&](const Operator& row) {
+        return row.layer && row.flops > 0 && row.location == line.location;
+      });
+  if (calls_the_model)
+    message = fmt::format("besides calling the model, this line takes {} of the step",
+                          format_percentage(block.share));
   if (line.model) {
     message = fmt::format(
         "this line of the model is no product or usual layer, and takes {} of "
@@ -47,7 +54,9 @@ Finding slow_line(const Block& block) {
   if (block.heaviest != nullptr && line.calls.empty() && !block.heaviest->shapes.empty())
     message += " on " + shapes_text(*block.heaviest);
   auto remedy = remedy_for(block.clues);
-  if (remedy.empty()) {
+  if (remedy.empty() && calls_the_model) {
+    remedy = "Put its parts on lines of their own, to see which one takes the time.";
+  } else if (remedy.empty()) {
     remedy = line.model ? "Use a built-in operator that does the same, or avoid the large "
                           "intermediate tensor."
                         : "Move it out of the loop, do it less often, or do it for the whole "
@@ -169,7 +178,7 @@ Findings outside_the_arithmetic(const CaseResult& result, const Findings& known)
     // Where no framework shows what the arithmetic is, any line may be the job itself.
     if (!has_model && !writes && remedy_for(block.clues).empty()) continue;
     const bool computes = block.hottest->model && block.heaviest != nullptr;
-    keep(findings, writes ? file_writes(block, real) : slow_line(block),
+    keep(findings, writes ? file_writes(block, real) : slow_line(block, profile),
          computes ? worthwhile_in_a_model : worthwhile);
   }
   const auto before = findings.size();

@@ -30,7 +30,7 @@ class Keys {
   [[noreturn]] static void refuse_value(const toml::node& node, std::string_view key,
                                         std::string_view rule) {
     std::ostringstream value;
-    value << toml::node_view(node);
+    node.is_floating_point() ? value << node.value_or(0.0) : value << toml::node_view(node);
     refuse(node, fmt::format("{} takes {}; got {:.80}", key, rule, value.str()));
   }
 
@@ -139,6 +139,12 @@ std::vector<std::string> read_axes(const toml::node& axes) {
 
 ProjectJob read_job(const toml::node& node, const std::string& name, ProjectJob job) {
   check_job_name(name);
+  if (!node.is_table())
+    Keys::refuse(
+        node,
+        fmt::format("{} belongs to a job; put it under a heading such as [jobs.train]", name));
+  if (const auto* astray = node.as_table()->get("baselines"))
+    Keys::refuse(*astray, "baselines is for the whole project; put it above the first job");
   Keys keys(node, "the job " + name);
   job.name = name;
   keys.read("script", job.script, "python train.py");
@@ -213,8 +219,10 @@ std::optional<Project> project_in(const fs::path& file) {
       return read_project(*table, file);
     return ours ? std::optional(read_project(document, file)) : std::nullopt;
   } catch (const toml::parse_error& error) {
-    throw InputError("{}:{}: this is not TOML in UTF-8: {}", shown, error.source().begin.line,
-                     error.description());
+    throw InputError(
+        "{}:{}: this is not TOML. Put text such as \"5%\" in plain quotes, and save the file as "
+        "UTF-8. {}",
+        shown, error.source().begin.line, error.description());
   }
 }
 

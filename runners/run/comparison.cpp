@@ -116,7 +116,7 @@ void Comparison::open(const AgainstRevision& against, const Narrator& narrator) 
 
 void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
   against_ = fmt::format("commit {:.12}", against.commit);
-  narrator.show("building " + against_, "");
+  narrator.show("preparing " + against_, "");
   try {
     pair_with_live(
         part_.kind.open_commit(against.commit, today_.program.setup, today_.program.timeout));

@@ -131,8 +131,10 @@ double Inquiry::threshold_for(const CaseResult& result, const Metric& metric) co
 }
 
 Inquiry::Steps Inquiry::follow_count(const CaseResult& result, const Verdict& verdict) {
-  narrator_.say(fmt::format("The count of {} changed in {}, so that is followed, with no timing.",
-                            verdict.metric.name, result.id));
+  narrator_.say(
+      fmt::format("The count of {} changed in {}, so the search follows that count. Only a suspect "
+                  "may be timed.",
+                  verdict.metric.name, result.id));
   Measurer measurer(*this, result, verdict.metric);
   Hunt hunt(ancestry_, measurer, threshold_for(result, verdict.metric), 0);
   const auto whole = hunt.hear(ancestry_.bad(), 0);

@@ -108,7 +108,7 @@ class Tuner {
         if (entry.log_ratios.size() + 1 == heat && has_promise(entry)) runners.push_back(&entry);
       }
       if (runners.empty() || !affords(runners.size(), heats_end)) break;
-      track_.race(runners, fmt::format("launch {} of {}", heat, counted(runners.size(), "lever")),
+      track_.race(runners, fmt::format("launch {}, for {}", heat, counted(runners.size(), "lever")),
                   left_until(finals_end));
     }
     for (auto& entry : singles_) {

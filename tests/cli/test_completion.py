@@ -12,6 +12,7 @@ import pytest
         ("run --require ''", "paired stored"),
         ("export x.json --format j", "junit"),
         ("tune --job ''", "small large"),
+        ("tune --lever fus", "fused_optimizer"),
         ("run --out ''", ""),
     ],
 )
