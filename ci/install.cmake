@@ -19,7 +19,7 @@ install(DIRECTORY report DESTINATION share/trainbench PATTERN __pycache__ EXCLUD
 
 file(CONFIGURE OUTPUT trainbench-config.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
-foreach(package benchmark fmt libjpeg-turbo PNG Torch ZLIB)
+foreach(package benchmark fmt libjpeg-turbo PNG Threads Torch ZLIB)
   find_dependency(${package})
 endforeach()
 if(TARGET torch_cuda)

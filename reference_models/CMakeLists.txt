@@ -8,4 +8,5 @@ add_library(trainbench::models ALIAS trainbench_models)
 trainbench_libtorch_target(trainbench_models)
 # These include nothing of LibTorch.
 trainbench_optimise_fully(data/cifar10.cpp data/class_folders.cpp data/generated.cpp data/idx.cpp)
-target_link_libraries(trainbench_models PRIVATE PNG::PNG libjpeg-turbo::turbojpeg ZLIB::ZLIB)
+target_link_libraries(trainbench_models
+  PRIVATE PNG::PNG libjpeg-turbo::turbojpeg Threads::Threads ZLIB::ZLIB)

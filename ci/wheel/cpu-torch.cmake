@@ -3,6 +3,5 @@
 set(root ${TRAINBENCH_CPU_TORCH})
 add_library(torch INTERFACE IMPORTED)
 target_include_directories(torch INTERFACE ${root}/include ${root}/include/torch/csrc/api/include)
-find_package(Threads REQUIRED)
-target_link_libraries(torch INTERFACE ${root}/lib/libtorch_cpu.so ${root}/lib/libc10.so Threads::Threads)
+target_link_libraries(torch INTERFACE ${root}/lib/libtorch_cpu.so ${root}/lib/libc10.so)
 target_link_options(torch INTERFACE LINKER:--allow-shlib-undefined)
