@@ -37,7 +37,8 @@ def test_an_editable_install_cannot_stand_in_and_a_periodic_cost_fails_the_gate(
     [verdict] = run.verdicts().values()
     assert (run.exit, verdict["id"]) == (1, "script/command=train.py"), run.out
     assert (verdict["verdict"], verdict["evidence"]) == ("regressed", "paired")
-    assert "load in other, at src/project/work.py:3" in verdict["cause"][1]
+    assert verdict["location"] == "src/project/work.py:3"
+    assert "load in other, at src/project/work.py:3" in verdict["cause"][2]
     assert "steps 2 to 7, where the script ends" in run.text
     assert not processes_in(bench.folder)
 
