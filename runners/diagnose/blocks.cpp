@@ -22,6 +22,7 @@ std::map<std::string, double> parts_of_locations(const Undisturbed& real, const 
 void add_operators(Block& block, const Profile& profile, const Lines& own) {
   const auto parts = parts_of_locations(profile.undisturbed.value(), own);
   std::map<std::string, double> by_name;
+  double in_operators = 0;
   for (const auto& row : profile.operators) {
     const auto part = parts.find(row.location);
     if (row.layer || row.phase == "optimizer" || part == parts.end()) continue;
@@ -33,9 +34,11 @@ void add_operators(Block& block, const Profile& profile, const Lines& own) {
     }
     block.share += backward && !profile.device ? share : 0;
     by_name[row.name] += share;
+    in_operators += share;
     if (block.heaviest == nullptr || by_name[row.name] > by_name[block.heaviest->name])
       block.heaviest = &row;
   }
+  block.runs_operators = in_operators > block.share / 2;
   if (block.heaviest != nullptr && by_name[block.heaviest->name] < block.share / 4)
     block.heaviest = nullptr;
 }

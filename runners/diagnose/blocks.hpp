@@ -11,8 +11,9 @@ namespace trainbench {
 
 struct Block {
   std::string name;
-  double share = 0;    // of the step, with its backward pass, and without usual arithmetic
-  double waiting = 0;  // the part of `share` in which the thread is not running
+  double share = 0;             // of the step, with its backward pass, and without usual arithmetic
+  double waiting = 0;           // the part of `share` in which the thread is not running
+  bool runs_operators = false;  // for over half of `share`
   const LineTime* hottest = nullptr;
   const Operator* heaviest = nullptr;  // if one kind of operator takes much of its time
   std::set<std::string> locations;

@@ -9,6 +9,7 @@ namespace trainbench {
 namespace {
 
 constexpr std::int64_t few_compilations = 2;
+constexpr double harmful = 1.15;  // a trial's ratio that is beyond the machine's drift
 constexpr double busy_thread = 0.25;
 constexpr double small_batch = 8;
 constexpr double starved_rate = 0.25;  // of a large matrix product's
@@ -135,9 +136,11 @@ Findings ill_fitting(const CaseResult& result) {
   Findings findings;
   keep(findings, recompilation(profile, real));
   for (const auto& trial : real.trials) {
-    // These are mistakes whatever a short trial shows.
-    const bool certain = trial.name == "anomaly_mode" ||
-                         (trial.name == "too_many_threads" && profile.threads >= 2 * real.cores);
+    // These are mistakes even if a short trial shows no saving. Fewer threads can also do harm,
+    // as where the others run on cores that the training thread may not use.
+    const bool crowded = trial.name == "too_many_threads" && profile.threads >= 2 * real.cores &&
+                         trial.ratio.value_or(1) < harmful;
+    const bool certain = trial.name == "anomaly_mode" || crowded;
     keep(findings, doubtful_setting(profile, trial), certain ? 0 : worthwhile);
   }
   keep(findings, competing_thread(real));

@@ -152,7 +152,10 @@ Found costly_operator(const Profile& profile) {
 
 bool is_explained(const Block& block, const Findings& known) {
   return std::ranges::any_of(known, [&](const Finding& finding) {
-    return block.locations.contains(finding.location) && finding.share > block.share / 2;
+    // Threads that share a core wait for each other in every operator, however small it is.
+    const bool reaches = block.locations.contains(finding.location) ||
+                         (finding.kind == "too_many_threads" && block.runs_operators);
+    return reaches && finding.share > block.share / 2;
   });
 }
 

@@ -105,6 +105,32 @@ TEST(Findings, SetUpThatOutweighsAWholeJobIsASlowStart) {
   EXPECT_THAT(kinds(result), ElementsAre("compute_bound"));
 }
 
+// Eight threads on two cores, and a line that takes a third of the step.
+CaseResult crowded(double ratio_with_fewer, double seconds_in_operators) {
+  auto result = healthy();
+  add(result, {.phase = "other", .name = "aten::pow", .location = "train.py:9", .seconds = 0.5});
+  auto& profile = result.profile.value();
+  profile.operators.front().seconds = seconds_in_operators;
+  profile.threads = 8;
+  profile.undisturbed = Undisturbed{
+      .seconds = profile.seconds,
+      .lines =
+          {{.phase = "other", .location = "train.py:9", .block = "train.py:9", .seconds = 0.5}},
+      .cores = 2,
+      .trials = {{.name = "too_many_threads", .ratio = ratio_with_fewer}}};
+  return result;
+}
+
+TEST(Findings, OperatorsThatWaitForThreadsAreNoSlowLine) {
+  EXPECT_THAT(kinds(crowded(0.75, 0.5)), ElementsAre("too_many_threads"));
+  EXPECT_THAT(kinds(crowded(0.75, 0.05)), ElementsAre("slow_line", "too_many_threads"));
+  EXPECT_THAT(kinds(crowded(0.95, 0.5)), ElementsAre("slow_line", "too_many_threads"));
+}
+
+TEST(Findings, FewerThreadsAreNotAdvisedWhereTheyProvedSlower) {
+  EXPECT_THAT(kinds(crowded(1.5, 0.5)), ElementsAre("slow_line"));
+}
+
 TEST(Difference, NamesThePhaseAndThenTheOperatorsLargestFirst) {
   auto after = healthy();
   add(after, {.phase = "optimizer", .name = "aten::clone", .calls = 2, .seconds = 0.1});

@@ -22,7 +22,7 @@ EVIDENCE = {
     "growing_step": "aten::cat copies more",
     "graph_kept": "in history",
     "recompilation": "size mismatch",
-    "too_many_threads": "4 threads on 1 usable core",
+    "too_many_threads": "32 threads on 1 usable core",
     "anomaly_mode": "anomaly detection is on",
 }
 
@@ -57,6 +57,13 @@ def test_a_cause_leads_with_its_line_and_goes_with_its_cure(project, kind):
     assert marked_line(kind) not in [f.get("location", "") for f in cured if f["kind"] == kind]
 
 
+def test_threads_that_are_each_bound_to_a_core_are_not_too_many(project):
+    project.env |= {"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": "2"}
+    bound = explain(project, "float64 cured", "--json")["cases"][0]["undisturbed"]["cores"]
+    del project.env["OMP_PROC_BIND"]
+    assert bound == explain(project, "float64 cured", "--json")["cases"][0]["undisturbed"]["cores"]
+
+
 def test_time_is_charged_to_lines_and_to_modules_in_both_passes(project):
     answer = explain(project, "one_slow_module slow", "--json")
     case = answer["cases"][0]
@@ -85,7 +92,8 @@ def test_a_script_with_no_finding_is_told_what_was_checked(project):
 
 
 @pytest.mark.parametrize(
-    ("kind", "change"), [("float64", "float32 -> float64"), ("too_many_threads", "threads: 1 -> 4")]
+    ("kind", "change"),
+    [("float64", "float32 -> float64"), ("too_many_threads", "threads: 1 -> 32")],
 )
 def test_two_scripts_are_never_called_the_same_across_types_or_threads(project, kind, change):
     scripts = [

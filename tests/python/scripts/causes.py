@@ -1,7 +1,12 @@
 """One gross cause of slowness a function: `causes.py NAME slow|cured`. Each gives a step's loss."""
 
+import os
 import sys
 import time
+
+# OpenMP reads which cores its threads may use when it is loaded.
+if sys.argv[1] == "too_many_threads":
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-1:])
 
 import numpy as np
 import torch
@@ -16,6 +21,11 @@ def network(width=512):
 
 def batch():
     return torch.randn(256, 64).repeat(1, 8)
+
+
+def small_convolutions():
+    """Threads wait for each other in every layer, however little it has to do."""
+    return nn.Sequential(*(nn.Conv2d(8, 8, 3, padding=1) for _ in range(6)))
 
 
 def slow_line():
@@ -103,12 +113,9 @@ def recompilation():
 
 
 def too_many_threads():
-    import os
-
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-1:])
-    torch.set_num_threads(4 if slow else 1)
+    torch.set_num_threads(32 if slow else 1)
     while True:
-        yield model(batch())  # too_many_threads
+        yield model(torch.randn(8, 8, 16, 16))  # too_many_threads
 
 
 def anomaly_mode():
@@ -156,7 +163,7 @@ def one_slow_module():
         yield model(batch())
 
 
-model = network()
+model = small_convolutions() if sys.argv[1] == "too_many_threads" else network()
 optimizer = torch.optim.SGD(model.parameters(), 1e-3)
 for output in globals()[sys.argv[1]]():
     output.square().mean().backward()

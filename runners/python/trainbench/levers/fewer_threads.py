@@ -6,7 +6,7 @@ import torch
 
 from trainbench.tuning.offer import EVERYTHING, Offer
 from trainbench.tuning.scene import Scene
-from trainbench.undisturbed.meters import usable_cores
+from trainbench.undisturbed.cores import usable_cores
 
 
 def _fewer() -> int:

@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader, IterableDataset
 
 from trainbench.tuning.offer import Offer
 from trainbench.tuning.scene import Scene, amend_arguments
-from trainbench.undisturbed.meters import usable_cores
+from trainbench.undisturbed.cores import usable_cores
 
 MOST_WORKERS = 8
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import math
 import mmap
 import os
 import sys
@@ -15,25 +14,10 @@ from time import perf_counter
 
 from trainbench.channel import Message
 from trainbench.profile.trends import rise_of_floor
-from trainbench.ranks.team import Team
 from trainbench.sources import location, users_frames
+from trainbench.undisturbed.cores import usable_cores
 
 A_WRITE = 1 << 14  # more than a line or two of logging
-
-
-def usable_cores() -> int:
-    """A container's quota limits them as much as the affinity does, and ranks share them."""
-    cores = len(os.sched_getaffinity(0))
-    root = Path("/sys/fs/cgroup")
-    for entry in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, own = entry.split(":", 2)
-        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        for folder in (Path(own), *Path(own).parents):
-            files = [root / controllers / folder.relative_to("/") / name for name in names]
-            with contextlib.suppress(OSError, ValueError):  # as where it has no limit
-                quota, period = map(int, " ".join(file.read_text() for file in files).split())
-                cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
-    return max(1, cores // Team.joined.sharing_cores) if Team.joined else cores
 
 
 class OtherThreads:

@@ -8,7 +8,7 @@ from typing import Callable, Iterator, NamedTuple
 
 import torch
 
-from trainbench.undisturbed.meters import usable_cores
+from trainbench.undisturbed.cores import usable_cores
 
 
 class Setting(NamedTuple):
