@@ -20,4 +20,12 @@ if(SKBUILD)
   install(CODE "file(RPATH_REMOVE FILE \"${programs}/bench\")
     file(RPATH_REMOVE FILE \"${data}/lib/trainbench/bench-shortcut.so\")")
   install(FILES ci/wheel/NOTICE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+  # conda keeps a package's licence in its download cache, and not in the environment.
+  foreach(library cli11 fmt libboost-headers nlohmann_json tomlplusplus xxhash zlib)
+    file(GLOB account ${TRAINBENCH_TOOLCHAIN}/conda-meta/${library}-[0-9]*.json)
+    file(READ ${account} account)
+    string(JSON unpacked GET "${account}" link source)
+    install(DIRECTORY ${unpacked}/info/licenses/
+      DESTINATION ${SKBUILD_METADATA_DIR}/licenses/${library} OPTIONAL)
+  endforeach()
 endif()

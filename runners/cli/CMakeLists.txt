@@ -1,7 +1,7 @@
 add_executable(bench
   arguments.cpp baseline.cpp bisect.cpp calibrate.cpp compare.cpp completion.cpp doctor.cpp
   explain.cpp export.cpp flags.cpp history.cpp init.cpp list.cpp main.cpp merge.cpp nightly.cpp
-  options.cpp parts.cpp project_jobs.cpp report.cpp run.cpp tune.cpp)
+  options.cpp parts.cpp project_jobs.cpp recorded.cpp report.cpp run.cpp tune.cpp)
 trainbench_harness_target(bench)
 target_link_libraries(bench PRIVATE
   trainbench_search trainbench_history trainbench_project trainbench_terminal CLI11::CLI11)

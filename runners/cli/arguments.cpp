@@ -5,7 +5,9 @@
 
 #include "runners/cli/completion.hpp"
 #include "runners/cli/flags.hpp"
+#include "runners/cli/help.hpp"
 #include "runners/cli/project_jobs.hpp"
+#include "runners/cli/recorded.hpp"
 #include "runners/files/files.hpp"
 #include "runners/record/record.hpp"
 #include "runners/text/error.hpp"
@@ -127,6 +129,7 @@ int dispatch(const std::vector<std::string>& arguments) {
     if (arguments[0] == "--as-deputy") return deputy_part(words);
   }
   CLI::App app("Measures training pipelines: how fast is it, did it get slower, and why.", "bench");
+  app.formatter(std::make_shared<Help>());
   app.set_version_flag("--version", "trainbench " TRAINBENCH_VERSION);
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
@@ -204,19 +207,20 @@ int dispatch(const std::vector<std::string>& arguments) {
                           [&] { return nightly_command(nightly); }),
                       nightly);
 
-  CalibrateOptions calibrate;
+  CalibrateOptions calibrate{.run = {.arguments = arguments}};
   auto& calibrator = add("calibrate", "Measure what this machine can resolve, and store its drift",
                          [&] { return calibrate_command(calibrate); });
-  add_baselines_option(calibrator, calibrate.baselines);
-  option(calibrator, "--threshold", "PERCENT", calibrate.threshold, "As for `bench run`");
-  option(calibrator, "--budget", "DURATION", calibrate.budget, "For all suites together");
+  add_baselines_option(calibrator, calibrate.run.gate.baselines);
+  option(calibrator, "--threshold", "PERCENT", calibrate.run.gate.threshold, "As for `bench run`");
+  option(calibrator, "--budget", "DURATION", calibrate.budget, "For all suites or jobs together");
   option(calibrator, "--launches", "N", calibrate.launches, "At most this many (default: 96)")
       ->check(CLI::Range(12, 10'000).description(""));
   calibrator.add_flag("--forget", calibrate.forget, "Allow the stored drift to go down");
-  add_select_options(calibrator, calibrate.select);
-  add_script_options(calibrator, calibrate.worker);
-  add_command_option(calibrator, calibrate.worker);
-  add_worker_options(calibrator, calibrate.worker);
+  add_select_options(calibrator, calibrate.run.select);
+  add_script_options(calibrator, calibrate.run.worker);
+  add_command_option(calibrator, calibrate.run.worker);
+  add_worker_options(calibrator, calibrate.run.worker);
+  add_job_option(calibrator, calibrate.run.jobs);
   exclude_suites_beside_a_script(calibrator);
 
   CompareOptions compare;

@@ -1,8 +1,8 @@
 #include "runners/search/bisect.hpp"
 
-#include "runners/cli/flags.hpp"
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
+#include "runners/cli/recorded.hpp"
 #include "runners/record/tally.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"

@@ -1,6 +1,7 @@
 #include "runners/run/calibrate.hpp"
 
 #include "runners/cli/options.hpp"
+#include "runners/cli/project_jobs.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
 
@@ -27,33 +28,50 @@ void print(const std::string& suite, const Calibration& found, double stored) {
   table.print();
 }
 
-}  // namespace
-
-int calibrate_command(const CalibrateOptions& options) {
-  CalibrationRequest request{.selection = parse_selection(options.select, options.worker),
-                             .steps = options.worker.steps,
-                             .baselines = options.baselines,
-                             .threshold = parse_percentage(options.threshold, "--threshold"),
+CalibrationRequest parse_calibration(const RunOptions& job, const CalibrateOptions& options) {
+  CalibrationRequest request{.selection = parse_selection(job.select, job.worker),
+                             .steps = job.worker.steps,
+                             .baselines = job.gate.baselines,
+                             .threshold = parse_percentage(job.gate.threshold, "--threshold"),
                              .budget = parse_duration(options.budget, "--budget"),
                              .launches = options.launches,
                              .forget = options.forget};
-  request.target = parse_target(options.worker, parse_scripts(options.worker, options.select.axes));
-  Progress progress;
-  const auto calibrated = calibrate_machine(std::move(request), narrator_for(progress));
-  progress.clear();
-  print_paragraph(environment_line(calibrated.environment));
-  for (const auto& suite : calibrated.suites) {
-    if (suite.found) {
-      print(suite.name, *suite.found, suite.stored_drift);
-    } else {
-      print_line(fmt::format("\n{}: no case ran, so nothing is stored", suite.name), Tone::bad);
+  request.target = parse_target(job.worker, parse_scripts(job.worker, job.select.axes));
+  return request;
+}
+
+}  // namespace
+
+int calibrate_command(const CalibrateOptions& options) {
+  const auto jobs = with_project_jobs(options.run);
+  std::set<std::string> renewed;
+  std::string machine;
+  auto exit = Exit::passed;
+  for (const auto& job : jobs) {
+    auto request = parse_calibration(job, options);
+    request.budget /= static_cast<double>(jobs.size());
+    request.renewed = renewed;
+    Progress progress;
+    const auto calibrated = calibrate_machine(std::move(request), narrator_for(progress));
+    progress.clear();
+    print_paragraph(environment_line(calibrated.environment));
+    for (const auto& suite : calibrated.suites) {
+      const auto name = job.worker.names.size() == 1 ? job.worker.names.front() : suite.name;
+      if (suite.found) {
+        print(name, *suite.found, suite.stored_drift);
+        renewed.insert(suite.name);
+      } else {
+        print_line(fmt::format("\n{}: no case ran, so nothing is stored", name), Tone::bad);
+      }
     }
+    machine = calibrated.environment.machine;
+    exit = std::max(exit, calibrated.exit);
   }
   print_paragraph(
       fmt::format("\nStored in {}/{}/calibration.json. Drift over days is often larger than over "
                   "minutes: calibrate again at another time of day.",
-                  options.baselines, calibrated.environment.machine));
-  return static_cast<int>(calibrated.exit);
+                  from_start(jobs.front().gate.baselines), machine));
+  return static_cast<int>(exit);
 }
 
 }  // namespace trainbench

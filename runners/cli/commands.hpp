@@ -24,7 +24,8 @@ struct WorkerOptions {
   std::string timeout = "10m";
   std::optional<std::string> machine;
   std::string build;
-  bool is_a_job = false;  // of the project file, under its one name
+  std::string job;  // of the project file, if that is where these come from
+  bool build_is_the_jobs = false;
 };
 
 struct JudgeOptions {
@@ -105,10 +106,7 @@ void clear_last_night(const NightlyOptions& options);
 int nightly_command(const NightlyOptions& options);
 
 struct CalibrateOptions {
-  WorkerOptions worker;
-  SelectOptions select;
-  std::string baselines = nearest_baselines();
-  std::string threshold = "5%";
+  RunOptions run;
   std::string budget = "10m";
   int launches = 96;
   bool forget = false;
@@ -182,6 +180,7 @@ struct ReportOptions {
   std::string figures;
   std::string figure_format = "svg";
 };
+std::string write_report(const ReportOptions& options);  // returns its headline
 int report_command(const ReportOptions& options);
 
 struct MergeOptions {

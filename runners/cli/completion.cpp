@@ -4,6 +4,7 @@
 
 #include "runners/project/project.hpp"
 #include "runners/text/error.hpp"
+#include "runners/versions/git.hpp"
 #include "runners/versions/installation.hpp"
 
 namespace trainbench {
@@ -35,6 +36,11 @@ std::vector<std::string> values_for(const CLI::Option& option) {
   if (option.check_lname("job")) {
     for (const auto& job : find_project().value_or(Project{}).jobs) values.push_back(job.name);
     return values;
+  }
+  if (option.get_type_name().ends_with("REV")) {
+    return git(std::filesystem::current_path(), {"for-each-ref", "--format=%(refname:short)",
+                                                 "refs/heads", "refs/tags", "refs/remotes"})
+        .lines;
   }
   if (option.check_lname("lever")) {
     for (const auto& file :

@@ -1,8 +1,6 @@
 #include "runners/cli/flags.hpp"
 
-#include "runners/cli/project_jobs.hpp"
 #include "runners/text/error.hpp"
-#include "runners/text/shell.hpp"
 
 namespace trainbench {
 
@@ -19,7 +17,7 @@ CLI::Option* option(CLI::App& app, const char* name, const char* value_name,
 void add_worker_options(CLI::App& app, WorkerOptions& o) {
   app.option_defaults()->group("Where it runs");
   option(app, "--device", "auto|cpu|cuda[:N]", o.device, "cuda never falls back to the CPU");
-  option(app, "--threads", "N", o.threads, "Threads for LibTorch (default: its own choice)")
+  option(app, "--threads", "N", o.threads, "Threads for PyTorch (default: its own choice)")
       ->check(CLI::Range(1, 4096).description(""));
   option(app, "--data", "DIR", o.data,
          "CIFAR-10 binary, IDX or class folders (default: generated)");
@@ -138,27 +136,6 @@ void add_nightly_options(CLI::App& app, NightlyOptions& o) {
   app.add_flag("--bisect", o.bisect, "On a regression, find the commit");
   option(app, "--merge", "RECORD", o.shards,
          "Measure nothing, and finish the night of these shards");
-}
-
-RunOptions recorded_options(const Record& record, const std::string& name) {
-  const auto run = record.run.value_or(RunPlan{});
-  const auto& arguments = run.arguments.empty() ? run.shard_arguments : run.arguments;
-  if (arguments.empty() || (arguments.front() != "run" && arguments.front() != "nightly"))
-    throw InputError("{} was not written by `bench run`, so what it measured cannot be run again",
-                     name);
-  NightlyOptions night;
-  auto& options = night.run;
-  options.gate.baselines = usual_baselines();
-  for (const auto& word : arguments) options.arguments.push_back(expand_home(word));
-  CLI::App app;
-  app.option_defaults()->take_last();
-  arguments.front() == "run" ? add_run_options(app, options) : add_nightly_options(app, night);
-  try {
-    app.parse(std::vector(options.arguments.rbegin(), options.arguments.rend() - 1));
-  } catch (const CLI::ParseError& error) {
-    throw InputError("the arguments in {} cannot be used: {}", name, error.what());
-  }
-  return options;
 }
 
 }  // namespace trainbench

@@ -30,7 +30,4 @@ void add_job_option(CLI::App& app, std::vector<std::string>& jobs);
 void add_run_options(CLI::App& app, RunOptions& o);
 void add_nightly_options(CLI::App& app, NightlyOptions& o);
 
-// The options of the `bench run` that wrote a record. Throws InputError.
-RunOptions recorded_options(const Record& record, const std::string& name);
-
 }  // namespace trainbench

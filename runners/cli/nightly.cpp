@@ -8,6 +8,7 @@
 #include "runners/kinds/script_case.hpp"
 #include "runners/project/project.hpp"
 #include "runners/record/tally.hpp"
+#include "runners/run/compare.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
 #include "runners/text/shell.hpp"
@@ -45,19 +46,19 @@ bool attempt(const std::function<void()>& step) {
   }
 }
 
-int gate(const NightlyOptions& options, const fs::path& record) {
-  if (!options.shards.empty()) return merge_command({.records = options.shards, .out = record});
+SavedRun gate(const NightlyOptions& options, const fs::path& record) {
+  if (!options.shards.empty())
+    return {.record = merge_files(options.shards, record, nearest_baselines()), .path = record};
   auto run = options.run;
   run.out = record;
   // Without this, a night that had lost its baseline would pass.
   if (run.gate.require.empty() && !run.against) run.gate.require = "paired";
-  return run_command(run);
+  return run_with_progress(run);
 }
 
 void add_bisection(Record& record, const fs::path& path) {
   const auto found =
       bisect_jobs({.run = {.gate = {.baselines = usual_baselines()}}, .record = path});
-  print_chapters(found);
   record.bisection = found.bisection;
   write_record(path, record);
 }
@@ -80,15 +81,16 @@ int nightly_command(const NightlyOptions& options) {
   const auto history = fs::absolute(options.history.empty() ? usual_history(project_folder())
                                                             : fs::path(options.history));
   const auto path = folder / "record.json";
-  const int status = gate(options, path);
-  auto record = read_record(path);
+  const bool prints = !options.run.json;
+  auto record = gate(options, path).record;
+  const int status = record.outcome.value().exit;
+  if (prints) print_run(record, path, options.run);
   bool whole = true;
 
-  // A branch's times are not.
+  // A branch's times would show in the history as changes that main never had.
   const bool of_the_history = !options.run.against && !record.run.value().against_live_code;
   if (of_the_history) {
-    auto stamp = record.date;
-    std::erase_if(stamp, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
+    const auto stamp = date_in_a_name(record.date);
     whole &= attempt([&] {
       write_atomically(history / fmt::format("{}-{}.json", stamp, getpid()), brief_text(record));
     });
@@ -97,15 +99,20 @@ int nightly_command(const NightlyOptions& options) {
     const auto page = folder / "report.html";
     // One damaged file in the history must not cost tonight's report.
     if (!of_the_history ||
-        !attempt([&] { report_command({.paths = {history}, .out = page, .record = path}); }))
-      whole &= attempt([&] { report_command({.paths = {path}, .out = page}); });
+        !attempt([&] { write_report({.paths = {history}, .out = page, .record = path}); }))
+      whole &= attempt([&] { write_report({.paths = {path}, .out = page}); });
     whole &= attempt([&] { write_atomically(folder / "summary.md", markdown_text(record)); });
     whole &= attempt([&] { write_atomically(folder / "junit.xml", junit_text(record)); });
   };
   write_reports();  // first, since a CI job's time may run out during a bisection
   if (options.bisect && tally_of(record).regressed > 0 &&
-      attempt([&] { add_bisection(record, path); }))
+      attempt([&] { add_bisection(record, path); })) {
+    if (prints) print_chapters(record);
     write_reports();
+  }
+  if (!prints) fmt::print("{}", record_text(record));
+  if (prints && fs::exists(folder / "report.html"))
+    print_line("Report: " + (folder / "report.html").string());
   return whole || status != 0 ? status : static_cast<int>(Exit::bad_input);
 }
 

@@ -67,7 +67,7 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
                        .threads = options.threads,
                        .protection = parse_protection(options.allowed_writes),
                        .step = options.step.value_or("")};
-  if (options.is_a_job) shared.former = std::bind_front(former_job, options.names.front());
+  shared.former = job_finder(options);
   for (const auto& path : options.allowed_writes)
     shared.allowed_writes.push_back(fs::absolute(path));
   Scripts scripts;
@@ -96,7 +96,8 @@ Target parse_target(const WorkerOptions& options, const Scripts& scripts) {
   } else if (!scripts.programs.empty()) {
     target.kinds = scripts.programs;
   } else if (options.command) {
-    target.kinds = {own_worker(parse_command(*options.command, "--worker"), options.build)};
+    target.kinds = {own_worker(parse_command(*options.command, "--worker"), options.build,
+                               job_finder(options))};
   } else if (options.build.empty()) {
     target.kinds = {bundled_worker()};
   } else {

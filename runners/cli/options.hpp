@@ -3,7 +3,7 @@
 
 #include "runners/cli/commands.hpp"
 #include "runners/kinds/script.hpp"
-#include "runners/run/request.hpp"
+#include "runners/run/run.hpp"
 #include "runners/terminal/progress.hpp"
 
 namespace trainbench {
@@ -30,6 +30,10 @@ Target parse_target(const WorkerOptions& options, const Scripts& scripts = {});
 
 // Starts the engine.
 RunRequest parse_run(const RunOptions& options);
+
+// Of what the options name, or else of the project's jobs.
+SavedRun run_with_progress(const RunOptions& options);
+void print_run(const Record& record, const std::filesystem::path& saved, const RunOptions& options);
 
 // Of each job in turn, as one record. It shows its progress, and saves nothing.
 Record bisect_jobs(const BisectOptions& options);

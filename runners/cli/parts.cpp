@@ -22,7 +22,7 @@ int adapter_part(const Words& words) {
   Adapted adapted{.command = {.words = words},
                   .suite = variable("TRAINBENCH_SUITE"),
                   .name = variable("TRAINBENCH_CASE"),
-                  .hook = python_path_with(python_api_folder() / "hook")};
+                  .hook = fmt::format("{0}/hook:{0}", python_api_folder().string())};
   if (auto protection = inherited_protection())
     adapted.command.enclosure = [chosen = std::move(*protection)] { return chosen.enclosure(); };
   serve_adapted(adapted);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runners/cli/recorded.hpp"
+#include "runners/project/changes.hpp"
 #include "runners/project/project.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/text/spelling.hpp"
@@ -30,6 +32,15 @@ std::vector<ProjectJob> chosen_jobs(const Project& project,
   return jobs;
 }
 
+// The commit that mends a broken file has to be able to pass.
+std::optional<Project> old_project_at(const fs::path& folder) {
+  try {
+    return project_at(folder);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 void enter(const Project& project) {
   starting_folder();
   fs::current_path(project.root());
@@ -50,9 +61,9 @@ void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::
   if (job.script) worker.scripts = {*job.script};
   if (job.command) worker.programs = {*job.command};
   worker.command = job.worker;
+  worker.job = job.name;
   if (job.script || job.command) {
     worker.names = {job.name};
-    worker.is_a_job = true;
   } else {
     worker.allowed_writes.clear();
   }
@@ -63,6 +74,7 @@ void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::
     worker.step.reset();
   }
   if (worker.threads == 0) worker.threads = job.threads;
+  worker.build_is_the_jobs = worker.build.empty();
   if (worker.build.empty()) worker.build = job.build.value_or("");
   if (!worker.data && job.data) worker.data = expand_home(*job.data);
   const auto typed = axes;
@@ -78,10 +90,7 @@ RunOptions options_for(const ProjectJob& job, const RunOptions& typed) {
   auto options = typed;
   const auto fill = [&](const std::string& flag, auto& option,
                         const std::optional<std::string>& value) {
-    const auto is_it = [&](const std::string& word) {
-      return word == flag || word.starts_with(flag + '=');
-    };
-    if (value && std::ranges::none_of(typed.arguments, is_it)) option = *value;
+    if (value && !was_typed(flag, typed)) option = *value;
   };
   for (auto* path : {&options.out, &options.resume, &options.gate.baselines}) keep_meaning(*path);
   if (options.baseline) keep_meaning(*options.baseline);
@@ -96,6 +105,7 @@ RunOptions options_for(const ProjectJob& job, const RunOptions& typed) {
   fill("--device", options.worker.device, job.device);
   options.gate.same_training = job.script && (typed.gate.same_training || job.same_training);
   options.jobs = {job.name};
+  options.arguments = with_paths_moved(typed.arguments, starting_folder(), fs::current_path());
   return options;
 }
 
@@ -117,12 +127,28 @@ std::string usual_baselines() {
                  : nearest_baselines();
 }
 
-std::optional<FormerJob> former_job(const std::string& name, const fs::path& folder) {
-  for (const auto& job : project_at(folder).value_or(Project{}).jobs) {
-    if (const auto text = job.script ? job.script : job.command; text && job.name == name)
-      return FormerJob{*text, parse_axes(job.axes)};
-  }
-  return std::nullopt;
+JobFinder job_finder(const WorkerOptions& options) {
+  if (options.job.empty()) return {};
+  return [options](const fs::path& folder) -> std::optional<FormerJob> {
+    for (const auto& job : old_project_at(folder).value_or(Project{}).jobs) {
+      const auto text = options.command ? job.worker : job.script ? job.script : job.command;
+      if (!text || job.name != options.job) continue;
+      return FormerJob{*text, parse_axes(job.axes),
+                       options.build_is_the_jobs ? job.build : std::nullopt};
+    }
+    return std::nullopt;
+  };
+}
+
+Words project_changes_since(const fs::path& folder) {
+  const auto before = old_project_at(folder);
+  return before ? changes_between(*before, find_project().value()) : Words{};
+}
+
+bool was_typed(const std::string& flag, const RunOptions& options) {
+  return std::ranges::any_of(options.arguments, [&](const std::string& word) {
+    return word == flag || word.starts_with(flag + '=');
+  });
 }
 
 bool names_what_to_measure(const RunOptions& options) {

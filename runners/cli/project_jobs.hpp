@@ -14,9 +14,13 @@ std::string from_start(const std::filesystem::path& path);
 // The project's folder of baselines, or else the nearest one.
 std::string usual_baselines();
 
-// As the project file in that folder has it.
-std::optional<FormerJob> former_job(const std::string& name, const std::filesystem::path& folder);
+// Empty unless these options are those of a project's job.
+JobFinder job_finder(const WorkerOptions& options);
 
+// How today's project file differs from the one in that folder of an old checkout.
+std::vector<std::string> project_changes_since(const std::filesystem::path& folder);
+
+bool was_typed(const std::string& flag, const RunOptions& options);
 bool names_what_to_measure(const RunOptions& options);
 
 // One for each job that --job chooses, or for every job; what was typed wins over the file. Where

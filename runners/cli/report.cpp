@@ -62,7 +62,10 @@ JsonOut page_for(Record record, const std::string& path) {
     entry["text"] = verdict_text(verdict);
     entry["fails"] = fails_the_run(verdict);
   }
-  if (const auto* worst = worst_regression(record)) {
+  const auto open = std::ranges::find_if(record.verdicts, is_left_open);
+  const auto* worst = worst_regression(record);
+  if (worst == nullptr && open != record.verdicts.end()) worst = &*open;
+  if (worst != nullptr) {
     page["worst"] = as_json(*worst);
     page["worst"]["text"] = verdict_text(*worst);
   }
@@ -121,7 +124,7 @@ JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) 
 
 }  // namespace
 
-int report_command(const ReportOptions& options) {
+std::string write_report(const ReportOptions& options) {
   const auto& paths = options.paths;
   const bool traces = options.record.empty() && std::ranges::all_of(paths, holds_traces);
   const auto files =
@@ -148,7 +151,11 @@ int report_command(const ReportOptions& options) {
         report_python(), drawn.errors);
   }
   write_atomically(options.out, read_file(scratch / "page.html"));
-  print_line("It says: " + page["summary"].get<std::string>());
+  return page["summary"];
+}
+
+int report_command(const ReportOptions& options) {
+  print_line("It says: " + write_report(options));
   print_line("Report: " + options.out);
   return 0;
 }

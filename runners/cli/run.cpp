@@ -4,8 +4,8 @@
 
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
+#include "runners/cli/recorded.hpp"
 #include "runners/kinds/kinds.hpp"
-#include "runners/kinds/script_variables.hpp"
 #include "runners/run/jobs.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
@@ -23,19 +23,6 @@ Against parse_against(const RunOptions& options, const Scripts& scripts) {
   if (scripts.rivals.empty())
     return AgainstBaselines{.file = options.baseline, .replay = !options.no_replay};
   return AgainstRival{scripts.rivals};
-}
-
-Words without_secrets(Words arguments) {
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    auto& word = arguments[i];
-    for (const std::string flag :
-         {"--script", "--against-script", "--command", "--against-command"}) {
-      if (arguments[i - 1] == flag) word = with_values_hidden(word);
-      if (word.starts_with(flag + '='))
-        word = fmt::format("{}={}", flag, with_values_hidden(word.substr(flag.size() + 1)));
-    }
-  }
-  return arguments;
 }
 
 // The options that are not the usual ones, apart from those that select cases.
@@ -68,22 +55,6 @@ Words repeated_options(const RunOptions& options) {
   return without_secrets(words);
 }
 
-void print(const SavedRun& saved, const RunOptions& options, bool usual_folder) {
-  const auto& record = saved.record;
-  const auto path = from_start(saved.path);
-  print_results(record);
-  print_line("\nRecord: " + path);
-  const auto ungated = [](const Verdict& v) {
-    return v.metric.leads() && v.evidence == Evidence::none;
-  };
-  if (!record.run->against_live_code && std::ranges::any_of(record.verdicts, ungated)) {
-    Words save{program_name(), "baseline", "save", path};
-    if (!usual_folder) save.insert(save.end(), {"--baselines", options.gate.baselines});
-    print_line("To gate later runs on it: " + pasteable_command(save));
-  }
-  print_line("To see where the time goes: " + pasteable_command({program_name(), "explain", path}));
-}
-
 }  // namespace
 
 RunRequest parse_run(const RunOptions& options) {
@@ -106,14 +77,15 @@ RunRequest parse_run(const RunOptions& options) {
   return request;
 }
 
-int run_command(const RunOptions& options) {
+SavedRun run_with_progress(const RunOptions& options) {
   const auto typed = repeated_options(options);
-  const bool usual_folder = options.gate.baselines == usual_baselines();
+  const auto all = with_project_jobs(options);
   NamedRequests jobs;
-  for (const auto& job : with_project_jobs(options)) {
+  for (const auto& job : all) {
     auto& [name, request] =
         jobs.emplace_back(job.jobs.empty() ? "" : job.jobs.front(), parse_run(job));
     if (name.empty()) continue;
+    request.changes_since = project_changes_since;
     request.invocation.job = name;
     request.invocation.repeated = typed;
     request.invocation.arguments.insert(request.invocation.arguments.end(), {"--job", name});
@@ -122,15 +94,35 @@ int run_command(const RunOptions& options) {
     throw InputError(
         "--shard and --resume take one job, and the project has several; give --job NAME");
   Progress progress;
-  const auto saved = jobs.size() == 1 ? run(jobs.front().second, narrator_for(progress))
-                                      : run_jobs(jobs, options.arguments, narrator_for(progress));
-  progress.clear();
-  if (options.json) {
-    fmt::print("{}", record_text(saved.record));
-  } else {
-    print(saved, options, usual_folder);
+  return jobs.size() == 1 ? run(jobs.front().second, narrator_for(progress))
+                          : run_jobs(jobs, all.front().arguments, narrator_for(progress));
+}
+
+void print_run(const Record& record, const std::filesystem::path& saved,
+               const RunOptions& options) {
+  const auto path = from_start(saved);
+  print_results(record);
+  print_line("\nRecord: " + path);
+  const auto ungated = [](const Verdict& v) {
+    return v.metric.leads() && v.evidence == Evidence::none;
+  };
+  if (!record.run->against_live_code && std::ranges::any_of(record.verdicts, ungated)) {
+    Words save{program_name(), "baseline", "save", path};
+    if (was_typed("--baselines", options))
+      save.insert(save.end(), {"--baselines", options.gate.baselines});
+    print_line("To gate later runs on it: " + pasteable_command(save));
   }
-  return static_cast<int>(saved.record.outcome->exit);
+  print_line("To see where the time goes: " + pasteable_command({program_name(), "explain", path}));
+}
+
+int run_command(const RunOptions& options) {
+  const auto [record, path] = run_with_progress(options);
+  if (options.json) {
+    fmt::print("{}", record_text(record));
+  } else {
+    print_run(record, path, options);
+  }
+  return static_cast<int>(record.outcome->exit);
 }
 
 }  // namespace trainbench

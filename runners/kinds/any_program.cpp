@@ -61,9 +61,11 @@ class AnyProgram : public Kind {
                                    const std::string& commit) const override {
     const auto& root = repository().value().root;
     LocalFiles local(root, checkout);
-    if (!options_.build.empty()) local.unlink_all();
-    const auto then = as_it_was(command(), options_.former, line_.filling, root, checkout);
-    auto old = Relocation{.root = root, .checkout = checkout}.moved(then, options_.build, commit);
+    const Relocation relocation{.root = root, .checkout = checkout};
+    const auto [then, build] =
+        as_it_was({command(), options_.build}, options_.former, line_.filling, relocation);
+    if (!build.empty()) local.unlink_all();
+    auto old = relocation.moved(then, build, commit);
     local.link_ignored();
     for (auto& word : old.words) share_untracked(word, old.folder, checkout, local);
     return old;

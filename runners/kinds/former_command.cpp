@@ -1,29 +1,44 @@
 #include "runners/kinds/former_command.hpp"
 
 #include "runners/kinds/variants.hpp"
-#include "runners/versions/git.hpp"
+#include "runners/versions/arrivals.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
+namespace {
 
-Command as_it_was(Command today, const JobFinder& find, const Settings& filling,
-                  const fs::path& root, const fs::path& checkout) {
-  if (!find) return today;
-  if (const auto former = find(checkout / fs::current_path().lexically_relative(root))) {
-    AxisValues axes;
-    for (const auto& [axis, values] : former->axes) axes[axis] = {values.front()};
-    for (const auto& [axis, value] : filling) axes[axis] = {value};
-    std::erase_if(axes, [&](const auto& axis) {
-      return former->text.find('{' + axis.first + '}') == std::string::npos;
-    });
-    today.words = expand({.texts = {former->text}, .axes = axes}).front().line.words;
+std::vector<std::string> words_of(const FormerJob& job, const Settings& filling) {
+  AxisValues axes;
+  for (const auto& [axis, values] : job.axes) axes[axis] = {values.front()};
+  for (const auto& [axis, value] : filling) axes[axis] = {value};
+  std::erase_if(axes, [&](const auto& axis) {
+    return job.text.find('{' + axis.first + '}') == std::string::npos;
+  });
+  return expand({.texts = {job.text}, .axes = axes}).front().line.words;
+}
+
+void rename_in(std::string& word, const fs::path& file, const fs::path& former) {
+  const auto value = word.find('=') + 1;  // as in --config=x
+  std::error_code no_file;
+  if (!fs::equivalent(word.substr(value), file, no_file)) return;
+  word = word.substr(0, value) + ("." / former.lexically_relative(fs::current_path())).string();
+}
+
+}  // namespace
+
+Recipe as_it_was(Recipe today, const JobFinder& find, const Settings& filling,
+                 const Relocation& old) {
+  const auto folder = old.checkout / fs::current_path().lexically_relative(old.root);
+  if (const auto job = find ? find(folder) : std::nullopt) {
+    today.command.words = words_of(*job, filling);
+    today.build = job->build.value_or(today.build);
     return today;
   }
-  for (const auto& file : files_named_by(today)) {
-    const auto name = file.lexically_relative(root);
-    if (is_inside(file, root) && !fs::exists(checkout / name) &&
-        git(root, {"--literal-pathspecs", "ls-files", "--error-unmatch", "--", name}).ok)
-      throw NewSince("it has neither this job nor {}", name.string());
+  for (const auto& [name, former] :
+       arrivals_among(files_named_by(today.command), old.root, old.checkout)) {
+    if (former.empty() && find) throw NewSince("it has neither this job nor {}", name.string());
+    if (former.empty()) continue;
+    for (auto& word : today.command.words) rename_in(word, old.root / name, old.root / former);
   }
   return today;
 }

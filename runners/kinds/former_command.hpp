@@ -1,12 +1,12 @@
-// A job's command is part of its code. If a commit drops a flag from the project file, the old side
-// has to run with that flag, or both sides would be the new one.
+// A job's command is part of its code. If a commit drops a flag from the project file, or renames
+// the script, the old side has to run as it did then. Otherwise both sides would be the new one.
 #pragma once
 
 #include <functional>
 #include <optional>
 
+#include "runners/kinds/rebuild.hpp"
 #include "runners/kinds/script_case.hpp"
-#include "runners/process/command.hpp"
 #include "runners/protocol/catalogue.hpp"
 #include "runners/text/error.hpp"
 
@@ -15,6 +15,7 @@ namespace trainbench {
 struct FormerJob {
   std::string text;  // its command
   AxisValues axes;
+  std::optional<std::string> build;  // if it is to take the place of today's
 };
 
 // From the project file in the given folder of an old checkout. Nothing if it lacks the job.
@@ -25,9 +26,14 @@ struct NewSince : InputError {
   using InputError::InputError;
 };
 
-// `today`, with the words that the job had in that checkout. `filling` is the case's value on each
-// axis. Throws NewSince.
-Command as_it_was(Command today, const JobFinder& find, const Settings& filling,
-                  const std::filesystem::path& root, const std::filesystem::path& checkout);
+struct Recipe {
+  Command command;
+  std::string build;  // a shell line, or nothing
+};
+
+// `today`, as it was in that checkout. `find` is empty for a command that is no project's job, and
+// `filling` is the case's value on each axis. Throws NewSince.
+Recipe as_it_was(Recipe today, const JobFinder& find, const Settings& filling,
+                 const Relocation& old);
 
 }  // namespace trainbench

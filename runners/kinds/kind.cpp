@@ -7,6 +7,7 @@
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/versions/checkout.hpp"
+#include "runners/versions/installed_copies.hpp"
 #include "runners/versions/kept_workers.hpp"
 #include "runners/versions/local_files.hpp"
 
@@ -93,23 +94,30 @@ Side Kind::open_commit(const std::string& commit, const Setup& setup, Seconds ti
   side.origin.commit = commit;
   if (!is_inside(side.greeting.program, root)) {
     throw InputError(
-        "{} is not part of commit {:.12}, so it is today's code; commit it, and name it by a path "
-        "inside the repository",
+        "{} is not part of commit {:.12}, so it is today's code; compare with a commit that has "
+        "it, and name it by a path inside the repository",
         side.greeting.program, commit);
   }
   if (const auto file = borrowed_from_today(side)) {
-    throw InputError("commit {:.12} loads {} from today's checkout", commit, file->string());
+    throw InputError("commit {:.12} loads {}", commit, *file);
   }
   return side;
 }
 
-std::optional<fs::path> Kind::borrowed_from_today(const Side& old) const {
+std::optional<std::string> Kind::borrowed_from_today(const Side& old) const {
   if (old.checkout.empty()) return std::nullopt;
+  const auto& root = repository_.value().root;
   for (const auto& name : old.loaded) {
-    auto file = where_it_lies(name, old);
-    if (!is_inside(file, old.checkout) && is_project_file(file, repository_.value().root) &&
-        !may_share(file))
-      return file;
+    const auto file = where_it_lies(name, old);
+    if (is_inside(file, old.checkout)) continue;
+    if (is_project_file(file, root) && !may_share(file))
+      return file.string() + " from today's checkout";
+    if (const auto original = changed_original_of(file, root, old.checkout)) {
+      return fmt::format(
+          "the same installed copy of {} as today's code, although that file has changed; install "
+          "your project with `pip install -e`",
+          original->string());
+    }
   }
   return std::nullopt;
 }

@@ -31,8 +31,8 @@ class Kind {
   [[nodiscard]] Side open_commit(const std::string& commit, const Setup& setup,
                                  Seconds timeout) const;
 
-  // A file of today's checkout that a side of an old commit has loaded, if there is one.
-  [[nodiscard]] std::optional<std::filesystem::path> borrowed_from_today(const Side& old) const;
+  // Names what a side of an old commit has loaded that is not that commit's code, if anything.
+  [[nodiscard]] std::optional<std::string> borrowed_from_today(const Side& old) const;
 
   [[nodiscard]] std::vector<std::filesystem::path> inputs() const {
     return files_named_by(command());

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "runners/kinds/former_command.hpp"
 #include "runners/kinds/kind.hpp"
 
 namespace trainbench {
@@ -11,6 +12,6 @@ namespace trainbench {
 std::unique_ptr<Kind> bundled_worker();
 
 // `build` is the shell line that builds the worker in a checkout of an old commit.
-std::unique_ptr<Kind> own_worker(Command command, std::string build);
+std::unique_ptr<Kind> own_worker(Command command, std::string build, JobFinder former = {});
 
 }  // namespace trainbench

@@ -24,10 +24,11 @@ std::string python_path_in(const Relocation& relocation) {
 
 class OwnWorker : public Kind {
  public:
-  OwnWorker(Command command, std::string build)
+  OwnWorker(Command command, std::string build, JobFinder former)
       : Kind(repository_at(fs::current_path())),
         command_(std::move(command)),
-        build_(std::move(build)) {}
+        build_(std::move(build)),
+        former_(std::move(former)) {}
 
  private:
   [[nodiscard]] Command command() const override { return command_; }
@@ -35,7 +36,8 @@ class OwnWorker : public Kind {
   [[nodiscard]] Command command_in(const fs::path& checkout,
                                    const std::string& commit) const override {
     const Relocation relocation{.root = repository().value().root, .checkout = checkout};
-    auto old = relocation.moved(command_, build_, commit);
+    const auto [then, build] = as_it_was({command_, build_}, former_, {}, relocation);
+    auto old = relocation.moved(then, build, commit);
     old.variables["PYTHONPATH"] = python_path_in(relocation);
     return old;
   }
@@ -56,12 +58,13 @@ class OwnWorker : public Kind {
 
   Command command_;
   std::string build_;
+  JobFinder former_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kind> own_worker(Command command, std::string build) {
-  return std::make_unique<OwnWorker>(std::move(command), std::move(build));
+std::unique_ptr<Kind> own_worker(Command command, std::string build, JobFinder former) {
+  return std::make_unique<OwnWorker>(std::move(command), std::move(build), std::move(former));
 }
 
 }  // namespace trainbench

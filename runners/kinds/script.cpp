@@ -94,12 +94,9 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
   if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // the order of a set
   if (variable("WANDB_MODE").empty()) variables["WANDB_MODE"] = "disabled";
   if (options_.threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(options_.threads);
-  // As in 'PYTHONPATH=src python train.py', which would otherwise switch the hook off.
-  for (auto word = command.words.begin(); word != after_python(command.words); ++word) {
-    constexpr std::string_view setting = "PYTHONPATH=";
-    if (word->starts_with(setting))
-      word->insert(setting.size(), fmt::format("{0}/hook:{0}:", python.string()));
-  }
+  const auto before_the_script = after_python(command.words) - command.words.cbegin();
+  keep_on_python_path(std::span(command.words).first(static_cast<std::size_t>(before_the_script)),
+                      fmt::format("{0}/hook:{0}", python.string()));
   return {.command = std::move(command),
           .setup = setup,
           .timeout = timeout,
@@ -152,9 +149,11 @@ Side Script::open_kept(const Origin&, const Side&) const {
 Command Script::command_in(const fs::path& checkout, const std::string& commit) const {
   const auto& root = repository().value().root;
   LocalFiles local(root, checkout);
-  if (!options_.build.empty()) local.unlink_all();
-  const auto then = as_it_was(command(), options_.former, line_.filling, root, checkout);
-  auto old = Relocation{.root = root, .checkout = checkout}.moved(then, options_.build, commit);
+  const Relocation relocation{.root = root, .checkout = checkout};
+  const auto [then, build] =
+      as_it_was({command(), options_.build}, options_.former, line_.filling, relocation);
+  if (!build.empty()) local.unlink_all();
+  auto old = relocation.moved(then, build, commit);
   old.variables["TRAINBENCH_TODAY_ROOT"] = root;
   old.variables["TRAINBENCH_OLD_ROOT"] = checkout;
   local.link_ignored();

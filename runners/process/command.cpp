@@ -25,6 +25,13 @@ Command parse_command(const std::string& text, std::string_view what) {
   return command;
 }
 
+void keep_on_python_path(std::span<std::string> words, const std::string& folders) {
+  constexpr std::string_view setting = "PYTHONPATH=";
+  for (auto& word : words) {
+    if (word.starts_with(setting)) word.insert(setting.size(), folders + ':');
+  }
+}
+
 std::vector<fs::path> files_named_by(const Command& command) {
   std::vector<fs::path> files;
   for (const auto& word : command.words) {

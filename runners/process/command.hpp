@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct Command {
 
 // Splits as a shell would, expanding ~ and variables. `what` names the option in an error.
 Command parse_command(const std::string& text, std::string_view what);
+
+// Puts these folders first in each PYTHONPATH=... among the words, as in 'PYTHONPATH=src python
+// train.py'. Such a word would otherwise switch bench's hook off.
+void keep_on_python_path(std::span<std::string> words, const std::string& folders);
 
 // The files that its words name, alone or as in --config=a.yaml, with links followed.
 std::vector<std::filesystem::path> files_named_by(const Command& command);

@@ -9,6 +9,7 @@
 
 #include "runners/process/process.hpp"
 #include "runners/programs/subject.hpp"
+#include "runners/text/shell.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
@@ -54,7 +55,10 @@ Reply trial_run(const Adapted& adapted) {
   const Descriptor memory(memfd_create("imports", MFD_CLOEXEC));
   const auto imports = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
   auto watched = adapted.command;
-  watched.variables = {{"PYTHONPATH", adapted.hook}, {"TRAINBENCH_IMPORTS", imports}};
+  const auto usual = variable("PYTHONPATH");
+  watched.variables = {{"PYTHONPATH", adapted.hook + (usual.empty() ? "" : ":" + usual)},
+                       {"TRAINBENCH_IMPORTS", imports}};
+  keep_on_python_path(watched.words, adapted.hook);
   timed_run(watched);
   Reply reply;
   std::ifstream lines(imports);

@@ -11,8 +11,8 @@ namespace trainbench {
 struct Adapted {
   Command command;
   std::string suite;
-  std::string name;            // of a whole process; empty for a Google Benchmark program
-  std::filesystem::path hook;  // PYTHONPATH under which Python reports what it imports
+  std::string name;  // of a whole process; empty for a Google Benchmark program
+  std::string hook;  // folders that make Python report what it imports, once they are on its path
 };
 
 // Returns when `bench` has no more requests.

@@ -203,9 +203,13 @@ Project read_project(const toml::node& node, const fs::path& file) {
 bool is_meant_for_us(const fs::path& file) {
   std::error_code unreadable;
   if (!fs::is_regular_file(file, unreadable)) return false;
-  return file.filename() == project_file_name ||
-         std::regex_search(read_file(file),
-                           std::regex(R"(tool ?\. ?"?trainbench|\ntrainbench\.\w+)"));
+  if (file.filename() == project_file_name) return true;
+  const auto text = read_file(file);
+  try {
+    return static_cast<bool>(toml::parse(text)["tool"]["trainbench"]);
+  } catch (const toml::parse_error&) {
+    return std::regex_search(text, std::regex(R"(tool ?\. ?["']?trainbench|\n ?trainbench ?[.=])"));
+  }
 }
 
 std::optional<Project> project_in(const fs::path& file) {
@@ -215,9 +219,11 @@ std::optional<Project> project_in(const fs::path& file) {
   const auto shown = fs::proximate(file).string();
   try {
     const auto document = toml::parse(text, shown);
-    if (const auto* table = document["tool"]["trainbench"].node())
-      return read_project(*table, file);
-    return ours ? std::optional(read_project(document, file)) : std::nullopt;
+    const auto* table = document["tool"]["trainbench"].node();
+    if (ours && table != nullptr && document.size() > 1)
+      Keys::refuse(*table,
+                   "some keys are under tool.trainbench and some are not; take that prefix out");
+    return read_project(table != nullptr ? *table : document, file);
   } catch (const toml::parse_error& error) {
     throw InputError(
         "{}:{}: this is not TOML. Put text such as \"5%\" in plain quotes, and save the file as "

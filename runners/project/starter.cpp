@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <fstream>
+#include <regex>
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -79,14 +80,42 @@ std::string job_text(const ProjectJob& job, std::string_view prefix) {
   return fmt::format("[{}jobs.{}]\n{}\n", prefix, job.name, text.str());
 }
 
+// A string in JSON is one in YAML too.
+std::string folder_in_yaml(const fs::path& repository) {
+  return one_line(fs::relative(".", repository).string());
+}
+
+// A pyproject.toml may hold nothing but the settings of tools.
+bool is_a_package() {
+  const std::regex table(R"((^|\n)\[(project|build-system)\])");
+  return fs::exists("setup.py") ||
+         (fs::exists("pyproject.toml") && std::regex_search(read_file("pyproject.toml"), table));
+}
+
+std::string install_line(const fs::path& repository) {
+  std::string what;
+  for (const auto& folder : {fs::path("."), fs::relative(repository)}) {
+    const auto list = (folder / "requirements.txt").lexically_normal();
+    if (what.empty() && fs::exists(list)) what = " -r " + list.string();
+  }
+  // Editable, or the old commit would import today's copy too.
+  if (is_a_package()) what += " -e .";
+  return "pip install" + (what.empty() ? " torch" : what);
+}
+
 std::string workflow_text(const fs::path& repository) {
-  const auto* const install = fs::exists("requirements.txt") ? "pip install -r requirements.txt"
-                              : fs::exists("pyproject.toml") || fs::exists("setup.py")
-                                  ? "pip install -e ."
-                                  : "pip install torch";
-  auto text = boost::replace_all_copy(std::string(workflow), "INSTALL", install);
-  // A string in JSON is one in YAML too.
-  return boost::replace_all_copy(text, "FOLDER", one_line(fs::relative(".", repository).string()));
+  auto text = boost::replace_all_copy(std::string(workflow), "INSTALL", install_line(repository));
+  return boost::replace_all_copy(text, "FOLDER", folder_in_yaml(repository));
+}
+
+// One workflow serves every project of a repository, each with a step of its own.
+void offer_a_step(const fs::path& path, const fs::path& repository, Started& started) {
+  const auto setting = "working-directory: " + folder_in_yaml(repository);
+  if (!fs::is_regular_file(path) || read_file(path).find(setting) != std::string::npos) return;
+  started.lines.push_back(
+      fmt::format("If it does not gate this folder yet, add a step:\n      - uses: ./.trainbench\n"
+                  "        with:\n          {}\n          name: {}",
+                  setting, one_line("trainbench-" + fs::current_path().filename().string())));
 }
 
 void write_if_absent(const fs::path& path, const std::string& text, Started& started) {
@@ -104,8 +133,8 @@ void add_ignore_lines(Started& started) {
   const fs::path path = ".gitignore";
   const auto text = fs::exists(path) ? read_file(path) : "";
   std::string more;
-  for (const auto* line : ignore_lines)
-    more += text.find(line) == std::string::npos ? line + std::string("\n") : "";
+  for (const std::string line : ignore_lines)
+    more += ("\n" + text).find("\n" + line) == std::string::npos ? line + "\n" : "";
   if (more.empty()) return;
   std::ofstream file(path, std::ios::app);
   file << (text.empty()           ? ""
@@ -135,8 +164,9 @@ Started start_project(const ProjectJob& job, const fs::path& repository) {
                     started);
   }
   add_ignore_lines(started);
-  write_if_absent(repository / ".github/workflows/trainbench.yml", workflow_text(repository),
-                  started);
+  const auto path = repository / ".github/workflows/trainbench.yml";
+  write_if_absent(path, workflow_text(repository), started);
+  offer_a_step(path, repository, started);
   return started;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runners/prose/describe.hpp"
 #include "runners/record/tally.hpp"
 #include "runners/text/shell.hpp"
 
@@ -63,6 +64,19 @@ std::vector<Advice> advice_for(const Record& record, const std::string& path) {
   if (unanchored)
     advice.push_back({"Accept these results, so that later runs are gated on them.",
                       pasteable_command({"bench", "baseline", "save", path})});
+  const auto run = record.run.value_or(RunPlan{});
+  const bool open = std::ranges::any_of(record.verdicts, is_left_open);
+  if (open && run.against_live_code) {
+    advice.push_back(
+        {"Find out why the old code could not be timed. It gets the files that git "
+         "ignores, but no other file that is not committed."});
+  }
+  if (run.require == Evidence::paired &&
+      std::ranges::count(record.verdicts, Evidence::stored, &Verdict::evidence) > 0) {
+    advice.push_back(
+        {"If the baseline's code cannot be made to run again, start from these results.",
+         pasteable_command({"bench", "baseline", "save", path, "--reason", "WHY"})});
+  }
   if (record.outcome.value_or(Outcome{}).exit != 0) {
     advice.push_back(
         {"Mend what is listed above, and run again. Until then a regression could go unseen."});
@@ -70,7 +84,7 @@ std::vector<Advice> advice_for(const Record& record, const std::string& path) {
     advice.push_back(
         {"Run again with a larger --budget, or on a quieter machine, to settle the undecided "
          "cases."});
-  } else if (advice.empty() && tally.judged > 0) {
+  } else if (advice.empty() && !open && tally.judged > 0) {
     advice.push_back({"Nothing needs doing."});
   }
   return advice;

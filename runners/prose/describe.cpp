@@ -30,9 +30,14 @@ Verdicts verdicts_by_case(const Record& record) {
   return verdicts;
 }
 
+bool is_left_open(const Verdict& verdict) {
+  return verdict.open && verdict.metric.leads() && verdict.ruling == Ruling::incomparable &&
+         verdict.muted.empty();
+}
+
 bool needs_attention(const Verdict& verdict) {
-  return verdict.ruling == Ruling::regressed || verdict.ruling == Ruling::missing ||
-         verdict.ruling == Ruling::inconclusive ||
+  return is_left_open(verdict) || verdict.ruling == Ruling::regressed ||
+         verdict.ruling == Ruling::missing || verdict.ruling == Ruling::inconclusive ||
          (!verdict.muted.empty() && verdict.metric.leads());
 }
 
@@ -161,13 +166,16 @@ std::string summary_sentence(const Record& record) {
                            : exit != Exit::passed
                                ? "Could not judge"
                                : by_assurance.at(static_cast<std::size_t>(assurance_of(tally)));
-  return fmt::format("{}: {} judged, {} regressed, {} muted and {} undecided{}.{}", word,
-                     counted(tally.judged, "case"), tally.regressed, tally.muted, tally.undecided,
-                     compared_with(record),
-                     tally.train_differently == 0
-                         ? ""
-                         : fmt::format(" {} differently.", counted(tally.train_differently,
-                                                                   "case trains", "cases train")));
+  const auto open = static_cast<std::size_t>(std::ranges::count_if(record.verdicts, is_left_open));
+  return fmt::format(
+      "{}: {} judged, {} regressed, {} muted and {} undecided{}.{}{}", word,
+      counted(tally.judged, "case"), tally.regressed, tally.muted, tally.undecided,
+      compared_with(record),
+      open == 0 ? "" : fmt::format(" {} could not be compared on time.", counted(open, "case")),
+      tally.train_differently == 0
+          ? ""
+          : fmt::format(" {} differently.",
+                        counted(tally.train_differently, "case trains", "cases train")));
 }
 
 }  // namespace trainbench

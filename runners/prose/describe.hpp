@@ -14,6 +14,8 @@ Verdicts verdicts_by_case(const Record& record);
 
 // Whether there is more to say than a table's cell holds.
 bool needs_attention(const Verdict& verdict);
+// Its case has a reference, and yet no time to compare with, as when the old side failed.
+bool is_left_open(const Verdict& verdict);
 
 // What became of a case, in a few words, and the verdict that they are about, if any.
 struct Standing {

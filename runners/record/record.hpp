@@ -99,6 +99,9 @@ struct SuiteHeading {
   std::string scale;
   std::string timed;  // what a step is, where that is less than a training step
   std::string note;
+
+  // A user's own job is as large as it is, whatever the scale.
+  [[nodiscard]] bool has_sizes() const { return name != "script" && name != "command"; }
 };
 
 // What the run was asked to do: enough to resume it, merge it and work out its exit status.

@@ -71,8 +71,9 @@ Calibrated calibrate_machine(CalibrationRequest request, const Narrator& narrato
     }
     const auto& found =
         entry.found.emplace(calibrate(series.cases, request.threshold, series.seconds_a_launch));
-    entry.stored_drift = store_calibration(request.baselines, environment.machine, suite.name,
-                                           found, request.forget);
+    entry.stored_drift =
+        store_calibration(request.baselines, environment.machine, suite.name, found,
+                          request.forget && !request.renewed.contains(suite.name));
   }
   return calibrated;
 }

@@ -1,6 +1,8 @@
 // Measures identical code against itself, to learn what this machine can resolve.
 #pragma once
 
+#include <set>
+
 #include "runners/gate/calibration.hpp"
 #include "runners/run/request.hpp"
 
@@ -17,6 +19,7 @@ struct CalibrationRequest {
   Seconds budget{};  // for all suites together
   int launches = 0;  // at most
   bool forget = false;
+  std::set<std::string> renewed;  // suites that another job has just calibrated, and shares
 };
 
 struct CalibratedSuite {

@@ -1,6 +1,7 @@
 #include "runners/run/comparison.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "runners/diagnose/difference.hpp"
@@ -16,6 +17,7 @@
 #include "runners/schedule/summary.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
+#include "runners/versions/arrivals.hpp"
 #include "runners/versions/checkout.hpp"
 
 namespace trainbench {
@@ -123,6 +125,24 @@ void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
   } catch (const NewSince& why) {
     leave_open(
         fmt::format("Nothing is compared with {}: {}", std::exchange(against_, {}), why.what()));
+    return;
+  }
+  note_what_both_sides_share();
+}
+
+// What has changed since the old commit, and yet is today's on both sides.
+void Comparison::note_what_both_sides_share() {
+  const auto& root = part_.kind.repository().value().root;
+  const auto& old = live_.value();
+  const auto folder = old.checkout / fs::current_path().lexically_relative(root);
+  if (const auto changes = request_.changes_since ? request_.changes_since(folder) : Words{};
+      !changes.empty())
+    notes_.push_back(fmt::format("The project file has changed: {}.", fmt::join(changes, "; ")));
+  const auto named = files_named_by(old.program.command);
+  for (const auto& file : arrivals_among(named, root, old.checkout) | std::views::keys) {
+    leave_open(fmt::format(
+        "{} is newer than {}, so both sides use today's copy, and what it costs is not gated",
+        file.string(), against_));
   }
 }
 
@@ -242,8 +262,7 @@ std::optional<Inspection> Comparison::doubts_about_old_side(Job& job) {
 std::optional<Inspection> Comparison::doubts_about_live(Job& job) const {
   if (job.old == nullptr) return std::nullopt;
   if (const auto file = part_.kind.borrowed_from_today(*job.old)) {
-    job.lose_old_side(
-        {Status::error, fmt::format("it loads {} from today's checkout", file->string())});
+    job.lose_old_side({Status::error, "it loads " + *file});
     return std::nullopt;
   }
   if (job.old_inspected) return std::nullopt;

@@ -40,6 +40,7 @@ class Comparison {
   void pair_with_live(Side old);
   void leave_open(const std::string& doubt);
   void inherit_references();
+  void note_what_both_sides_share();
   void note_environments();
   [[nodiscard]] std::optional<Inspection> doubts_about_live(Job& job) const;
   [[nodiscard]] bool is_measured_well_enough(const Job& job) const;

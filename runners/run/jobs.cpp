@@ -10,6 +10,12 @@
 namespace trainbench {
 namespace {
 
+Words gaps_of(const Settings& lost) {
+  Words gaps;
+  for (const auto& [name, why] : lost) gaps.push_back(fmt::format("the job {} {}", name, why));
+  return gaps;
+}
+
 Record as_one(const NamedRecords& parts, const Settings& lost, const Words& arguments) {
   auto whole = join(parts);
   whole.date = parts.front().second.date;
@@ -23,7 +29,7 @@ Record as_one(const NamedRecords& parts, const Settings& lost, const Words& argu
   std::ranges::stable_sort(whole.cases, {}, [&](const CaseResult& result) {
     return std::ranges::find(order, result.id);
   });
-  for (const auto& [name, why] : lost) plan.gaps.push_back(fmt::format("the job {} {}", name, why));
+  std::ranges::move(gaps_of(lost), std::back_inserter(plan.gaps));
   whole.outcome = conclude(whole);
   return whole;
 }
@@ -72,7 +78,7 @@ SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Narra
     if (!parts.empty()) write_record(path, as_one(parts, lost, arguments));
   }
   if (parts.empty() && lost.empty()) throw NoCaseMatches("no case of any job matches --filter");
-  if (parts.empty()) throw InputError("the job {} {}", lost.begin()->first, lost.begin()->second);
+  if (parts.empty()) throw InputError("{}", fmt::join(gaps_of(lost), "\n"));
   return {.record = as_one(parts, lost, arguments), .path = path};
 }
 

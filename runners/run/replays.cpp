@@ -56,10 +56,11 @@ Side Replays::open(const Origin& origin, Source source) const {
   if (source == kept) return kind_.open_kept(origin, today_);
   if (origin.commit.empty()) throw InputError("it names no commit");
   if (origin.dirty) throw InputError("it was measured with uncommitted changes");
-  if (!same_arguments(origin, today_))
-    throw InputError("its commit ran with other arguments ({})", origin.command);
   narrator_.show(fmt::format("building the baseline's commit {:.12}", origin.commit), "");
   auto side = kind_.open_commit(origin.commit, today_.program.setup, today_.program.timeout);
+  // A project's job runs the command that its commit gave it, whatever today's is.
+  if (!same_arguments(origin, today_) && !same_arguments(origin, side))
+    throw InputError("its commit ran with other arguments ({})", origin.command);
   check_same_runtime(origin.environment, side.origin.environment);
   return side;
 }
@@ -81,7 +82,7 @@ bool Replays::is_sound(Code& code, Source source) {
     return true;
   const auto changed = changes_since(*code.origin, footprint_of(side), side.checkout);
   if (const auto file = kind_.borrowed_from_today(side)) {
-    attempt.refusal = fmt::format("its commit loads {} from today's checkout", file->string());
+    attempt.refusal = "its commit loads " + *file;
   } else if (!changed.empty() && source == commit) {
     attempt.refusal = "its commit would load today's " + listed(changed);
   } else if (!changed.empty()) {

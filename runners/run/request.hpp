@@ -67,6 +67,8 @@ struct RunRequest {
   std::filesystem::path out;     // empty for `resume`, or else a new file in results/
   std::filesystem::path resume;  // the record of an interrupted run
   Invocation invocation;
+  // For a project's job: how its settings differ from those in this folder of an old checkout.
+  std::function<Words(const std::filesystem::path& folder)> changes_since;
 };
 
 // Hears how the work is going. By default nobody does.

@@ -50,17 +50,16 @@ Record frame_for(const RunRequest& request, const Side& today, const Plan& plan)
 std::string opening_line(const RunRequest& request, const Side& today, const Plan& plan) {
   const bool chosen =
       request.target.setup.device == "auto" && request.target.kinds.front()->takes_a_device();
-  return fmt::format("Measuring {} at scale {} on {}{}", counted(plan.jobs.size(), "case"),
-                     request.selection.scale, today.origin.environment.device,
-                     chosen ? " (chosen by --device auto)" : "");
+  const bool scaled = std::ranges::any_of(plan.suites, &SuiteHeading::has_sizes);
+  return fmt::format("Measuring {}{} on {}{}", counted(plan.jobs.size(), "case"),
+                     scaled ? " at scale " + request.selection.scale : "",
+                     today.origin.environment.device, chosen ? " (chosen by --device auto)" : "");
 }
 
 }  // namespace
 
 fs::path new_record_path(const std::string& stem) {
-  auto stamp = utc_now();
-  std::erase_if(stamp, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
-  return fmt::format("results/{}-{}-{}.json", stem, stamp, getpid());
+  return fmt::format("results/{}-{}-{}.json", stem, date_in_a_name(utc_now()), getpid());
 }
 
 std::vector<fs::path> inputs_of(const Target& target) {

@@ -188,7 +188,8 @@ std::string environment_line(const Environment& environment) {
   auto line = environment.device;
   if (details.contains(chip)) line += ": " + details.at(chip);
   if (environment.threads > 0) line += ", " + counted(environment.threads, "thread");
-  if (!environment.libtorch.empty()) line += ", LibTorch " + environment.libtorch;
+  if (!environment.libtorch.empty())
+    line += (details.contains("python") ? ", PyTorch " : ", LibTorch ") + environment.libtorch;
   if (details.contains("data")) line += "; data: " + details.at("data");
   return line;
 }
@@ -229,9 +230,10 @@ void print_results(const Record& record) {
     }
     if (cases.empty()) continue;
     print_line("");
-    print_paragraph(fmt::format("{} ({}){}{}", suite.name, suite.scale,
-                                suite.question.empty() ? "" : ": ", suite.question),
-                    0, Tone::heading);
+    print_paragraph(
+        fmt::format("{}{}{}{}", suite.name, suite.has_sizes() ? " (" + suite.scale + ")" : "",
+                    suite.question.empty() ? "" : ": ", suite.question),
+        0, Tone::heading);
     print_paragraph(suite.note, 2);
     print_line("");
     print_cases(suite, cases, verdicts);

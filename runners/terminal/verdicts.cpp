@@ -29,7 +29,7 @@ void print_verdict_details(const Record& record) {
   std::map<std::string, std::vector<const Verdict*>> quiet;  // by note
   std::set<std::pair<std::string_view, std::string_view>> said;
   for (const auto& verdict : record.verdicts) {
-    const bool loud = needs_attention(verdict);
+    const bool loud = needs_attention(verdict) && !is_left_open(verdict);
     if (!loud && verdict.metric.leads() && !(verdict.open && is_judged(verdict))) {
       if (!verdict.note.empty()) quiet[verdict.note].push_back(&verdict);
       continue;

@@ -102,6 +102,11 @@ std::string format_percentage(double share) {
   return percent < 9.95 ? fmt::format("{:.2g}%", percent) : fmt::format("{:.0f}%", percent);
 }
 
+std::string date_in_a_name(std::string date) {
+  std::erase_if(date, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
+  return date;
+}
+
 std::string utc_now() {
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   return fmt::format("{:%FT%TZ}", now);

@@ -1,6 +1,6 @@
 add_library(trainbench_versions STATIC
-  checkout.cpp fingerprint.cpp git.cpp installation.cpp kept_workers.cpp local_files.cpp
-  packages.cpp range.cpp)
+  arrivals.cpp checkout.cpp fingerprint.cpp git.cpp installation.cpp installed_copies.cpp
+  kept_workers.cpp local_files.cpp packages.cpp range.cpp)
 trainbench_harness_target(trainbench_versions)
 find_program(TRAINBENCH_PYTHON python3 DOC "The interpreter that draws reports")
 set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -120,6 +120,23 @@ def test_a_pull_request_is_gated_on_its_base_from_a_shallow_clone(runner):
     assert "Failed: 3 cases judged" in runner.server.comments[0]["body"]
 
 
+def test_a_runner_that_is_used_again_charges_nobody_with_what_main_has_merged(runner):
+    toy, clone = runner.toy, runner.temp / "clone"
+    toy.edit()
+    toy.commit()
+    git(runner.temp, "clone", "-q", toy.root.as_uri(), clone)
+    toy.edit(seconds=SLOW_A)
+    toy.commit()
+    git(toy.root, "checkout", "-qb", "change")
+    toy.write("README", "words")
+    toy.commit()
+    git(clone, "pull", "-q", "origin", "change")
+    arguments = f"--all --worker '{toy.command}'"
+    log = runner.step(ROOT / "ci/action/gate", folder=clone, ARGUMENTS=arguments).splitlines()
+    assert (runner.temp / "output").read_text() == "exit=0\n"
+    assert log[-1] == f"::{log[0].removeprefix('::stop-commands::')}::"
+
+
 def test_one_comment_is_kept_up_to_date_among_many(runner):
     comments = runner.server.comments
     comments.append({"id": 0, "body": f"{MARKER} pasted", "user": PERSON})

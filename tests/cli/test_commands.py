@@ -37,6 +37,24 @@ def test_a_whole_process_is_held_to_its_old_commit_and_changes_no_file(bench):
     assert (bench.folder / "kept.txt").read_text() == "kept"
 
 
+def test_a_renamed_file_runs_under_its_old_name_and_a_new_one_is_no_evidence(bench):
+    def commit(name, text):
+        (bench.folder / name).write_text(text)
+        git(bench.folder, "add", "-A", "*.sh")
+        git(bench.folder, "commit", "-q", "-m", name)
+
+    shared = "".join(f"# line {number} of the job\n" for number in range(9))
+    git(bench.folder, "init", "-q")
+    commit("old.sh", shared + "sleep 0.01\n")
+    (bench.folder / "old.sh").unlink()
+    commit("new name.sh", shared + "sleep 0.3\n")
+    assert bench.run("--command", "sh 'new name.sh'", "--against", "HEAD~").exit == 1
+
+    commit("other.sh", "sleep 0.01")
+    run = bench.run("--command", "sh other.sh", "--against", "HEAD~", "--strict")
+    assert run.exit == 3 and "other.sh is newer than commit" in run.text
+
+
 def test_a_command_that_fails_is_never_a_fast_one(bench):
     run = bench.run("--command", "sh -c 'echo no input; exit 4'", "--against-command", "sleep 0.1")
     [case] = run.cases.values()

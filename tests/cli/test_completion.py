@@ -1,6 +1,7 @@
 import subprocess
 
 import pytest
+from conftest import git
 
 
 @pytest.mark.parametrize(
@@ -13,6 +14,7 @@ import pytest
         ("export x.json --format j", "junit"),
         ("tune --job ''", "small large"),
         ("tune --lever fus", "fused_optimizer"),
+        ("bisect --good re", "release"),
         ("run --out ''", ""),
     ],
 )
@@ -20,6 +22,8 @@ def test_bash_offers_what_could_come_next(bench, typed, offered):
     (bench.folder / "trainbench.toml").write_text(
         "jobs.small.script = 'a'\njobs.large.script = 'b'"
     )
+    git(bench.folder, "init", "-q", "-b", "release")
+    git(bench.folder, "commit", "-qm", "first", "--allow-empty")
     script = f"""eval "$(bench completion bash)"
         COMP_WORDS=(bench {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
         _bench; echo "${{COMPREPLY[@]}}" """

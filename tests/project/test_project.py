@@ -1,5 +1,4 @@
 import json
-import sys
 
 import pytest
 from conftest import assert_refused, git
@@ -91,6 +90,7 @@ def test_a_job_that_cannot_start_is_never_a_pass_and_costs_no_other(two_jobs):
         ("[jobs.a]\nscript = 'x'\naxes = { b = ['1,2'] }", ["no comma"]),
         ("[jobs.a]\nscript = “x”", [":2:", "not TOML"]),
         ("[[jobs]]\nscript = 'x'", ["[jobs.train]"]),
+        ("jobs.a.script = 'x'\n[tool.trainbench.jobs.b]\nscript = 'y'", ["take that prefix out"]),
         ("", ["names no job"]),
     ],
 )
@@ -98,6 +98,19 @@ def test_a_fault_in_the_file_is_named(toy, text, words):
     toy.write("trainbench.toml", text)
     assert_refused(toy.bench("run"), "trainbench.toml", *words)
     assert toy.bench("--help").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[tool]\ntrainbench = { jobs = { a = { script = 'x' } } }",
+        "[tool.'trainbench'.jobs.a]\nscript = 'x'",
+        "[tool]\n  trainbench.jobs.a.script = 'x'",
+    ],
+)
+def test_any_way_of_writing_the_table_is_read(toy, text):
+    toy.write("pyproject.toml", text)
+    assert_refused(toy.bench("run", "--job", "b"), "pyproject.toml has no job 'b'")
 
 
 def test_a_file_from_windows_reads_the_same_and_anothers_pyproject_is_left_alone(toy):
@@ -134,39 +147,21 @@ def test_a_night_can_end_with_the_commit(two_jobs):
     assert_refused(toy.bench("nightly"), "summary.md")
 
 
-LOOP = "import time\ndef step():\n    time.sleep(0.001)\nfor _ in range(500):\n    step()\n"
+def test_a_recorded_path_means_the_same_file_from_any_folder(toy):
+    describe(toy)
+    toy.edit()
+    toy.commit()
+    toy.bench.folder = toy.write("one/file", "").parent
+    assert toy.bench("run", "--out", "record-old.json").returncode == 0
+    assert toy.bench("run", "--baseline", "record-old.json", "--out", "new.json").returncode == 0
+    toy.bench.folder = toy.write("two/down/file", "").parent
+    resumed = toy.bench("run", "--resume", "../../one/new.json")
+    assert resumed.returncode == 0, resumed.stderr
 
 
-def test_an_old_commit_runs_the_command_that_its_own_project_file_gave(toy):
-    def jobs(**commands):
-        lines = [f"jobs.{name}.command = '{command}'" for name, command in commands.items()]
-        toy.write("trainbench.toml", "\n".join(lines))
-        toy.commit()
-
-    toy.write("wait.sh", "sleep $1")
-    jobs(wait="sh wait.sh 0.02")
-    jobs(wait="sh wait.sh 0.3")
-    assert toy.bench.run("--against", "HEAD~").exit == 1
-
-    toy.write("new.sh", "sleep 0.02")
-    jobs(new="sh new.sh")
-    run = toy.bench.run("--against", "HEAD~")
-    assert run.exit == 0 and "Not gated" in run.text and "neither this job nor new.sh" in run.text
-
-
-def test_init_replaces_nothing_and_writes_nothing_for_a_command_that_fails(toy):
-    toy.write("it's.py", LOOP)
-    toy.write(".gitignore", "*.ckpt")
-    workflow = toy.write(".github/workflows/trainbench.yml", "mine")
-    start = ("init", "--step", "__main__:step", sys.executable)
-    assert toy.bench(*start, "absent.py").returncode == 2
-    assert not (toy.root / "trainbench.toml").exists()
-
-    done = toy.bench(*start, "it's.py", "--name", 'a "b"')
-    assert done.returncode == 0, done.stderr
-    files = [toy.root / ".gitignore", toy.root / "trainbench.toml", workflow]
-    texts = [file.read_text() for file in files]
-    assert texts[0].startswith("*.ckpt\n") and texts[2] == "mine"
-    assert "[jobs.train]" in toy.bench(*start, "it's.py").stdout  # for the user to add
-    assert texts == [file.read_text() for file in files]
-    assert json.loads(toy.bench("explain", "--json").stdout)["cases"][0]["id"].endswith("=train")
+def test_calibrate_takes_the_projects_jobs(two_jobs):
+    two_jobs.bench.folder = two_jobs.write("down/file", "").parent
+    for flags, jobs in [((), 2), (("--job", "other"), 1)]:
+        finished = two_jobs.bench("calibrate", "--launches", 12, *flags)
+        assert finished.stdout.count("12 launches of identical code") == jobs, finished.stderr
+    assert list(two_jobs.root.glob("baselines/*/calibration.json"))

@@ -43,6 +43,23 @@ def test_an_editable_install_cannot_stand_in_and_a_periodic_cost_fails_the_gate(
     assert not processes_in(bench.folder)
 
 
+def test_an_installed_copy_of_the_project_cannot_stand_for_both_sides(bench):
+    site = bench.folder.parent / f"{bench.folder.name}-venv" / "site-packages"
+    sources = [bench.folder / "src" / "project" / "work.py", site / "project" / "work.py"]
+    for source in sources:
+        source.parent.mkdir(parents=True)
+        source.write_text(WORK.format("0.02"))
+    (bench.folder / "train.py").write_text("import project.work\nproject.work.load(0)")
+    git(bench.folder, "init", "-q")
+    git(bench.folder, "add", ".")
+    git(bench.folder, "commit", "-q", "-m", "fast")
+    command = f"PYTHONPATH={site} {sys.executable} train.py"
+    for source in sources:  # edited, and then installed again
+        source.write_text(WORK.format("0.3"))
+        run = bench.run("--command", command, "--against", "HEAD", "--strict")
+        assert run.exit in (2, 3) and "pip install -e" in run.text + run.err, run.out
+
+
 def test_a_script_started_by_a_python_launcher_gets_a_baseline_of_its_own(bench):
     launcher = f"import subprocess, sys; subprocess.run([sys.executable, '{LOOPS}', 'plain'])"
     (bench.folder / "launch.py").write_text(launcher)

@@ -1,0 +1,50 @@
+#include "runners/versions/installed_copies.hpp"
+
+#include <map>
+
+#include "runners/files/files.hpp"
+#include "runners/versions/git.hpp"
+
+namespace trainbench {
+namespace fs = std::filesystem;
+namespace {
+
+using Modules = std::multimap<std::string, fs::path>;
+
+// Under each name that they could be installed as: src/pkg/a.py is also pkg/a.py and a.py.
+const Modules& tracked_modules(const fs::path& root) {
+  static std::map<fs::path, Modules> known;
+  const auto [entry, added] = known.try_emplace(root);
+  if (!added) return entry->second;
+  for (const auto& path : git(root, {"ls-files", "--", "*.py"}).lines) {
+    entry->second.emplace(path, path);
+    for (auto slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1))
+      entry->second.emplace(path.substr(slash + 1), path);
+  }
+  return entry->second;
+}
+
+std::string text_of(const fs::path& file) {
+  std::error_code absent;
+  return fs::is_regular_file(file, absent) ? read_file(file) : "";
+}
+
+}  // namespace
+
+std::optional<fs::path> changed_original_of(const fs::path& installed, const fs::path& root,
+                                            const fs::path& checkout) {
+  constexpr std::string_view site = "-packages/";
+  const auto at = installed.native().rfind(site);
+  if (at == std::string::npos) return std::nullopt;
+  auto [module, last] =
+      tracked_modules(root).equal_range(installed.native().substr(at + site.size()));
+  for (; module != last; ++module) {
+    const auto copy = text_of(installed);
+    const auto today = text_of(root / module->second);
+    const auto then = text_of(checkout / module->second);
+    if (!copy.empty() && today != then && (copy == today || copy == then)) return module->second;
+  }
+  return std::nullopt;
+}
+
+}  // namespace trainbench
