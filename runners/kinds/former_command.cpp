@@ -27,18 +27,19 @@ void rename_in(std::string& word, const fs::path& file, const fs::path& former) 
 }  // namespace
 
 Recipe as_it_was(Recipe today, const JobFinder& find, const Settings& filling,
-                 const Relocation& old) {
-  const auto folder = old.checkout / fs::current_path().lexically_relative(old.root);
+                 const Repository& repository, const fs::path& checkout) {
+  const auto& root = repository.root;
+  const auto folder = checkout / fs::current_path().lexically_relative(root);
   if (const auto job = find ? find(folder) : std::nullopt) {
     today.command.words = words_of(*job, filling);
     today.build = job->build.value_or(today.build);
     return today;
   }
   for (const auto& [name, former] :
-       arrivals_among(files_named_by(today.command), old.root, old.checkout)) {
+       arrivals_among(files_named_by(today.command), repository, checkout)) {
     if (former.empty() && find) throw NewSince("it has neither this job nor {}", name.string());
     if (former.empty()) continue;
-    for (auto& word : today.command.words) rename_in(word, old.root / name, old.root / former);
+    for (auto& word : today.command.words) rename_in(word, root / name, root / former);
   }
   return today;
 }

@@ -5,10 +5,11 @@
 #include <functional>
 #include <optional>
 
-#include "runners/kinds/rebuild.hpp"
 #include "runners/kinds/script_case.hpp"
+#include "runners/process/command.hpp"
 #include "runners/protocol/catalogue.hpp"
 #include "runners/text/error.hpp"
+#include "runners/versions/git.hpp"
 
 namespace trainbench {
 
@@ -34,6 +35,6 @@ struct Recipe {
 // `today`, as it was in that checkout. `find` is empty for a command that is no project's job, and
 // `filling` is the case's value on each axis. Throws NewSince.
 Recipe as_it_was(Recipe today, const JobFinder& find, const Settings& filling,
-                 const Relocation& old);
+                 const Repository& repository, const std::filesystem::path& checkout);
 
 }  // namespace trainbench

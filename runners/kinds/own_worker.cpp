@@ -36,7 +36,8 @@ class OwnWorker : public Kind {
   [[nodiscard]] Command command_in(const fs::path& checkout,
                                    const std::string& commit) const override {
     const Relocation relocation{.root = repository().value().root, .checkout = checkout};
-    const auto [then, build] = as_it_was({command_, build_}, former_, {}, relocation);
+    const auto [then, build] =
+        as_it_was({command_, build_}, former_, {}, repository().value(), checkout);
     auto old = relocation.moved(then, build, commit);
     old.variables["PYTHONPATH"] = python_path_in(relocation);
     return old;

@@ -150,8 +150,8 @@ Command Script::command_in(const fs::path& checkout, const std::string& commit) 
   const auto& root = repository().value().root;
   LocalFiles local(root, checkout);
   const Relocation relocation{.root = root, .checkout = checkout};
-  const auto [then, build] =
-      as_it_was({command(), options_.build}, options_.former, line_.filling, relocation);
+  const auto [then, build] = as_it_was({command(), options_.build}, options_.former, line_.filling,
+                                       repository().value(), checkout);
   if (!build.empty()) local.unlink_all();
   auto old = relocation.moved(then, build, commit);
   old.variables["TRAINBENCH_TODAY_ROOT"] = root;

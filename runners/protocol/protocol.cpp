@@ -69,6 +69,7 @@ void fields(auto& field, Offer& o) {
   field("phases", o.phases);
   field("saving", o.saving);
   field("changes_numerics", o.changes_numerics);
+  field("acts_late", o.acts_late);
   field("variables", o.variables);
 }
 

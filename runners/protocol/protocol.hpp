@@ -56,6 +56,7 @@ struct Offer {
   std::vector<std::string> phases;    // that it may shorten; with none, only a finding calls for it
   double saving = 0;                  // a guess at the share of those phases that it saves
   bool changes_numerics = false;
+  bool acts_late = false;  // the first steps show nothing of it
   Settings variables;
 };
 

@@ -132,14 +132,14 @@ void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
 
 // What has changed since the old commit, and yet is today's on both sides.
 void Comparison::note_what_both_sides_share() {
-  const auto& root = part_.kind.repository().value().root;
+  const auto& repository = part_.kind.repository().value();
   const auto& old = live_.value();
-  const auto folder = old.checkout / fs::current_path().lexically_relative(root);
+  const auto folder = old.checkout / fs::current_path().lexically_relative(repository.root);
   if (const auto changes = request_.changes_since ? request_.changes_since(folder) : Words{};
       !changes.empty())
     notes_.push_back(fmt::format("The project file has changed: {}.", fmt::join(changes, "; ")));
   const auto named = files_named_by(old.program.command);
-  for (const auto& file : arrivals_among(named, root, old.checkout) | std::views::keys) {
+  for (const auto& file : arrivals_among(named, repository, old.checkout) | std::views::keys) {
     leave_open(fmt::format(
         "{} is newer than {}, so both sides use today's copy, and what it costs is not gated",
         file.string(), against_));

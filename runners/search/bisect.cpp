@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "runners/gate/baselines.hpp"
 #include "runners/gate/judge.hpp"
@@ -12,6 +13,8 @@
 #include "runners/search/alibi.hpp"
 #include "runners/search/inquiry.hpp"
 #include "runners/text/error.hpp"
+#include "runners/versions/arrivals.hpp"
+#include "runners/versions/checkout.hpp"
 
 namespace trainbench {
 namespace {
@@ -38,6 +41,30 @@ std::string reference_commit(const BisectRequest& request, const Record& failed,
     return run.against.starts_with(lead) ? run.against.substr(lead.size()) : "";
   const auto references = references_in(stored_results(request, failed));
   return references.contains(verdict.id) ? references.at(verdict.id).origin.commit : "";
+}
+
+// A commit that lacks a file of the command is lent today's. That suits a wrapper, but a file
+// that has changed since it came would make the oldest commits look like the newest.
+void check_lent_files(const Target& target, const Range& range, Bisection& found) {
+  for (const auto& kind : target.kinds) {
+    const auto& repository = kind->repository().value();
+    const auto checkout = check_out(repository, range.good);
+    if (arrivals_among(kind->inputs(), repository, checkout.root).empty()) continue;
+    const auto good = kind->open_commit(range.good, target.setup, target.timeout);
+    const auto lent =
+        arrivals_among(files_named_by(good.program.command), repository, checkout.root);
+    for (const auto& file : lent | std::views::keys) {
+      if (const auto first = added_and_then_changed(file, repository, checkout.root)) {
+        throw InputError(
+            "the good commit lacks {}, which has changed since it was added; give --good {:.12}, "
+            "the commit that added it",
+            file.string(), *first);
+      }
+      found.notes.push_back(fmt::format(
+          "Commits from before {} was added ran today's copy, so what it costs was not measured.",
+          file.string()));
+    }
+  }
 }
 
 Record compare_ends(RunRequest request, const Range& range, const Journal& journal,
@@ -71,8 +98,13 @@ std::string headline_for(const std::vector<Culprit>& culprits) {
 void conclude_without_culprit(Bisection& found, const BisectRequest& request, const Record& ends,
                               bool ends_differ, bool forked) {
   const auto tally = tally_of(ends);
+  const auto has_a_failed_side = [](const CaseResult& result) {
+    return (has_failed(result) && !result.declared) || (result.old && has_failed(*result.old));
+  };
   if (ends_differ || tally.regressed > 0) {
     found.headline = "The two ends differ, and no one commit could be shown to be the cause.";
+  } else if (std::ranges::any_of(ends.cases, has_a_failed_side)) {
+    found.headline = "One of the two ends does not run, so they could not be compared.";
   } else if (tally.judged == 0 || tally.undecided > 0 ||
              ends.outcome.value().exit != static_cast<int>(Exit::passed)) {
     found.headline = "The two ends could not be told apart, so there is nothing to bisect.";
@@ -143,6 +175,7 @@ Record bisect(BisectRequest request, const Narrator& narrator) {
                   .bad = range.bad,
                   .commits = std::ssize(range.commits),
                   .notes = request.notes};
+  check_lent_files(request.run.target, range, found);
   Journal journal(fmt::format("{} {} {} {}", std::filesystem::current_path().string(), range.good,
                               range.bad, request.run.invocation.arguments),
                   request.restart);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "runners/gate/rule.hpp"
 
@@ -11,10 +12,17 @@ namespace {
 constexpr double false_convictions = 0.005;  // at each look of a hearing
 constexpr double false_acquittals = 0.02;
 constexpr std::size_t most_acquittals = 4;
+constexpr std::size_t most_rewrites = 4;  // of one culprit, that get a hearing
 constexpr std::size_t most_steps = 8;
 
 std::size_t most_probes(std::size_t candidates) {
   return static_cast<std::size_t>(12 * (1 + std::log2(candidates)));
+}
+
+bool undoes(const Step& later, const Step& earlier) {
+  const double error = std::hypot(later.size.standard_error, earlier.size.standard_error);
+  return std::abs(earlier.size.centre + later.size.centre) <
+         std::clamp(2 * error, earlier.size.centre / 4, earlier.size.centre / 2);
 }
 
 }  // namespace
@@ -165,13 +173,35 @@ std::optional<Hunt::Stretch> Hunt::next_stretch(const Estimate& whole) {
   return std::nullopt;
 }
 
+void Hunt::look_for_its_undoing(const Step& step) {
+  if (const auto revert = ancestry_.reverted_by(step.commit)) {
+    steps_.emplace_back(step_at(*revert)).size.centre = -step.size.centre;
+    return;
+  }
+  const auto holds_it = [&](Node node) {
+    return ancestry_.held_by(node)[step.commit] && runs(node);
+  };
+  const auto rewrites = witness_.rewrites_of(step.commit);
+  direction_ = -1;
+  for (const auto commit : rewrites | std::views::take(most_rewrites)) {
+    if (!runs(commit) || std::ranges::count(steps_, commit, &Step::commit) > 0) continue;
+    auto undoing = step_at(commit);
+    const auto parent = std::ranges::find_if(ancestry_.parents(commit), holds_it);
+    const bool found = parent != ancestry_.parents(commit).end();
+    const auto gain = hear(commit, found ? *parent : undoing.parent, step.size.centre);
+    if (!gain) continue;
+    undoing.size = *gain;
+    undoing.size.centre *= -1;
+    steps_.push_back(undoing);
+    if (undoes(undoing, step)) break;
+  }
+  direction_ = 1;
+}
+
 void Hunt::convict(Step step) {
   step.size.centre *= direction_;
   steps_.push_back(step);
-  if (const auto revert = ancestry_.reverted_by(step.commit); revert && direction_ > 0) {
-    auto& undoing = steps_.emplace_back(step_at(*revert));
-    undoing.size.centre = -step.size.centre;
-  }
+  if (direction_ > 0) look_for_its_undoing(step);
   std::ranges::sort(steps_, {}, &Step::commit);
 }
 
@@ -179,8 +209,7 @@ std::vector<Step> Hunt::lasting_slowdowns() const {
   std::vector<Step> lasting;
   for (const auto& step : steps_) {
     const auto is_undone = [&](const Step& earlier) {
-      return ancestry_.held_by(step.commit)[earlier.commit] &&
-             std::abs(earlier.size.centre + step.size.centre) < earlier.size.centre / 4;
+      return ancestry_.held_by(step.commit)[earlier.commit] && undoes(step, earlier);
     };
     if (step.size.centre > 0) {
       lasting.push_back(step);

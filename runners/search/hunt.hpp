@@ -4,6 +4,8 @@
 // which the search has not chosen it by. While the culprits so far leave part of the slowdown
 // unexplained, the stretches before, between and after them get a hearing too. Where they explain
 // more than all of it, a later commit has won some back, and that is found in the same way.
+// A slowdown that was undone can also hide a later one of its size. So the commits that rewrite a
+// culprit's lines are heard as well.
 #pragma once
 
 #include <set>
@@ -21,6 +23,8 @@ class Witness {
   // From one fresh launch of each: the log of a ratio that is above 1 where `commit` is worse.
   // Nothing if either failed.
   virtual std::optional<double> compare(Node commit, Node reference) = 0;
+  // Later commits that change its lines, and so may have undone it. Oldest first.
+  virtual std::vector<Node> rewrites_of(Node commit) = 0;
 };
 
 struct Step {
@@ -63,6 +67,7 @@ class Hunt {
   bool confirm(Step& step);
   std::optional<Step> locate(const Stretch& stretch);
   void convict(Step step);
+  void look_for_its_undoing(const Step& step);
   [[nodiscard]] std::vector<Step> lasting_slowdowns() const;
   std::optional<Stretch> next_stretch(const Estimate& whole);
   [[nodiscard]] Nodes candidates_in(Node from, Node to) const;

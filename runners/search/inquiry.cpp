@@ -12,6 +12,7 @@
 #include "runners/record/tally.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
+#include "runners/versions/rewrites.hpp"
 
 namespace trainbench {
 namespace {
@@ -47,6 +48,19 @@ std::string in_brief(const std::string& reason) {
   return fmt::format("{:.200}", fmt::join(lines, " | "));
 }
 
+void note_failed_ends(const Record& ends, Bisection& found) {
+  std::set<std::string> said;
+  const auto note = [&](const Measurement& end, const char* name, const char* flag) {
+    if (!has_failed(end) || !said.insert(name).second) return;
+    found.notes.push_back(fmt::format("The {} end does not run, so give another {}: {}", name, flag,
+                                      in_brief(end.message)));
+  };
+  for (const auto& result : ends.cases) {
+    if (result.old) note(*result.old, "good", "--good");
+    if (!result.declared) note(result, "bad", "--bad");
+  }
+}
+
 }  // namespace
 
 class Inquiry::Measurer : public Witness {
@@ -66,6 +80,18 @@ class Inquiry::Measurer : public Witness {
     // So that a count which begins at zero has a ratio.
     const double offset = count_of(metric_).never_zero ? 0 : 1;
     return std::log((*after + offset) / (*before + offset));
+  }
+
+  std::vector<Node> rewrites_of(Node commit) override {
+    const auto& ancestry = inquiry_.ancestry_;
+    const auto hashes =
+        trainbench::rewrites_of(inquiry_.request_.target.kinds.front()->repository().value(),
+                                ancestry.hash(commit), ancestry.hash(ancestry.bad()));
+    std::vector<Node> nodes;
+    for (Node node = commit + 1; node < ancestry.size(); ++node) {
+      if (std::ranges::count(hashes, ancestry.hash(node)) > 0) nodes.push_back(node);
+    }
+    return nodes;
   }
 
   std::optional<double> count(Node commit) {
@@ -233,7 +259,14 @@ void Inquiry::look_into(const CaseResult& result, const std::vector<Verdict>& ve
     if (kind == MetricKind::time && !steps.empty()) {
       std::erase_if(leads, [&](const auto& entry) {
         const auto& metric = entry.second.metric;
-        return metric.kind == MetricKind::count && count_of(metric).role == Count::Role::effort;
+        if (metric.kind != MetricKind::count || count_of(metric).role != Count::Role::effort)
+          return false;
+        if (std::ranges::count(steps, entry.first, &Step::commit) == 0) {
+          found.notes.push_back(
+              fmt::format("Commit {:.12} raised the {} of {}, and was not shown to cost time.",
+                          ancestry_.hash(entry.first), metric.name, result.id));
+        }
+        return true;
       });
     }
     for (const auto& step : steps) {
@@ -263,6 +296,7 @@ void Inquiry::look_into(const Record& ends, Bisection& found) {
   for (const auto& [ratio, result] : worst_first) look_into(*result, by_case[result->id], found);
 
   for (const auto& [commit, culprit] : culprits_) found.culprits.push_back(culprit);
+  if (culprits_.empty()) note_failed_ends(ends, found);
   for (const auto& [key, reason] : journal_.failures() | std::views::take(failures_shown))
     found.notes.push_back(fmt::format("Commit {:.12} was left out: {}", key, reason));
   if (const auto all = journal_.failures().size(); all > failures_shown)

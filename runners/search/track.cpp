@@ -144,10 +144,9 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
   }
 }
 
-std::optional<Training> Track::rehearse(Side& side, const Nudge& nudge) {
+std::optional<Training> Track::rehearse(Side& side, std::int64_t steps, const Nudge& nudge) {
   Pool pool;
-  const Request request{
-      .op = Op::prepare, .key = job_.result.key, .steps = job_.warm_up, .nudge = nudge};
+  const Request request{.op = Op::prepare, .key = job_.result.key, .steps = steps, .nudge = nudge};
   try {
     return pool[{&side, job_.process}].ask(request).training;
   } catch (const Fault&) {
@@ -160,29 +159,32 @@ std::optional<Training> Track::rehearse(Side& side, const Nudge& nudge) {
 void Track::check_training(Entry& entry) {
   narrator_.show(fmt::format("checking what it learns with {}", fmt::join(entry.names(), " and ")),
                  "");
-  if (!rehearsed_.training) rehearsed_.training = rehearse(side_);
+  const auto steps =
+      job_.warm_up + (std::ranges::any_of(entry.levers, &Offer::acts_late) ? job_.steps : 0);
+  auto& plain = rehearsed_[steps];
+  if (!plain.training) plain.training = rehearse(side_, steps);
   auto side = side_for(entry, side_.program.timeout);
-  Measurement pulled{.training = rehearse(side)};
-  if (!pulled.training || !rehearsed_.training) {
+  Measurement pulled{.training = rehearse(side, steps)};
+  if (!pulled.training || !plain.training) {
     entry.training = {.message = "neither a loss nor the weights could be read"};
-    if (rehearsed_.training) entry.failure = "it failed in the launch for the training check";
+    if (plain.training) entry.failure = "it failed in the launch for the training check";
     return;
   }
   entry.failure = divergence_of(*pulled.training);
   const auto& profiled = job_.result.training;
-  if (profiled) pulled.training->rounding = rehearsed_.training->rounding = profiled->rounding;
-  entry.loss_difference = largest_loss_gap(*pulled.training, *rehearsed_.training);
+  if (profiled) pulled.training->rounding = plain.training->rounding = profiled->rounding;
+  entry.loss_difference = largest_loss_gap(*pulled.training, *plain.training);
   // Only a lever that might be recommended is worth the launches that twins take.
   const bool worth_twins =
       entry.estimate().centre < 0 && std::ranges::none_of(entry.levers, &Offer::changes_numerics);
-  while (const auto rounding = worth_twins ? twin_needed(pulled, rehearsed_) : std::nullopt) {
+  while (const auto rounding = worth_twins ? twin_needed(pulled, plain) : std::nullopt) {
     narrator_.show("telling a change from rounding", "");
     const auto twin =
-        rehearse(side_, {.rounding = *rounding, .seed = std::ssize(rehearsed_.twins)});
+        rehearse(side_, steps, {.rounding = *rounding, .seed = std::ssize(plain.twins)});
     if (!twin) break;  // the verdict then says that rounding could not be ruled out
-    rehearsed_.twins.push_back(*twin);
+    plain.twins.push_back(*twin);
   }
-  entry.training = compare_training(pulled, rehearsed_);
+  entry.training = compare_training(pulled, plain);
 }
 
 Record Track::record() {

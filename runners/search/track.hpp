@@ -43,7 +43,7 @@ class Track {
   void choose_steps(std::int64_t wanted);
   [[nodiscard]] Job fresh_job(Side& side) const;
   [[nodiscard]] Side side_for(const Entry& entry, Seconds patience) const;
-  std::optional<Training> rehearse(Side& side, const Nudge& nudge = {});
+  std::optional<Training> rehearse(Side& side, std::int64_t steps, const Nudge& nudge = {});
 
   const Narrator& narrator_;
   Clock::time_point start_ = Clock::now();
@@ -51,7 +51,8 @@ class Track {
   std::vector<SuiteHeading> suites_;
   Job job_;
   Launcher launcher_;
-  Measurement rehearsed_;  // what the plain script learns, and its twins
+  // What the plain script learns in so many steps, and its twins.
+  std::map<std::int64_t, Measurement> rehearsed_;
   Seconds launch_time_{};
 };
 

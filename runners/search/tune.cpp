@@ -34,7 +34,7 @@ double margin_of(const Estimate& estimate) {
 bool keeps_the_numbers(const Entry& entry) {
   return entry.failure.empty() && entry.training && entry.training->same != false &&
          std::ranges::none_of(entry.levers, &Offer::changes_numerics) &&
-         (entry.training->same == true || entry.loss_difference.value_or(0) < 1e-3);
+         (entry.training->same == true || entry.loss_difference.value_or(1) < 1e-3);
 }
 
 Entry untimed(Entry entry) {

@@ -3,7 +3,6 @@
 #include <boost/algorithm/string.hpp>
 
 #include "runners/files/files.hpp"
-#include "runners/versions/git.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
@@ -13,33 +12,57 @@ bool tracks(const fs::path& root, const fs::path& name) {
   return git(root, {"--literal-pathspecs", "ls-files", "--error-unmatch", "--", name}).ok;
 }
 
-// Asked in the checkout, since a partial clone would fetch what it lacks into the user's own.
-std::vector<std::string> renames(const fs::path& root, const fs::path& checkout) {
-  const auto index = root / first_line(git(root, {"rev-parse", "--git-path", "index"}));
-  return git(checkout,
-             {"diff-index", "--cached", "--name-status", "--find-renames", "--diff-filter=R",
-              "HEAD"},
-             {{"GIT_INDEX_FILE", index}})
-      .lines;
+// History is read in the checkout. A partial clone would fetch what it lacks into the user's own.
+std::vector<std::string> log_since(const fs::path& checkout, const Repository& today,
+                                   const fs::path& name, std::vector<std::string> options) {
+  options.insert(options.begin(), {"--literal-pathspecs", "log", "--no-show-signature"});
+  options.insert(options.end(), {"HEAD.." + today.commit, "--", name});
+  return git(checkout, options).lines;
+}
+
+// Commit by commit, newest first, and then all at once. The first way knows a file that was also
+// rewritten, and the second a rename that is only staged or that a shallow clone has no commit of.
+std::vector<std::string> renames(const fs::path& name, const Repository& today,
+                                 const fs::path& checkout) {
+  auto lines = log_since(checkout, today, name, {"--follow", "--format=", "--name-status"});
+  const auto index = today.root / first_line(git(today.root, {"rev-parse", "--git-path", "index"}));
+  const auto whole = git(checkout, {"diff-index", "--cached", "--name-status", "-M", "HEAD"},
+                         {{"GIT_INDEX_FILE", index}});
+  lines.insert(lines.end(), whole.lines.begin(), whole.lines.end());
+  return lines;
+}
+
+fs::path former_name(fs::path name, const Repository& today, const fs::path& checkout) {
+  for (const auto& line : renames(name, today, checkout)) {
+    std::vector<std::string> fields;  // R and the likeness, the old name and the new one
+    boost::split(fields, line, boost::is_any_of("\t"));
+    if (!line.starts_with('R') || fields.back() != name) continue;
+    name = fields.at(1);
+    if (tracks(checkout, name)) return name;
+  }
+  return {};
 }
 
 }  // namespace
 
 std::map<fs::path, fs::path> arrivals_among(const std::vector<fs::path>& files,
-                                            const fs::path& root, const fs::path& checkout) {
+                                            const Repository& today, const fs::path& checkout) {
   std::map<fs::path, fs::path> arrivals;
   for (const auto& file : files) {
-    const auto name = file.lexically_relative(root);
-    if (is_inside(file, root) && !tracks(checkout, name) && tracks(root, name))
-      arrivals.try_emplace(name);
-  }
-  if (arrivals.empty()) return arrivals;
-  for (const auto& line : renames(root, checkout)) {
-    std::vector<std::string> fields;  // the likeness, the old name and the new one
-    boost::split(fields, line, boost::is_any_of("\t"));
-    if (arrivals.contains(fields.back())) arrivals[fields.back()] = fields.at(1);
+    const auto name = file.lexically_relative(today.root);
+    if (is_inside(file, today.root) && !tracks(checkout, name) && tracks(today.root, name))
+      arrivals[name] = former_name(name, today, checkout);
   }
   return arrivals;
+}
+
+std::optional<std::string> added_and_then_changed(const fs::path& name, const Repository& today,
+                                                  const fs::path& checkout) {
+  const auto commits = log_since(checkout, today, name, {"--format=%H"});
+  if (commits.empty()) return std::nullopt;
+  const auto then = git(checkout, {"rev-parse", commits.back() + ':' + name.string()});
+  const auto now = git(today.root, {"hash-object", "--", name});
+  return then.lines == now.lines ? std::nullopt : std::optional(commits.back());
 }
 
 }  // namespace trainbench

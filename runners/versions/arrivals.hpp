@@ -5,12 +5,19 @@
 #include <map>
 #include <vector>
 
+#include "runners/versions/git.hpp"
+
 namespace trainbench {
 
 // Each of `files` that the old checkout's commit lacks, with the name that it had there. That is
 // empty for a new file. The paths given are absolute, and those returned are from the root.
 std::map<std::filesystem::path, std::filesystem::path> arrivals_among(
-    const std::vector<std::filesystem::path>& files, const std::filesystem::path& root,
+    const std::vector<std::filesystem::path>& files, const Repository& today,
     const std::filesystem::path& checkout);
+
+// The commit that added an arrival, if the file is no longer as it was then.
+std::optional<std::string> added_and_then_changed(const std::filesystem::path& name,
+                                                  const Repository& today,
+                                                  const std::filesystem::path& checkout);
 
 }  // namespace trainbench

@@ -45,6 +45,8 @@ struct MadeUpHistory : Witness {
     return level(commit) - level(reference) + error + (++launches == lie_at ? lie : 0);
   }
 
+  std::vector<Node> rewrites_of(Node commit) override { return rewrites[commit]; }
+
   [[nodiscard]] double level(Node commit) const {
     double sum = 0;
     for (const auto& [culprit, ratio] : planted)
@@ -73,6 +75,7 @@ struct MadeUpHistory : Witness {
   Ancestry ancestry;
   std::map<Node, double> planted;
   std::set<Node> broken;
+  std::map<Node, std::vector<Node>> rewrites;
   std::vector<double> noise{0};
   std::size_t place = 0;
   int launches = 0;
@@ -160,6 +163,15 @@ TEST(Hunt, ASlowdownThatWasUndoneIsNotBlamedForALaterOne) {
   MadeUpHistory partly(line_of(32));
   partly.planted = {{10, 1.5}, {20, 1 / 1.2}};
   EXPECT_EQ(partly.named(), std::vector<Node>{10});
+}
+
+TEST(Hunt, ASlowdownThatWasUndoneByHandDoesNotHideALaterOneOfItsSize) {
+  for (const Node again : {21, 27, 32}) {
+    MadeUpHistory history(line_of(32));
+    history.planted = {{10, 1.15}, {20, 1 / 1.15}, {again, 1.15}};
+    history.rewrites = {{10, {14, 20}}};
+    EXPECT_EQ(history.named(), std::vector<Node>{again});
+  }
 }
 
 TEST(Hunt, BlamesNobodyForACreepOfSmallSteps) {

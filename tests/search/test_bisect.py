@@ -99,6 +99,45 @@ def test_a_reverted_commit_is_not_blamed(toy):
     assert named(bisect(toy, *since(toy, commits[0]))) == [later[1]]
 
 
+def test_a_commit_that_was_undone_by_hand_is_not_blamed(toy):
+    commits = history(toy, 10, {2: slower(a=1.2), 7: {}, 8: slower(a=1.2)})
+    assert named(bisect(toy, *since(toy, commits[0]))) == [commits[8]]
+
+
+def test_a_commit_that_a_merge_threw_away_is_not_blamed(toy):
+    good = commit(toy)
+    git(toy.root, "checkout", "-qb", "branch")
+    history(toy, 6, {1: slower(a=1.2)})
+    git(toy.root, "checkout", "-q", "main")
+    commit(toy)
+    git(toy.root, "merge", "-q", "--strategy=ours", "-m", "Keep main", "branch")
+    later = history(toy, 2, {1: slower(a=1.2)})
+    assert named(bisect(toy, *since(toy, good))) == [later[1]]
+
+
+def test_a_file_of_the_command_is_followed_through_a_rename_and_never_lent_once_changed(toy):
+    def commit_as(name, text):
+        toy.write(name, text)
+        toy.commit()
+        return head(toy)
+
+    empty = commit_as("README", "")
+    fast = commit_as("job.sh", "sleep 0.01")
+    slow = commit_as("job.sh", "sleep 0.3")
+    git(toy.root, "mv", "job.sh", "run.sh")
+    toy.commit()
+    assert named(bisect(toy, "--good", fast, "--command", "sh run.sh")) == [slow]
+    commit_as("run.sh", "sleep 0.4")
+    refused = toy.bench("bisect", "--good", empty, "--command", "sh run.sh")
+    assert_refused(refused, "lacks run.sh", "--good")
+
+
+def test_an_end_that_does_not_run_is_named(toy):
+    commits = history(toy, 3, {0: {"faults": dict.fromkeys(USUAL, "crash")}, 1: {}})
+    notes = bisect(toy, *since(toy, commits[0]))["bisection"]["notes"]
+    assert any(note.startswith("The good end does not run") for note in notes)
+
+
 def test_the_merged_record_of_a_sharded_night_can_be_bisected(toy):
     commits = history(toy, 4, {2: slower(c=1.3)})
     shards = [toy.run("--against", commits[0], "--shard", f"{i}/2").path for i in (1, 2)]

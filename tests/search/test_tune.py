@@ -44,6 +44,28 @@ def test_a_lever_that_is_pulled_already_is_not_recommended(tune):
     assert record["tuning"]["untried"][0]["reason"] == "the optimizer is fused already"
 
 
+BY_EPOCH = """
+import time, torch
+class Data(torch.utils.data.Dataset):
+    def __len__(self): return 22
+    def __getitem__(self, _): return torch.full((4,), 1.0 + self.epoch)
+data, model = Data(), torch.nn.Linear(4, 1)
+loader = torch.utils.data.DataLoader(data, num_workers=1, worker_init_fn=lambda _: time.sleep(0.3))
+optimizer = torch.optim.SGD(model.parameters(), 1e-4)
+for data.epoch in range(4):
+    for batch in loader:
+        model(batch).square().mean().backward()
+        optimizer.step()
+"""
+
+
+def test_a_lever_that_changes_the_second_epoch_is_not_recommended(bench, tune):
+    (bench.folder / "epochs.py").write_text(BY_EPOCH)
+    flags = ("--lever", "persistent_workers", "--steps", 40, "--json")
+    record = json.loads(tune("--script", f"{sys.executable} epochs.py", *flags).stdout)
+    assert record["best"]["levers"] == [] and record["levers"][0]["same_training"] is False
+
+
 def test_what_cannot_be_tuned_is_refused(tune):
     assert_refused(tune(), "one script")
     assert_refused(tune("--script", SCRIPT, "--budget", "soon"), "--budget")
@@ -80,6 +102,29 @@ assert not tracemalloc.is_tracing() and gc.get_freeze_count() > 10_000
 assert torch.tensor(1e-40).item() == 0
 assert torch.nn.Module.__call__ is torch.nn.Module._wrapped_call_impl
 """
+
+
+ASKS_FOR_EDITS = """
+import torch, types
+from trainbench.tuning.panel import Panel
+panel, flag = Panel("?"), "--detect_anomaly"
+torch.autograd.set_detect_anomaly(True)
+images = torch.utils.data.DataLoader(range(4))
+labels = torch.utils.data.DataLoader(range(4))
+trainer = types.SimpleNamespace(net=torch.nn.Conv2d(3, 4, 3))
+next(iter(images)), trainer.net(torch.ones(1, 3, 4, 4))
+panel.scene.first_step_ended(torch.device("cpu"))
+offers = {offer["name"]: offer for offer in panel.offers(torch.device("cpu"))}
+assert offers["anomaly_mode_off"]["location"] == "asks.py:5"
+assert offers["loader_workers"]["edit"].endswith("asks.py:6, asks.py:7.")
+assert "add: <the Conv2d of asks.py:8>.to(" in offers["channels_last"]["edit"]
+"""
+
+
+def test_an_edit_names_every_line_that_it_needs_and_no_variable_that_is_not_there(tmp_path):
+    (tmp_path / "asks.py").write_text(ASKS_FOR_EDITS)
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "runners/python")}
+    subprocess.run([sys.executable, "asks.py"], cwd=tmp_path, env=variables, check=True)
 
 
 def test_each_lever_does_what_its_edit_says():

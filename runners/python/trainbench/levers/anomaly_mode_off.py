@@ -12,7 +12,7 @@ def offer(scene: Scene) -> Offer | str:
         return "it is off already"
     return Offer(
         edit="Take out torch.autograd.set_detect_anomaly(True), or the detect_anomaly() block.",
-        location=scene.line_naming("detect_anomaly"),
+        location=scene.line_matching(r"detect_anomaly *[(=]"),
         findings=("anomaly_mode",),
         phases=ARITHMETIC,
         saving=0.5,

@@ -27,8 +27,8 @@ def offer(scene: Scene) -> Offer | str:
     if not loaders:
         return "no DataLoader could use more"
     return Offer(
-        edit=f"Pass num_workers={_workers()} to the DataLoader.",
-        location=scene.line_of(loaders[-1]),
+        edit=scene.pass_to_each(loaders, f"num_workers={_workers()}"),
+        location=scene.line_of(loaders[0]),
         findings=("data_stall",),
         phases=("data",),
         saving=0.8,

@@ -15,11 +15,12 @@ def offer(scene: Scene) -> Offer | str:
     if not loaders:
         return "no DataLoader starts its workers anew"
     return Offer(
-        edit="Pass persistent_workers=True to the DataLoader.",
-        location=scene.line_of(loaders[-1]),
+        edit=scene.pass_to_each(loaders, "persistent_workers=True"),
+        location=scene.line_of(loaders[0]),
         findings=("data_stall",),
         phases=("data",),
         saving=0.4,
+        acts_late=True,
     )
 
 

@@ -15,8 +15,8 @@ def offer(scene: Scene) -> Offer | str:
     if scene.device.type != "cuda" or not loaders:
         return "no DataLoader feeds a GPU from pageable memory"
     return Offer(
-        edit="Pass pin_memory=True to the DataLoader.",
-        location=scene.line_of(loaders[-1]),
+        edit=scene.pass_to_each(loaders, "pin_memory=True"),
+        location=scene.line_of(loaders[0]),
         findings=("copies", "data_stall"),
         phases=("data", "transfer"),
         saving=0.3,

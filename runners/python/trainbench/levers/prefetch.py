@@ -17,8 +17,8 @@ def offer(scene: Scene) -> Offer | str:
     if not loaders:
         return "no DataLoader has workers with a short queue"
     return Offer(
-        edit=f"Pass prefetch_factor={BATCHES} to the DataLoader.",
-        location=scene.line_of(loaders[-1]),
+        edit=scene.pass_to_each(loaders, f"prefetch_factor={BATCHES}"),
+        location=scene.line_of(loaders[0]),
         findings=("data_stall",),
         phases=("data",),
         saving=0.2,

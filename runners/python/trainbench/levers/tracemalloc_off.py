@@ -13,7 +13,7 @@ def offer(scene: Scene) -> Offer | str:
         return "it is off already"
     return Offer(
         edit="Take out tracemalloc.start().",
-        location=scene.line_naming("tracemalloc.start"),
+        location=scene.line_matching(r"tracemalloc\.start"),
         findings=("tracemalloc",),
         phases=EVERYTHING,
         saving=0.3,

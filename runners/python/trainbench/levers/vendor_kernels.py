@@ -20,7 +20,7 @@ def offer(scene: Scene) -> Offer | str:
         return "they are on already"
     return Offer(
         edit=f"Take out torch.backends.{_library(scene)}.enabled = False.",
-        location=scene.line_naming(f"{_library(scene)}.enabled"),
+        location=scene.line_matching(rf"{_library(scene)}\.enabled *=[^=]"),
         findings=("onednn_off", "cudnn_off"),
         phases=ARITHMETIC,
         saving=0.5,

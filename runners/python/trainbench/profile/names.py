@@ -47,8 +47,18 @@ def is_a_model(module: Module) -> bool:
 
 
 def parts_of_models() -> dict[int, str]:
+    return _parts_of(_outermost(_variables()))
+
+
+def spelled_parts() -> dict[int, str]:
+    """Only those that a variable holds, so that each name can be written in the script."""
+    variables = _variables()
+    return _parts_of(named for named in _outermost(variables) if id(named[1]) in variables)
+
+
+def _parts_of(outermost: Iterator[tuple[str, Module]]) -> dict[int, str]:
     names: dict[int, str] = {}
-    for prefix, module in _outermost(_variables()):
+    for prefix, module in outermost:
         if is_a_model(module):
             for name, part in Module.named_modules(module, prefix=prefix):
                 names.setdefault(id(part), name.replace("._orig_mod", ""))

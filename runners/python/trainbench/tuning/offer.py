@@ -17,4 +17,5 @@ class Offer:
     phases: tuple[str, ...] = ()  # that it may shorten; with none, only a finding calls for it
     saving: float = 0.1  # a guess at the share of those phases that it saves
     changes_numerics: bool = False
+    acts_late: bool = False  # as from the second epoch, so the training check has to run longer
     variables: dict[str, str] = field(default_factory=dict)  # to start the script with

@@ -18,7 +18,7 @@ from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 
 from trainbench.marks.torch_calls import is_compiling
-from trainbench.profile.names import is_a_model, parts_of_models
+from trainbench.profile.names import is_a_model, spelled_parts
 from trainbench.sources import loaded_files, location, main_program, shown, users_frames
 
 
@@ -48,7 +48,8 @@ class Scene:
         self.device = torch.device("cpu")
         self.models: list[Module] = []  # that the script itself calls
         self.optimizers: list[Optimizer] = []
-        self.loaders: list[DataLoader[Any]] = []  # that it has drawn from
+        self.loaders: list[DataLoader[Any]] = []  # those that it has drawn from come first
+        self._made_loaders: list[DataLoader[Any]] = []
         self.autocasts = False
         self.anomaly_mode = False
         self.at_first_call: list[Callable[[Module], object]] = []
@@ -67,6 +68,8 @@ class Scene:
 
     def first_step_ended(self, device: torch.device) -> None:
         self.device, self._watching = device, False
+        for loader in self._made_loaders if self.loaders else ():
+            self._drawn_from(loader)  # such as validation's, which a lever changes too
         _call_modules_with(self._call)
         while self.after_first_step:
             self.after_first_step.pop(0)()
@@ -77,18 +80,29 @@ class Scene:
     def line_of_call(self, model: Module) -> str:
         return self._calls[id(model)]
 
-    def line_naming(self, words: str) -> str:
-        """The first in the user's code that holds these words, outside a comment."""
+    def pass_to_each(self, loaders: list[DataLoader[Any]], argument: str) -> str:
+        lines = list(dict.fromkeys(map(self.line_of, loaders)))
+        if len(lines) == 1:
+            return f"Pass {argument} to the DataLoader."
+        return f"Pass {argument} to each DataLoader: {', '.join(filter(None, lines))}."
+
+    def line_matching(self, pattern: str) -> str:
+        """The first in the user's code that holds a match, outside a comment."""
         for path in [main_program(), *loaded_files()]:
             for number, line in enumerate(linecache.getlines(path), 1):
-                if words in line.partition("#")[0]:
+                if re.search(pattern, line.partition("#")[0]):
                     return f"{shown(path)}:{number}"
         return ""
 
     def on_each_model(self, statement: str) -> str:
         """With the script's own name for each model in the place of {}."""
-        names = (self._names.get(id(model), "model") for model in self.models)
-        return "; ".join(statement.format(re.sub(r"\.(\d+)", r"[\1]", name)) for name in names)
+        return "; ".join(map(statement.format, dict.fromkeys(map(self._name_of, self.models))))
+
+    def _name_of(self, model: Module) -> str:
+        if id(model) in self._names:
+            return re.sub(r"\.(\d+)", r"[\1]", self._names[id(model)])
+        made = self.line_of(model)
+        return f"<the {type(model).__name__}{made and ' of ' + made}>"
 
     def last_model_line(self) -> str:
         """For a part of a model, the line that made the whole, since it is named from there."""
@@ -119,6 +133,8 @@ class Scene:
         self._lines[id(made)] = location(next(callers, None))
         if isinstance(made, Optimizer):
             self.optimizers.append(made)
+        if isinstance(made, DataLoader):
+            self._made_loaders.append(made)
 
     def _drawn_from(self, loader: DataLoader[Any]) -> None:
         if loader not in self.loaders:
@@ -147,7 +163,7 @@ class Scene:
         self.models.append(module)
         self._calls[id(module)] = location(next(users_frames(sys._getframe()), None))
         if self._names_models and id(module) not in self._names:
-            self._names.update(parts_of_models())  # now, while the script's variables are in view
+            self._names.update(spelled_parts())  # now, while the script's variables are in view
         self.autocasts |= torch._C._is_any_autocast_enabled()
         self.anomaly_mode |= torch.is_anomaly_enabled()
         for act in self.at_first_call:
