@@ -140,6 +140,11 @@ fs::path cache_folder() {
   return fs::path(home) / ".cache" / "trainbench";
 }
 
+std::string text_if_there(const fs::path& path) {
+  std::error_code absent;
+  return fs::is_regular_file(path, absent) ? read_file(path) : "";
+}
+
 bool is_inside(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }

@@ -36,6 +36,7 @@ bool write_all(int descriptor, std::string_view bytes);
 void read_in_chunks(const std::filesystem::path& path,
                     const std::function<void(std::string_view)>& take);
 std::string read_file(const std::filesystem::path& path);
+std::string text_if_there(const std::filesystem::path& path);  // empty unless it is a plain file
 
 // Readers see the old file or the new one, whatever happens to this process or the disk.
 void write_atomically(const std::filesystem::path& path, std::string_view bytes);

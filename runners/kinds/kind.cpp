@@ -8,6 +8,7 @@
 #include "runners/text/shell.hpp"
 #include "runners/versions/checkout.hpp"
 #include "runners/versions/installed_copies.hpp"
+#include "runners/versions/installed_extensions.hpp"
 #include "runners/versions/kept_workers.hpp"
 #include "runners/versions/local_files.hpp"
 
@@ -117,6 +118,12 @@ std::optional<std::string> Kind::borrowed_from_today(const Side& old) const {
           "the same installed copy of {} as today's code, although that file has changed; install "
           "your project with `pip install -e`",
           original->string());
+    }
+    if (const auto source = changed_source_of(file, root, old.checkout)) {
+      return fmt::format(
+          "the same installed build of {} as today's code, although {} has changed; build it "
+          "inside your checkout, and give that command to --build",
+          file.filename().string(), source->string());
     }
   }
   return std::nullopt;

@@ -137,6 +137,24 @@ std::vector<std::string> read_axes(const toml::node& axes) {
   return all;
 }
 
+// At the top of the file such a key is for the jobs that can use it. In a job it would do nothing.
+void refuse_idle_keys(const toml::node& node, const ProjectJob& job) {
+  const auto only_for = [&](std::string_view kinds, std::initializer_list<const char*> keys) {
+    for (const auto* key : keys) {
+      if (const auto* idle = node.as_table()->get(key))
+        Keys::refuse(*idle, fmt::format("{} is only for {}, and would do nothing in the job {}; "
+                                        "take it out",
+                                        key, kinds, job.name));
+    }
+  };
+  if (!job.script) only_for("a script", {"step", "steps", "same_training"});
+  if (job.script || job.command) {
+    only_for("a suite or a worker", {"device", "data"});
+  } else {
+    only_for("a script or a command", {"allow_writes"});
+  }
+}
+
 ProjectJob read_job(const toml::node& node, const std::string& name, ProjectJob job) {
   check_job_name(name);
   if (!node.is_table())
@@ -168,6 +186,7 @@ ProjectJob read_job(const toml::node& node, const std::string& name, ProjectJob 
                     "script = \"python train.py\"",
                     name));
   }
+  refuse_idle_keys(node, job);
   return job;
 }
 

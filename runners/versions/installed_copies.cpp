@@ -24,11 +24,6 @@ const Modules& tracked_modules(const fs::path& root) {
   return entry->second;
 }
 
-std::string text_of(const fs::path& file) {
-  std::error_code absent;
-  return fs::is_regular_file(file, absent) ? read_file(file) : "";
-}
-
 }  // namespace
 
 std::optional<fs::path> changed_original_of(const fs::path& installed, const fs::path& root,
@@ -39,9 +34,9 @@ std::optional<fs::path> changed_original_of(const fs::path& installed, const fs:
   auto [module, last] =
       tracked_modules(root).equal_range(installed.native().substr(at + site.size()));
   for (; module != last; ++module) {
-    const auto copy = text_of(installed);
-    const auto today = text_of(root / module->second);
-    const auto then = text_of(checkout / module->second);
+    const auto copy = text_if_there(installed);
+    const auto today = text_if_there(root / module->second);
+    const auto then = text_if_there(checkout / module->second);
     if (!copy.empty() && today != then && (copy == today || copy == then)) return module->second;
   }
   return std::nullopt;

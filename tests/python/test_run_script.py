@@ -1,5 +1,8 @@
 """`bench run --script`. Slowdowns here are gross, so that no verdict rests on this machine."""
 
+import _statistics
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +61,33 @@ def test_an_installed_copy_of_the_project_cannot_stand_for_both_sides(bench):
         source.write_text(WORK.format("0.3"))
         run = bench.run("--command", command, "--against", "HEAD", "--strict")
         assert run.exit in (2, 3) and "pip install -e" in run.text + run.err, run.out
+
+
+def test_an_installed_extension_cannot_stand_for_both_sides_once_its_source_has_changed(bench):
+    site = bench.folder.parent / f"{bench.folder.name}-venv" / "site-packages"
+    (site / "ops-1.dist-info").mkdir(parents=True)
+    shutil.copy(_statistics.__file__, site / "_statistics.so")  # any extension will do
+    (site / "ops-1.dist-info" / "RECORD").write_text("_statistics.so,,\r\n")
+    source = bench.folder / "my ops" / "kernel.cu"
+    source.parent.mkdir()
+    source.write_text("// fast")
+    (bench.folder / "train.py").write_text("import _statistics")
+    git(bench.folder, "init", "-q")
+    git(bench.folder, "add", ".")
+    git(bench.folder, "commit", "-q", "-m", "fast")
+
+    def is_refused(installed_from):
+        origin = json.dumps({"url": installed_from.as_uri()})
+        (site / "ops-1.dist-info" / "direct_url.json").write_text(origin)
+        command = f"PYTHONPATH={site} {sys.executable} train.py"
+        run = bench.run("--command", command, "--against", "HEAD", "--threshold", "300%")
+        assert run.exit in (0, 2, 3), run.out
+        return "although my ops/kernel.cu has changed" in run.text + run.err
+
+    assert not is_refused(source.parent)
+    source.write_text("// slow")
+    assert is_refused(source.parent)
+    assert not is_refused(site.parent / "someone-elses")
 
 
 def test_a_script_started_by_a_python_launcher_gets_a_baseline_of_its_own(bench):

@@ -1,0 +1,80 @@
+#include "runners/versions/installed_extensions.hpp"
+
+#include <charconv>
+#include <map>
+#include <set>
+
+#include <boost/algorithm/string.hpp>
+#include <nlohmann/json.hpp>
+
+#include "runners/files/files.hpp"
+#include "runners/versions/git.hpp"
+
+namespace trainbench {
+namespace fs = std::filesystem;
+namespace {
+
+fs::path path_in(std::string_view url) {
+  constexpr std::string_view scheme = "file://";
+  if (!url.starts_with(scheme)) return {};
+  std::string path;
+  for (auto at = scheme.size(); at < url.size(); ++at) {
+    const bool escaped = url[at] == '%' && at + 2 < url.size();
+    unsigned char byte = url[at];
+    if (escaped) std::from_chars(&url[at + 1], &url[at + 2] + 1, byte, 16);
+    path += static_cast<char>(byte);
+    at += escaped ? 2 : 0;
+  }
+  return path;
+}
+
+bool came_from(const fs::path& root, const fs::path& distribution) {
+  const auto origin =
+      nlohmann::json::parse(text_if_there(distribution / "direct_url.json"), nullptr, false);
+  if (!origin.contains("url") || !origin["url"].is_string()) return false;
+  std::error_code gone;
+  return is_inside(fs::weakly_canonical(path_in(origin["url"].get<std::string>()), gone), root);
+}
+
+const std::set<fs::path>& installed_from(const fs::path& root, const fs::path& site) {
+  static std::map<std::pair<fs::path, fs::path>, std::set<fs::path>> known;
+  const auto [files, added] = known.try_emplace({root, site});
+  if (!added) return files->second;
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(site, unreadable)) {
+    if (entry.path().extension() != ".dist-info" || !came_from(root, entry)) continue;
+    std::vector<std::string> lines;
+    boost::split(lines, text_if_there(entry.path() / "RECORD"), boost::is_any_of("\n"));
+    for (const auto& line : lines) files->second.insert(site / line.substr(0, line.find(',')));
+  }
+  return files->second;
+}
+
+std::optional<fs::path> changed_compiled_source(const fs::path& root, const fs::path& checkout) {
+  std::vector<std::string> words{"-c", "core.quotePath=false", "ls-files", "--recurse-submodules"};
+  for (const auto* ending :
+       {"c", "cc", "cpp", "cxx", "cu", "hip", "h", "hh", "hpp", "cuh", "pyx", "pxd", "rs", "f90"})
+    words.push_back(std::string("*.") + ending);
+  for (const auto& path : git(root, words).lines) {
+    if (text_if_there(root / path) != text_if_there(checkout / path)) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<fs::path> changed_source_of(const fs::path& library, const fs::path& root,
+                                          const fs::path& checkout) {
+  constexpr std::string_view ending = "-packages";
+  const auto at = library.native().rfind("-packages/");
+  if (at == std::string::npos || library.filename().native().find(".so") == std::string::npos)
+    return std::nullopt;
+  if (!installed_from(root, library.native().substr(0, at + ending.size())).contains(library))
+    return std::nullopt;
+  static std::map<fs::path, std::optional<fs::path>> known;
+  const auto [changed, added] = known.try_emplace(checkout);
+  if (added) changed->second = changed_compiled_source(root, checkout);
+  return changed->second;
+}
+
+}  // namespace trainbench
