@@ -148,8 +148,9 @@ void refuse_idle_keys(const toml::node& node, const ProjectJob& job) {
     }
   };
   if (!job.script) only_for("a script", {"step", "steps", "same_training"});
+  if (job.command) only_for("a script, a suite or a worker", {"device"});
   if (job.script || job.command) {
-    only_for("a suite or a worker", {"device", "data"});
+    only_for("a suite or a worker", {"data"});
   } else {
     only_for("a script or a command", {"allow_writes"});
   }

@@ -48,15 +48,12 @@ Record frame_for(const RunRequest& request, const Side& today, const Plan& plan)
 }
 
 std::string opening_line(const RunRequest& request, const Side& today, const Plan& plan) {
-  const bool asked = request.target.setup.device != "auto";
-  const bool obeys = request.target.kinds.front()->takes_a_device();
-  const auto* remark = obeys   ? (asked ? "" : " (chosen by --device auto)")
-                       : asked ? " (your program chooses its device, so --device does nothing)"
-                               : "";
+  const bool chosen =
+      request.target.setup.device == "auto" && request.target.kinds.front()->takes_a_device();
   const bool scaled = std::ranges::any_of(plan.suites, &SuiteHeading::has_sizes);
   return fmt::format("Measuring {}{} on {}{}", counted(plan.jobs.size(), "case"),
                      scaled ? " at scale " + request.selection.scale : "",
-                     today.origin.environment.device, remark);
+                     today.origin.environment.device, chosen ? " (chosen by --device auto)" : "");
 }
 
 }  // namespace
