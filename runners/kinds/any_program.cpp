@@ -105,9 +105,7 @@ class AnyProgram : public Kind {
     return side;
   }
 
-  [[nodiscard]] std::string hint_for_old_commit() const override {
-    return options_.build.empty() ? "\nIf it has to be built first, give --build COMMAND" : "";
-  }
+  [[nodiscard]] bool lacks_a_build() const override { return options_.build.empty(); }
 
   ScriptLine line_;
   ScriptOptions options_;

@@ -88,7 +88,8 @@ Side Kind::open_commit(const std::string& commit, const Setup& setup, Seconds ti
   try {
     side = open(old_command, setup, timeout);
   } catch (const InputError& error) {
-    throw InputError("{}{}", error.what(), hint_for_old_commit());
+    throw InputError("{}\nThat was commit {:.12}{}", error.what(), commit,
+                     lacks_a_build() ? ". If it has to be built first, give --build COMMAND" : "");
   }
   side.checkout = root;
   side.lease = checkout.lease;

@@ -63,8 +63,8 @@ class Kind {
   [[nodiscard]] virtual bool may_share(const std::filesystem::path& /*file*/) const {
     return false;
   }
-  // Added to the message when an old commit does not start.
-  [[nodiscard]] virtual std::string hint_for_old_commit() const { return {}; }
+  // Whether it could be given --build, and was not.
+  [[nodiscard]] virtual bool lacks_a_build() const { return false; }
 
  private:
   std::optional<Repository> repository_;

@@ -53,9 +53,7 @@ class OwnWorker : public Kind {
     return side;
   }
 
-  [[nodiscard]] std::string hint_for_old_commit() const override {
-    return build_.empty() ? "\nIf it has to be built first, give --build COMMAND" : "";
-  }
+  [[nodiscard]] bool lacks_a_build() const override { return build_.empty(); }
 
   Command command_;
   std::string build_;

@@ -166,13 +166,6 @@ bool Script::may_share(const fs::path& file) const {
   return is_local_module(file, repository().value().root);
 }
 
-std::string Script::hint_for_old_commit() const {
-  return fmt::format("\nThat was the old commit's script{}",
-                     options_.build.empty()
-                         ? ". If it needs an extension that git does not hold, give --build COMMAND"
-                         : "");
-}
-
 void Script::narrow(Selection& selection) const {
   selection.suites = {"script"};
   selection.axes.clear();

@@ -57,7 +57,7 @@ class Script : public Kind {
  private:
   [[nodiscard]] Command command() const override;
   [[nodiscard]] bool may_share(const std::filesystem::path& file) const override;
-  [[nodiscard]] std::string hint_for_old_commit() const override;
+  [[nodiscard]] bool lacks_a_build() const override { return options_.build.empty(); }
   [[nodiscard]] Command command_in(const std::filesystem::path& checkout,
                                    const std::string& commit) const override;
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override;

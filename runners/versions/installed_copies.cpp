@@ -4,6 +4,7 @@
 
 #include "runners/files/files.hpp"
 #include "runners/versions/git.hpp"
+#include "runners/versions/packages.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
@@ -28,11 +29,9 @@ const Modules& tracked_modules(const fs::path& root) {
 
 std::optional<fs::path> changed_original_of(const fs::path& installed, const fs::path& root,
                                             const fs::path& checkout) {
-  constexpr std::string_view site = "-packages/";
-  const auto at = installed.native().rfind(site);
-  if (at == std::string::npos) return std::nullopt;
-  auto [module, last] =
-      tracked_modules(root).equal_range(installed.native().substr(at + site.size()));
+  const auto site = site_of(installed);
+  if (!site) return std::nullopt;
+  auto [module, last] = tracked_modules(root).equal_range(installed.lexically_relative(*site));
   for (; module != last; ++module) {
     const auto copy = text_if_there(installed);
     const auto today = text_if_there(root / module->second);

@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include <boost/algorithm/string.hpp>
 #include <nlohmann/json.hpp>
 
 #include "runners/files/files.hpp"
 #include "runners/versions/git.hpp"
+#include "runners/versions/packages.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
@@ -43,9 +43,7 @@ const std::set<fs::path>& installed_from(const fs::path& root, const fs::path& s
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(site, unreadable)) {
     if (entry.path().extension() != ".dist-info" || !came_from(root, entry)) continue;
-    std::vector<std::string> lines;
-    boost::split(lines, text_if_there(entry.path() / "RECORD"), boost::is_any_of("\n"));
-    for (const auto& line : lines) files->second.insert(site / line.substr(0, line.find(',')));
+    for (const auto& file : files_of_distribution(entry)) files->second.insert(site / file);
   }
   return files->second;
 }
@@ -65,11 +63,9 @@ std::optional<fs::path> changed_compiled_source(const fs::path& root, const fs::
 
 std::optional<fs::path> changed_source_of(const fs::path& library, const fs::path& root,
                                           const fs::path& checkout) {
-  constexpr std::string_view ending = "-packages";
-  const auto at = library.native().rfind("-packages/");
-  if (at == std::string::npos || library.filename().native().find(".so") == std::string::npos)
-    return std::nullopt;
-  if (!installed_from(root, library.native().substr(0, at + ending.size())).contains(library))
+  const auto site = site_of(library);
+  if (!site || library.filename().native().find(".so") == std::string::npos ||
+      !installed_from(root, *site).contains(library))
     return std::nullopt;
   static std::map<fs::path, std::optional<fs::path>> known;
   const auto [changed, added] = known.try_emplace(checkout);

@@ -25,11 +25,7 @@ std::map<std::string, std::set<std::string>> versions_in(const fs::path& site) {
     if (dash == std::string::npos) continue;
     const auto version = stem.substr(dash + 1);
     versions[boost::to_lower_copy(stem.substr(0, dash))].insert(version);
-    if (!fs::is_regular_file(entry.path() / "RECORD")) continue;
-    std::vector<std::string> lines;
-    boost::split(lines, read_file(entry.path() / "RECORD"), boost::is_any_of("\n"));
-    for (const auto& line : lines) {
-      const auto file = line.substr(0, line.find(','));
+    for (const auto& file : files_of_distribution(entry)) {
       // A stray file in another's folder does not make that folder this distribution's.
       const auto name = file.ends_with("/__init__.py")        ? file.substr(0, file.rfind('/'))
                         : file.find('/') == std::string::npos ? file.substr(0, file.find('.'))
@@ -78,6 +74,20 @@ std::optional<Package> package_of(const fs::path& file) {
     }
   }
   return whole ? package : std::nullopt;
+}
+
+std::optional<fs::path> site_of(const fs::path& file) {
+  constexpr std::string_view ending = "-packages/";
+  const auto at = file.native().rfind(ending);
+  if (at == std::string::npos) return std::nullopt;
+  return file.native().substr(0, at + ending.size() - 1);
+}
+
+std::vector<std::string> files_of_distribution(const fs::path& dist_info) {
+  std::vector<std::string> files;
+  boost::split(files, text_if_there(dist_info / "RECORD"), boost::is_any_of("\n"));
+  for (auto& line : files) line = line.substr(0, line.find(','));
+  return files;
 }
 
 bool is_installed(const fs::path& site, const std::string& name) {

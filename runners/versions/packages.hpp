@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace trainbench {
 
@@ -16,6 +17,12 @@ struct Package {
 
 // Nothing for a file that is not installed.
 std::optional<Package> package_of(const std::filesystem::path& file);
+
+// The site-packages or dist-packages folder that holds a file, if any does.
+std::optional<std::filesystem::path> site_of(const std::filesystem::path& file);
+
+// What a .dist-info folder's RECORD lists, as paths from the site.
+std::vector<std::string> files_of_distribution(const std::filesystem::path& dist_info);
 
 bool is_installed(const std::filesystem::path& site, const std::string& name);
 

@@ -99,7 +99,7 @@ def test_an_old_script_that_does_not_start_is_not_taken_for_todays(bench):
     script.write_text(TRAIN.split("    import project")[0])
     run = bench("run", "--script", f"{sys.executable} train.py", "--against", "HEAD")
     assert run.returncode == 2
-    assert "the old commit's script" in run.stderr and "--build COMMAND" in run.stderr
+    assert "That was commit" in run.stderr and "--build COMMAND" in run.stderr
 
 
 def test_a_script_started_by_a_python_launcher_gets_a_baseline_of_its_own(bench):
