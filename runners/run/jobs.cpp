@@ -1,5 +1,6 @@
 #include "runners/run/jobs.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "runners/gate/merge.hpp"
