@@ -57,8 +57,7 @@ const Suite suite{{
                            "images of 32 pixels, not 256."},
          .nightly =
              {.note =
-                  "Glow has 8 steps a scale of 32, and VQ-VAE-2 images of 128 pixels, not 256."},
-         .full = {.launches = 4}},
+                  "Glow has 8 steps a scale of 32, and VQ-VAE-2 images of 128 pixels, not 256."}},
     .data = summarise_images,
     .prepare = [](const Case& c) { return c[model](c); },
     .checks = {loss_falls(batch[2])},

@@ -173,9 +173,7 @@ const Suite suite{{
     .scales = {.smoke = {.note = "The classifiers have an eighth of their width.",
                          .launches = 1,
                          .time_gated = false},
-               .quick = {.note = "The classifiers have half their width.",
-                         .omit = no_loader,
-                         .launches = 4},
+               .quick = {.note = "The classifiers have half their width.", .omit = no_loader},
                .nightly = {.omit = no_loader},
                // The frameworks differ by a few percent, which six launches cannot resolve.
                .full = {.omit = no_loader, .launches = 12}},

@@ -44,12 +44,12 @@ const Suite suite{{
     .timed = "backward only",
     .axes = {conv, batch},
     .sizes = {depth},
-    .scales = {.smoke = {.note = "1 flow step a scale, of the reported 32.", .launches = 6},
+    .scales = {.smoke = {.note = "1 flow step a scale, of the reported 32."},
                .quick = {.note =
                              "2 flow steps a scale, of the reported 32, at the reported width."},
                .nightly = {.note =
                                "4 flow steps a scale, of the reported 32, at the reported width."},
-               .full = {.note = "The reported model: 32 flow steps a scale.", .launches = 4}},
+               .full = {.note = "The reported model: 32 flow steps a scale."}},
     .data = summarise_images,
     .prepare = prepare,
     .checks = {{"gradients match autograd's",

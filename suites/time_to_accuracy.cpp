@@ -85,10 +85,10 @@ const Suite suite{{
                    .omit = two_cases,
                    .launches = 1,
                    .time_gated = false},
-         .nightly = {.note = "8 epochs, not 24.", .launches = 4},
-         .full = {.note =
-                      "Reported: 784.3 s on a P100, against a published 36 s and 92.6% on an A100.",
-                  .launches = 4}},
+         .nightly = {.note = "8 epochs, not 24."},
+         .full =
+             {.note =
+                  "Reported: 784.3 s on a P100, against a published 36 s and 92.6% on an A100."}},
     .data = summarise_images,
     .prepare = prepare,
     .checks = {{"no batch repeats within an epoch", no_batch_repeats}},

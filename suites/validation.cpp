@@ -114,12 +114,10 @@ const Suite suite{{
          .quick = {.note =
                        "An epoch is 40 steps, not 1,783, and every_100 is every 20. Validation is "
                        "30 batches, not 118. A batch is 2 images of 32 pixels, not 128 of 256.",
-                   .omit = one_deferred_case,
-                   .launches = 4},
+                   .omit = one_deferred_case},
          .nightly = {.note =
                          "An epoch is 200 steps, not 1,783. Validation is 30 batches, not 118. A "
-                         "batch is 32 images of 128 pixels, not 128 of 256."},
-         .full = {.launches = 3}},
+                         "batch is 32 images of 128 pixels, not 128 of 256."}},
     .data = summarise_images,
     .prepare = prepare,
     .checks = {same_result_across(rarely_and_logged_each_step, validate["every_step"], 0,

@@ -17,6 +17,7 @@ void print(const std::string& suite, const Calibration& found, double stored) {
       {"drift that the gate will allow",
        format_percentage(stored) +
            (stored > found.drift ? " (seen in an earlier calibration; --forget drops it)" : "")});
+  table.add({"variation between launches", format_percentage(found.launch_deviation.value_or(0))});
   table.add({"false alarms",
              fmt::format("{} in {}", found.false_alarms, counted(found.runs, "paired run"))});
   table.add({"time to pass identical code", format_seconds(found.seconds_to_pass.value_or(0))});

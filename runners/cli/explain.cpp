@@ -76,8 +76,14 @@ void explain_one(const Record& record, const CaseResult& result) {
         fmt::format("Also {}{}: {}.", finding.kind, at_location(finding.location), finding.message),
         2);
   }
-  if (findings.empty() && result.profile && result.status != Status::invalid)
+  if (result.profile && result.profile->counts_only) {
+    print_paragraph(
+        "Its work was only counted, so there are no findings and these times are rough. For a "
+        "profile, use bench explain --script, or bench run --no-baseline.",
+        2);
+  } else if (findings.empty() && result.profile && result.status != Status::invalid) {
     print_paragraph("No one cause stands out. This is where the time goes.", 2);
+  }
   if (!findings.empty()) print_line("");
   for (const auto& line : breakdown(result)) print_paragraph(line, 2);
   print_paragraph(what_was_checked(result), 2);
@@ -157,6 +163,9 @@ int explain_command(ExplainOptions options) {
   const auto difference =
       pair ? explain_difference(*cases[1], *cases[0]) : std::vector<std::string>{};
 
+  const bool crashed = scripts && std::ranges::count(cases, Status::error, &CaseResult::status) > 0;
+  const auto exit = crashed ? Exit::could_not_judge : Exit::passed;
+
   auto in_order = cases;  // as they were given
   if (traces) std::ranges::reverse(in_order);
   if (options.json) {
@@ -194,7 +203,7 @@ int explain_command(ExplainOptions options) {
     if (pair) json["difference"] = difference;
     if (!caution.empty()) json["notes"] = {caution};
     fmt::print("{}", indented(json));
-    return 0;
+    return static_cast<int>(exit);
   }
   if (pair) {
     print_line(fmt::format("From {} to {}", cases[1]->id, cases[0]->id), Tone::heading);
@@ -207,7 +216,7 @@ int explain_command(ExplainOptions options) {
     if (pair || result != cases.front()) print_line("");
     explain_one(record, *result);
   }
-  return 0;
+  return static_cast<int>(exit);
 }
 
 }  // namespace trainbench

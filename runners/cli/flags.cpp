@@ -85,7 +85,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_script_options(app, o.worker);
   add_command_option(app, o.worker);
   option(app, "--shard", "I/N", o.shard, "Part I of N; see `bench merge`");
-  option(app, "--budget", "DURATION", o.budget, "Start no launch that would end after this");
+  option(app, "--budget", "DURATION", o.budget, "End within this, once every case has a time");
   option(app, "--resume", "FILE", o.resume, "Go on with an interrupted run's record");
   add_worker_options(app, o.worker);
   add_job_option(app, o.jobs);

@@ -160,7 +160,7 @@ std::vector<std::string> breakdown(const CaseResult& result) {
 }
 
 std::string what_was_checked(const CaseResult& result) {
-  if (!result.profile) return {};
+  if (!result.profile || result.profile->counts_only) return {};
   const auto& profile = *result.profile;
   if (profile.undisturbed && !profile.needs)  // nothing saw its operators
     return "Checked: waits for data, time outside compiled code, growth from step to step, file "

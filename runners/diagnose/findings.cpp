@@ -58,7 +58,7 @@ Found compute_bound(const CaseResult& result) {
 }  // namespace
 
 std::vector<Finding> find_causes(const CaseResult& result) {
-  if (!result.profile || result.profile->seconds <= 0) return {};
+  if (!result.profile || result.profile->seconds <= 0 || result.profile->counts_only) return {};
   const auto& profile = *result.profile;
   const bool traced = traced_device(result) != nullptr;
   // What grows leads, because a longer job pays more for it than these steps did.

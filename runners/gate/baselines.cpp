@@ -63,6 +63,7 @@ Record counts_of(const Record& record) {
                                                        .origin = "counts",
                                                        .parameters = result.parameters,
                                                        .work = result.work,
+                                                       .counted = result.counted,
                                                        .recounts = result.recounts},
                                            result.id);
     kept.custom = result.custom;
@@ -243,6 +244,7 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
     }
     result.old.reset();
     result.windows.clear();
+    result.turn_steps.clear();
     result.training_verdict.reset();
     result.figures.clear();
     if (result.profile) result.profile->timeline.reset();

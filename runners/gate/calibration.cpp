@@ -15,6 +15,7 @@ void fields(auto& field, Calibration& c) {
   field("date", c.date);
   field("launches", c.launches);
   field("drift", c.drift, Presence::required);
+  field("launch_deviation", c.launch_deviation);
   field("runs", c.runs, Presence::always);
   field("false_alarms", c.false_alarms, Presence::always);
   field("seconds_to_pass", c.seconds_to_pass);
@@ -96,19 +97,21 @@ fs::path path_for(const fs::path& baselines, const std::string& machine) {
 
 }  // namespace
 
-Calibration calibrate(const std::vector<CaseResult>& cases, double threshold,
-                      double seconds_a_launch) {
+Calibration calibrate(const std::vector<CaseResult>& cases, Rule rule, double seconds_a_launch) {
   Calibration found{.date = utc_now(), .drift = least_drift};
   std::vector<Pairs> series;
   for (const auto& result : cases) {
     series.push_back(pairs_of(result, result.old.value()));
     found.drift = std::max(found.drift, drift_of(result));
+    found.launch_deviation =
+        std::max(found.launch_deviation.value_or(0), launch_deviation(series.back(), rule.noise));
   }
   const auto length = std::ranges::min(series, {}, &Pairs::size).size();
   for (auto& pairs : series) pairs = pairs.part(0, length);
   found.launches = static_cast<std::int64_t>(length);
 
-  const Rule rule{.threshold = threshold, .cases = cases.size()};
+  rule.cases = cases.size();
+  rule.noise = rule.noise.calibrated(found.launch_deviation.value_or(0));
   const auto judged = [&](const Trials& t) { return static_cast<double>(t.runs * cases.size()); };
   const auto seconds = [&](const Trials& t) {
     return t.case_launches / judged(t) * seconds_a_launch;
@@ -118,9 +121,9 @@ Calibration calibrate(const std::vector<CaseResult>& cases, double threshold,
   found.false_alarms = identical.failed_runs;
   found.seconds_to_pass = seconds(identical);
   for (const double extra : {0.01, 0.025, 0.05, 0.10, 0.15, 0.25, 0.45, 0.95, 1.95}) {
-    const auto planted = play(series, rule, threshold + extra);
+    const auto planted = play(series, rule, rule.threshold + extra);
     if (planted.regressed_cases < 0.9 * judged(planted)) continue;
-    found.smallest_caught = threshold + extra;
+    found.smallest_caught = rule.threshold + extra;
     found.seconds_to_catch = seconds(planted);
     break;
   }
@@ -146,6 +149,12 @@ double drift_for(const fs::path& baselines, const Environment& environment,
   double largest = 0;
   for (const auto& [name, calibration] : all) largest = std::max(largest, calibration.drift);
   return largest;
+}
+
+std::optional<double> launch_deviation_for(const fs::path& baselines,
+                                           const Environment& environment,
+                                           const std::string& suite) {
+  return read_calibrations(path_for(baselines, environment.machine))[suite].launch_deviation;
 }
 
 }  // namespace trainbench

@@ -15,6 +15,8 @@ struct Calibration {
   std::string date;
   std::int64_t launches = 0;
   double drift = 0;
+  // The standard deviation of a pair's ratio that its turns do not explain, in the worst case.
+  std::optional<double> launch_deviation;
   // The series is cut into consecutive runs, each as long as the paired rule would have made it.
   std::int64_t runs = 0;
   std::int64_t false_alarms = 0;
@@ -25,8 +27,7 @@ struct Calibration {
 };
 
 // Each case holds today's launches and, as its old side, those of a second copy of the same code.
-Calibration calibrate(const std::vector<CaseResult>& cases, double threshold,
-                      double seconds_a_launch);
+Calibration calibrate(const std::vector<CaseResult>& cases, Rule rule, double seconds_a_launch);
 
 // A calibration sees minutes and a baseline lives for weeks, so a quiet one does not lower a drift
 // that was seen before unless `forget` is set. Returns the drift that is now stored.
@@ -36,5 +37,10 @@ double store_calibration(const std::filesystem::path& baselines, const std::stri
 // The suite's stored drift, or else the largest stored for the machine, or else the default.
 double drift_for(const std::filesystem::path& baselines, const Environment& environment,
                  const std::string& suite);
+
+// Nothing unless this very suite has been calibrated.
+std::optional<double> launch_deviation_for(const std::filesystem::path& baselines,
+                                           const Environment& environment,
+                                           const std::string& suite);
 
 }  // namespace trainbench

@@ -55,6 +55,11 @@ Verdicts judge_recovery(const Matchup& m) {
 
 Verdicts judge_checks(const Matchup& m) {
   Verdicts verdicts;
+  if (m.now.cut_short || (m.now.old && m.now.old->cut_short)) {
+    verdicts.push_back(m.left_open({MetricKind::check, "checks and counts"},
+                                   "the budget ended before they had all run; raise --budget"));
+    if (m.now.checks.empty()) return verdicts;
+  }
   for (const auto& check : m.before.checks) {
     if (m.imported() || std::ranges::count(m.now.checks, check.name, &CheckResult::name) > 0)
       continue;
@@ -158,11 +163,16 @@ const Measurement& figures_of(const Reference& reference, const CaseResult& now)
   return reference.result;
 }
 
-Rule Gate::time_rule(const std::string& id) const {
-  const auto found = drift.find(suite_of(id));
-  return {.threshold = policy.threshold(id, "time").value_or(threshold),
+Rule Gate::time_rule(const CaseResult& now, const Environment& environment) const {
+  const auto suite = suite_of(now.id);
+  const bool interleaved = now.old && now.old->status == Status::ok && !now.whole_launches;
+  auto noise = usual_noise(device_type(environment), interleaved);
+  if (interleaved && launch_deviation.contains(suite))
+    noise = noise.calibrated(launch_deviation.at(suite));
+  return {.threshold = policy.threshold(now.id, "time").value_or(threshold),
           .cases = std::max<std::size_t>(cases, 1),
-          .drift = found == drift.end() ? 0 : found->second};
+          .drift = drift.contains(suite) ? drift.at(suite) : 0,
+          .noise = noise};
 }
 
 std::string incomparability(const Measurement& now, const Measurement& before) {
@@ -204,11 +214,11 @@ void add_remarks(CaseResult& now, const Environment& environment, const Referenc
   if (reference == nullptr || now.status != Status::ok || steps_covered(now) == 0) return;
   const auto& before = figures_of(*reference, now);
   if (before.status != Status::ok || !incomparability(now, before).empty()) return;
-  if (now.old && device_type(environment) == "cpu" && luck_dominates(pairs_of(now, *now.old))) {
+  if (now.old &&
+      launches_disagree(pairs_of(now, *now.old), gate.time_rule(now, environment).noise)) {
     now.warnings.emplace_back(
-        "some launches are slower throughout than others, which delays the verdict. glibc's "
-        "allocator is a common cause: try MALLOC_MMAP_THRESHOLD_=33554432 and "
-        "MALLOC_TRIM_THRESHOLD_=1073741824 in the environment, where you train too");
+        "some launches are slower throughout than others, which delays the verdict. `bench "
+        "calibrate` measures by how much, and later runs then allow for it");
   }
   if (now.training || before.training)
     now.training_verdict = compare_training(now, training_of(*reference, now));

@@ -30,11 +30,12 @@ const Measurement& figures_of(const Reference& reference, const CaseResult& now)
 struct Gate {
   double threshold = default_threshold;
   std::size_t cases = 1;
-  std::map<std::string, double> drift;  // by suite
+  std::map<std::string, double> drift;             // by suite
+  std::map<std::string, double> launch_deviation;  // by suite, where a calibration has measured it
   Policy policy;
   bool same_training = false;  // a case has to learn what its reference did
 
-  [[nodiscard]] Rule time_rule(const std::string& id) const;
+  [[nodiscard]] Rule time_rule(const CaseResult& now, const Environment& environment) const;
 };
 
 // Why two cases cannot be compared at all, or nothing if they can.

@@ -51,7 +51,7 @@ class CounterJudge {
         now_(now),
         old_(old),
         better_(old.better == Better::neither ? now.better : old.better),
-        rule_(m.gate.time_rule(m.now.id)) {
+        rule_(m.time_rule()) {
     // A change cannot loosen the limit that it is itself held to.
     const double usual = m.gate.threshold;
     rule_.threshold =

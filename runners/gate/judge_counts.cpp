@@ -49,6 +49,11 @@ Verdict judge_values(Verdict verdict, const Values& after, const Values& before,
   return verdict;
 }
 
+std::string range_text(const Measurement& side) {
+  const auto [first, steps] = steps_counted(side);
+  return fmt::format("steps {} to {}", first, first + steps - 1);
+}
+
 std::string release(const Environment& environment) {
   return environment.libtorch.substr(0, environment.libtorch.find('+'));
 }
@@ -67,10 +72,8 @@ std::string other_conditions(const Matchup& m) {
   if (release(old) != release(m.environment)) {
     return fmt::format("counted with LibTorch {}, now {}", old.libtorch, m.environment.libtorch);
   }
-  if (steps_covered(m.now) != steps_covered(m.before)) {
-    return fmt::format("counted over {} steps, now {}", steps_covered(m.before),
-                       steps_covered(m.now));
-  }
+  if (steps_counted(m.now) != steps_counted(m.before))
+    return fmt::format("counted over {}, now {}", range_text(m.before), range_text(m.now));
   return {};
 }
 
@@ -95,6 +98,7 @@ std::optional<Verdict> judge_count(const Count& count, const Matchup& m, const V
   const auto after = values_like(m.before, m.now, count);
   auto before = values_of(m.before, count.value);
   if (count.role == Count::Role::memory && (!m.same_machine() || before.front() == 0)) return {};
+  if (after.empty() && !m.now.uncounted.empty()) return m.left_open(metric, m.now.uncounted);
   if (after.empty() || (count.never_zero && mean(after) == 0 && mean(before) > 0)) {
     return m.verdict(metric, Ruling::missing, "the reference has this count, and this run has not");
   }
@@ -125,6 +129,7 @@ bool counted_enough(const Values& values) {
 
 std::vector<Verdict> judge_counts(const Matchup& m, const Verdict& time) {
   if (!m.before.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
+  if (m.now.cut_short && !m.now.work) return {};  // One verdict says so for the checks as well.
   std::vector<Verdict> verdicts;
   for (const auto& count : counts) {
     if (auto verdict = judge_count(count, m, time)) verdicts.push_back(std::move(*verdict));
@@ -148,11 +153,11 @@ bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts)
 }
 
 Repetition repetition_of(const Measurement& replay, const Measurement& stored) {
-  if (!stored.work) return {};
+  if (!stored.work || replay.cut_short || !replay.uncounted.empty()) return {};
   if (!replay.work) return {.difference = "it no longer counts its work"};
-  if (steps_covered(replay) != steps_covered(stored)) {
-    return {.difference = fmt::format("it now covers {} steps, not {}", steps_covered(replay),
-                                      steps_covered(stored))};
+  if (steps_counted(replay) != steps_counted(stored)) {
+    return {.difference =
+                fmt::format("it now covers {}, not {}", range_text(replay), range_text(stored))};
   }
   for (const auto& count : counts) {
     if (count.role == Count::Role::memory) continue;

@@ -21,8 +21,6 @@ Values logs_towards_worse(const Figure& figure, const Measurement& side) {
 
 Judgement judge_logs(Values after, const Values& before, bool paired, Rule rule) {
   if (paired) rule.drift = 0;
-  if (after.size() < 2 || before.size() < 2)
-    return judge_lone(median(after) - median(before), rule);
   if (!paired || after.size() != before.size()) return judge_stored(after, before, rule);
   std::ranges::transform(after, before, after.begin(), std::minus{});
   return judge_paired({.log_ratios = after}, rule);
@@ -37,12 +35,13 @@ std::optional<Verdict> judge_figure(const Figure& figure, const Matchup& m) {
     if (after.empty()) return std::nullopt;
     return m.left_open(metric, "the reference does not hold this figure; save a new baseline");
   }
+  if (after.empty() && m.now.cut_short) return m.left_open(metric, "the budget ended before it");
   if (after.empty())
     return m.verdict(metric, Ruling::missing,
                      "the reference has this figure, and this run has not");
   if (!m.paired() && !m.same_machine())
     return m.left_open(metric, "the baseline's is from machine " + m.old_environment.machine);
-  auto rule = m.gate.time_rule(m.now.id);
+  auto rule = m.time_rule();
   rule.threshold = m.gate.policy.threshold(m.now.id, figure.name).value_or(m.gate.threshold);
   if (!figure.drifts) rule.drift = 0;
   const auto judgement = judge_logs(after, before, m.paired(), rule);
@@ -51,7 +50,8 @@ std::optional<Verdict> judge_figure(const Figure& figure, const Matchup& m) {
   verdict.before = figure.quoted(old).value_or(median(figure.by_launch(old)));
   verdict.after = figure.quoted(m.now).value_or(median(figure.by_launch(m.now)));
   adopt(verdict, judgement, figure.better);
-  verdict.alarming = judgement.ruling == Ruling::inconclusive && is_alarming(judgement.ratio, rule);
+  verdict.alarming = judgement.ruling == Ruling::inconclusive &&
+                     (judgement.unconfirmed || is_alarming(judgement.ratio, rule));
   return verdict;
 }
 

@@ -12,6 +12,8 @@ std::string what_would_settle(const Matchup& m, const Judgement& judgement) {
   if (m.imported()) {
     return "the samples vary too much; more repetitions, or more files, would settle it";
   }
+  if (judgement.unconfirmed)
+    return "it looks slower, and the budget ended before that was confirmed; raise --budget";
   if (!m.paired()) {
     return judgement.resolution
                ? fmt::format(
@@ -19,25 +21,15 @@ std::string what_would_settle(const Matchup& m, const Judgement& judgement) {
                      format_percentage(*judgement.resolution))
                : "one launch gives no interval; run with a larger --budget";
   }
-  const auto launches = m.now.launches.size();
+  const auto launches = counted(m.now.launches.size(), "launch", "launches");
   const auto needed = judgement.launches_needed;
   if (needed && *needed <= static_cast<double>(most_pairs)) {
-    return fmt::format("undecided after {} launches; about {} would settle it: raise --budget",
-                       launches, *needed);
+    return fmt::format("undecided after {}; about {} would settle it: raise --budget", launches,
+                       *needed);
   }
-  return fmt::format("undecided after {} launches; it needs a quieter machine or a threshold of {}",
+  return fmt::format("undecided after {}; it needs a quieter machine or a threshold of {}",
                      launches,
                      format_percentage(std::max(judgement.high.value_or(2) - 1, 0.01) + 0.005));
-}
-
-// The fewest steps after which a launch ended by itself.
-std::optional<std::int64_t> steps_before_ending(const Measurement& side) {
-  std::optional<std::int64_t> steps;
-  for (const auto& coverage :
-       {side.profile ? side.profile->coverage : std::nullopt, side.coverage}) {
-    if (coverage && coverage->ended) steps = std::min(steps.value_or(INT64_MAX), coverage->steps());
-  }
-  return steps;
 }
 
 // The verdict, if there are no times to put side by side.
@@ -64,7 +56,7 @@ Estimate imported_time(const Measurement& side) {
 }
 
 Verdict judge_times(const Matchup& m) {
-  auto rule = m.gate.time_rule(m.now.id);
+  auto rule = m.time_rule();
   Verdict verdict{.id = m.now.id,
                   .evidence = m.paired() ? Evidence::paired : Evidence::stored,
                   .before = m.before.seconds,
@@ -91,7 +83,7 @@ Verdict judge_times(const Matchup& m) {
   verdict.high = judgement.high;
   verdict.resolution = judgement.resolution;
   if (verdict.ruling == Ruling::inconclusive) {
-    verdict.alarming = is_alarming(judgement.ratio, rule);
+    verdict.alarming = judgement.unconfirmed || is_alarming(judgement.ratio, rule);
     verdict.note = what_would_settle(m, judgement);
   }
   return verdict;
@@ -110,10 +102,11 @@ Estimate from_repetitions(std::vector<double> values, const std::optional<Aggreg
 }
 
 std::optional<Verdict> judge_time(const Matchup& m) {
-  if (const auto steps = steps_before_ending(m.now); steps && *steps < steps_covered(m.before)) {
+  const auto steps = steps_covered(m.now);
+  if (m.now.coverage && m.now.coverage->ended && steps < steps_covered(m.before)) {
     return m.verdict(Metric::presence(), Ruling::missing,
                      fmt::format("it ended after covering {} of the {} that its reference covers",
-                                 *steps, counted(steps_covered(m.before), "step")));
+                                 steps, counted(steps_covered(m.before), "step")));
   }
   if (!m.now.time_gated && !m.imported()) {
     if (!m.before.time_gated || !m.same_machine()) return std::nullopt;

@@ -26,6 +26,8 @@ struct Matchup {
     return now.old && &*now.old != &before ? &*now.old : nullptr;
   }
 
+  [[nodiscard]] Rule time_rule() const { return gate.time_rule(now, environment); }
+
   [[nodiscard]] Verdict verdict(Metric metric, Ruling ruling, std::string note = {}) const {
     return {.id = now.id, .metric = std::move(metric), .ruling = ruling, .note = std::move(note)};
   }

@@ -123,6 +123,8 @@ Outcome conclude(const Record& record) {
   const auto regressions = failures.size();
   add_open_items(record, run, doubts);
   add_case_problems(record, failures, doubts);
+  if (run.strict && doubts.empty() && std::ranges::any_of(record.cases, &CaseResult::cut_short))
+    doubts.emplace_back("the budget ended before every check had run, and --strict is set");
   if (compared_with_nothing(record, run)) {
     doubts.push_back(fmt::format("nothing in {} is comparable with this run", run.against));
   }

@@ -8,13 +8,9 @@ namespace {
 
 constexpr double false_alarms = 0.01;  // a run
 constexpr double false_passes = 0.05;  // a case, on stored evidence
-// Looks share most of their launches, so those from 4 to 32 give noise about this many chances.
-constexpr double independent_looks = 12;
-constexpr double false_passes_a_look = 0.01;
-constexpr double usual_luck = 0.015;      // of a pair of processes, in tests/gate/noise
-constexpr double weight_of_expected = 4;  // in degrees of freedom
-constexpr std::size_t pairs_for_a_gain = 8;
 constexpr double alarming_ratio = 1.5;
+constexpr double beyond_any_launch = 70;  // in standard deviations between launches
+constexpr double close_agreement = 1.5;   // in expected standard deviations
 constexpr double rounding = 1e-12;  // keeps a ratio that is exactly at a limit on the passing side
 
 std::optional<double> finite(double value) {
@@ -22,11 +18,11 @@ std::optional<double> finite(double value) {
 }
 
 Judgement with_margin(Ruling ruling, double centre, double margin) {
-  const auto high = finite(std::exp(centre + margin));
+  if (!is_informative(centre, margin)) return {.ruling = ruling, .ratio = std::exp(centre)};
   return {.ruling = ruling,
           .ratio = std::exp(centre),
-          .low = high ? finite(std::exp(centre - margin)) : std::nullopt,
-          .high = high};
+          .low = std::exp(centre - margin),
+          .high = std::exp(centre + margin)};
 }
 
 std::optional<Ruling> change(double centre, double margin, double threshold) {
@@ -34,26 +30,29 @@ std::optional<Ruling> change(double centre, double margin, double threshold) {
   return centre > 0 ? Ruling::regressed : Ruling::improved;
 }
 
-// Two launches say little about how launches vary, and their rounds say a lot. So the variance
-// that the rounds and the usual luck predict counts as a few more launches, as in a moderated t
-// test. Launches that disagree by more than that outweigh it. This assumption only ever passes a
-// case: a change has to stand on the launches alone.
-Estimate moderated(const Estimate& estimate, const Pairs& pairs) {
-  const double expected = std::hypot(median(pairs.errors), usual_luck) / std::sqrt(pairs.size());
-  const double degrees = weight_of_expected + estimate.degrees_of_freedom;
-  const double variance = weight_of_expected * std::pow(expected, 2) +
-                          estimate.degrees_of_freedom * std::pow(estimate.standard_error, 2);
-  return {.centre = estimate.centre,
-          .standard_error = std::sqrt(variance / degrees),
-          .degrees_of_freedom = degrees};
+// Most cases of identical code end at an early look, so those get more of the chance.
+double false_passes_at(std::size_t pairs) {
+  return pairs <= fewest_pairs ? 0.05 : pairs <= usual_pairs ? 0.025 : 0.01;
 }
 
-double margin_to_pass(const Estimate& estimate, const Pairs& pairs) {
-  const double plain = estimate.margin(false_passes_a_look);
-  if (pairs.errors.empty() || pairs.size() < fewest_pairs) return plain;
-  // Most cases of identical code end at an early look, so those get more of the chance.
-  const double chance = false_passes_a_look * (pairs.size() <= usual_pairs ? 2.5 : 1);
-  return std::min(plain, moderated(estimate, pairs).margin(chance));
+// The looks from the fifth to the last share most of their launches. With two tests at each,
+// they give noise about ten chances, so the shares add up to one.
+double share_of_alarms_at(std::size_t pairs) {
+  return pairs == 2 ? 0.1 : pairs == 3 ? 0.45 : pairs == 4 ? 0.2 : 0.025;
+}
+
+double alarms_a_case(const Rule& rule) { return false_alarms / static_cast<double>(rule.cases); }
+
+bool is_confirmed(const Pairs& pairs, const Rule& rule) {
+  if (pairs.size() < fewest_pairs) return false;
+  const double chance = alarms_a_case(rule) * share_of_alarms_at(pairs.size());
+  // The trimmed test survives a wild launch, and the plain one has more degrees of freedom.
+  const auto seen = trimmed_mean(pairs.log_ratios);
+  const auto plain = trimmed_mean(pairs.log_ratios, 0);
+  if (seen.centre > seen.margin(chance) || plain.centre > plain.margin(chance)) return true;
+  return seen.centre > beyond_any_launch * rule.noise.launch &&
+         standard_deviation(pairs.log_ratios) <
+             close_agreement * expected_deviation(pairs, rule.noise);
 }
 
 Estimate pooled_difference(const Estimate& after, const Estimate& before) {
@@ -70,47 +69,58 @@ Estimate pooled_difference(const Estimate& after, const Estimate& before) {
 
 }  // namespace
 
-Pairs pairs_of(const Measurement& now, const Measurement& old) {
-  auto pairs = pairs_of_medians(now.launches, old.launches);
-  if (auto errors = errors_of_means(now.windows, old.windows); errors.size() == pairs.size())
-    pairs.errors = std::move(errors);
-  return pairs;
-}
-
 Judgement judge_paired(const Pairs& pairs, const Rule& rule) {
-  const auto estimate = trimmed_mean(pairs.log_ratios);
-  const double alarms = false_alarms / (independent_looks * static_cast<double>(rule.cases));
-  const double strict = estimate.margin(alarms);
-  const double loose = margin_to_pass(estimate, pairs);
-  if (const auto changed = change(estimate.centre, strict, rule.threshold)) {
-    return with_margin(*changed, estimate.centre, strict);
-  }
+  const auto estimate = moderated_mean(pairs, rule.noise);
+  const double strict = estimate.margin(alarms_a_case(rule));
+  const double loose = estimate.margin(false_passes_at(pairs.size()));
+  // A gain fails no run, so it needs no more evidence than a pass does.
+  if (change(estimate.centre, loose, rule.threshold) == Ruling::improved)
+    return with_margin(Ruling::improved, estimate.centre, loose);
+  const bool slower = change(estimate.centre, strict, rule.threshold) == Ruling::regressed;
+  if (slower && is_confirmed(pairs, rule))
+    return with_margin(Ruling::regressed, estimate.centre, strict);
   const double room = std::log1p(rule.threshold) - estimate.centre;
   if (loose < room) return with_margin(Ruling::unchanged, estimate.centre, loose);
 
   // Margins shrink with the root of the launches, and towards the normal quantile.
   const Estimate later{.standard_error = estimate.standard_error, .degrees_of_freedom = 19};
   const double shrink =
-      room > 0 ? later.margin(false_passes_a_look) / room : later.margin(alarms) / estimate.centre;
+      room > 0
+          ? later.margin(false_passes_at(most_pairs)) / room
+          : later.margin(alarms_a_case(rule) * share_of_alarms_at(most_pairs)) / estimate.centre;
   const auto launches = static_cast<double>(pairs.size());
   auto judgement = with_margin(Ruling::inconclusive, estimate.centre, room > 0 ? loose : strict);
   judgement.launches_needed =
-      finite(std::max(launches + usual_pairs, std::ceil(launches * shrink * shrink)));
+      finite(std::max(launches + fewest_pairs, std::ceil(launches * shrink * shrink)));
+  judgement.unconfirmed = slower && pairs.size() < usual_pairs;
   return judgement;
 }
 
 bool undecided(const Pairs& pairs, const Rule& rule) {
-  if (pairs.size() < fewest_pairs || pairs.size() >= most_pairs) return pairs.size() < fewest_pairs;
-  const auto judgement = judge_paired(pairs, rule);
-  if (judgement.ruling == Ruling::inconclusive) return true;
-  if (judgement.ruling != Ruling::unchanged) return pairs.size() < usual_pairs;
-  // No slower, and perhaps much faster, which its author would like to hear.
-  return judgement.ratio * (1 + rule.threshold) < 1 && pairs.size() < pairs_for_a_gain;
+  if (pairs.size() == 0) return true;
+  if (pairs.size() >= most_pairs) return false;
+  const auto ruling = judge_paired(pairs, rule).ruling;
+  if (ruling == Ruling::inconclusive) return true;
+  const auto estimate = moderated_mean(pairs, rule.noise);
+  // A disturbance that scatters a pair's turns can also shift them all, so it never passes alone.
+  const double room = std::log1p(rule.threshold);
+  if (pairs.size() < fewest_pairs && estimate.standard_error > room) return true;
+  // It is no slower, and may be faster. Its author would like to know which.
+  return pairs.size() < usual_pairs && estimate.centre < -room &&
+         estimate.centre + estimate.margin(false_alarms) > 0;
 }
 
-bool luck_dominates(const Pairs& pairs) {
-  return pairs.size() > usual_pairs && !pairs.errors.empty() &&
-         standard_deviation(pairs.log_ratios) > 2 * std::hypot(median(pairs.errors), usual_luck);
+// Turns cannot bring the error below the variation between launches, and a slowdown that dwarfs
+// the error has nothing to gain from them.
+bool needs_turns(const Pairs& pairs, const Rule& rule) {
+  const double error = turn_errors(pairs, rule.noise).back();
+  return error > std::max(rule.noise.launch / 2, pairs.log_ratios.back() / 20) &&
+         undecided(pairs, rule);
+}
+
+bool launches_disagree(const Pairs& pairs, const Noise& noise) {
+  return pairs.size() > usual_pairs &&
+         standard_deviation(pairs.log_ratios) > 2 * expected_deviation(pairs, noise);
 }
 
 Pairs taken_from(const Pairs& series, std::size_t first, const Rule& rule) {
@@ -124,22 +134,36 @@ Judgement judge_stored(std::span<const double> after, std::span<const double> be
   // Untrimmed: with six launches a side, trimming would cost two of five degrees of freedom.
   const auto now = trimmed_mean({after.begin(), after.end()}, 0);
   const auto then = trimmed_mean({before.begin(), before.end()}, 0);
-  // A baseline from a paired run may hold two launches, too few for a variance of their own.
-  const bool pooled =
-      before.size() >= fewest_pairs && before.size() < usual_pairs && after.size() >= before.size();
-  return judge_stored(pooled ? pooled_difference(now, then) : difference(now, then), rule);
+  // A baseline may hold too few launches for a variance of their own.
+  const bool pooled = before.size() < usual_pairs && after.size() >= fewest_pairs;
+  const auto seen =
+      judge_stored(pooled ? pooled_difference(now, then) : difference(now, then), rule);
+  if (after.size() >= usual_pairs || seen.ruling == Ruling::regressed) return seen;
+  // So may today's run. An assumed variance then gives the interval, and can only pass the case.
+  const auto assuming = [&](std::span<const double> logs) {
+    return moderated_mean({.log_ratios = {logs.begin(), logs.end()}},
+                          {.turn = 0, .launch = rule.noise.launch});
+  };
+  auto judgement = judge_stored(difference(assuming(after), assuming(before)), rule);
+  judgement.unconfirmed = judgement.ruling == Ruling::regressed;
+  if (judgement.unconfirmed) judgement.ruling = Ruling::inconclusive;
+  return judgement;
 }
 
 Judgement judge_stored(const Estimate& estimate, const Rule& rule) {
-  const double margin =
-      estimate.margin(false_alarms / static_cast<double>(rule.cases)) + std::log1p(rule.drift);
+  const double drift = std::log1p(rule.drift);
+  const double margin = estimate.margin(alarms_a_case(rule)) + drift;
   const double smallest = std::max(margin, std::log1p(rule.threshold));
+  const auto changed = change(estimate.centre, margin, rule.threshold);
+  // The margin allows for every case of the run, which a large gain need not do: it fails nothing.
+  const double loose = estimate.margin(false_passes) + drift;
+  if (!changed && change(estimate.centre, loose, alarming_ratio - 1) == Ruling::improved)
+    return with_margin(Ruling::improved, estimate.centre, loose);
   // Wide margins make `smallest` large, and a large estimate is not "unchanged" for being below it.
   const bool below = estimate.centre + estimate.margin(false_passes) < smallest + rounding &&
                      estimate.centre <= std::log1p(rule.threshold + rule.drift) + rounding;
-  const auto ruling = change(estimate.centre, margin, rule.threshold)
-                          .value_or(below ? Ruling::unchanged : Ruling::inconclusive);
-  auto judgement = with_margin(ruling, estimate.centre, margin);
+  auto judgement = with_margin(changed.value_or(below ? Ruling::unchanged : Ruling::inconclusive),
+                               estimate.centre, margin);
   judgement.resolution = finite(std::expm1(smallest));
   return judgement;
 }

@@ -1,4 +1,21 @@
-// The statistical rules that turn launches into a ruling. docs/gate.md gives the reasoning.
+// The statistical rules that turn launches into a ruling.
+//
+// A paired case is judged after every launch pair. The estimate is the log of new over old, and
+// its error holds the scatter of the turns and the variance between launches (stats/launches.hpp).
+// The two possible mistakes are not equally easy to make, so they get different tests.
+//
+// A pass needs the top of the interval below the threshold. One pair is enough for that. It rests
+// on the assumed variance between launches, and the threshold is the room for that to be wrong.
+//
+// A failure needs the estimate beyond the threshold and the interval above 1, and then it has to
+// be confirmed without that assumption. The launches' own scatter must show the slowdown, by a
+// plain t test, which takes at least two pairs. A run has a 1% chance of a false alarm to spend.
+// Each case gets an equal share, and spreads it over its looks, most of it on the third. Two pairs
+// give that test one degree of freedom, so it seldom succeeds there. They do confirm a slowdown
+// that is seventy times the variation between launches, if they agree as closely as expected.
+//
+// Anything else is near the threshold or too noisy, and asks for more turns or another pair.
+// tests/gate/rule_test.cpp holds the rule to its error rates, on seeded and on recorded noise.
 #pragma once
 
 #include <optional>
@@ -12,15 +29,15 @@ namespace trainbench {
 
 inline constexpr double default_threshold = 0.05;
 
-// A paired case is judged after every launch, by bounds that allow for so many looks.
-inline constexpr std::size_t fewest_pairs = 2;  // for `unchanged`
-inline constexpr std::size_t usual_pairs = 4;   // for any other answer, if the budget allows
+inline constexpr std::size_t fewest_pairs = 2;  // A failure takes this many.
+inline constexpr std::size_t usual_pairs = 4;   // The default budget never cuts these.
 inline constexpr std::size_t most_pairs = 32;
 
 struct Rule {
   double threshold = default_threshold;
   std::size_t cases = 1;  // in the whole run, which shares one 1% chance of a false alarm
   double drift = 0;       // for stored evidence only
+  Noise noise;
 };
 
 struct Judgement {
@@ -30,17 +47,20 @@ struct Judgement {
   std::optional<double> high;
   std::optional<double> resolution;       // stored: the smallest slowdown it could have caught
   std::optional<double> launches_needed;  // paired and inconclusive: roughly, in all
+  bool unconfirmed = false;               // It shows a failure, in too few launches to stand.
 };
 
-Pairs pairs_of(const Measurement& now, const Measurement& old);
-
+// `pairs` must not be empty.
 Judgement judge_paired(const Pairs& pairs, const Rule& rule);
 
 // Whether a paired case should be launched again.
 bool undecided(const Pairs& pairs, const Rule& rule);
 
-// Whether launches disagree by more than their rounds explain, and by enough to delay a verdict.
-bool luck_dominates(const Pairs& pairs);
+// Whether more turns of the last pair, which is still live, could bring the verdict closer.
+bool needs_turns(const Pairs& pairs, const Rule& rule);
+
+// Whether launches disagree by more than their turns explain, and by enough to delay a verdict.
+bool launches_disagree(const Pairs& pairs, const Noise& noise);
 
 // The launches of a long series that a run starting at `first` would take.
 Pairs taken_from(const Pairs& series, std::size_t first, const Rule& rule);

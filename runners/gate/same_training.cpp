@@ -128,6 +128,8 @@ class Contest {
   }
   [[nodiscard]] bool are_apart() const { return loss_parts() || weight_parts(); }
 
+  [[nodiscard]] bool only_weights_drift() const { return !loss_parts() && first_step() > 2; }
+
   [[nodiscard]] TrainingVerdict verdict() const {
     if (learn_in_other_places()) return {.same = false, .message = gradient_text()};
     if (const auto step = unrepeatable_from()) {
@@ -276,6 +278,10 @@ std::optional<double> twin_needed(const Measurement& now, const Measurement& bef
       contest.twins() >= twins_for_a_difference)
     return std::nullopt;
   return contest.rounding();
+}
+
+bool only_weights_drift(const Measurement& now, const Measurement& before) {
+  return now.training && before.training && Contest(now, before).only_weights_drift();
 }
 
 }  // namespace trainbench

@@ -15,4 +15,8 @@ TrainingVerdict compare_training(const Measurement& now, const Measurement& befo
 // The relative size of the nudge for one more twin, or nothing if the answer needs none.
 std::optional<double> twin_needed(const Measurement& now, const Measurement& before);
 
+// Whether the first steps agree and so do all the losses. On a GPU, two launches of one script
+// often do no better, because some kernels add in whatever order their threads finish.
+bool only_weights_drift(const Measurement& now, const Measurement& before);
+
 }  // namespace trainbench

@@ -45,17 +45,21 @@ bool user_tunes_the_allocator(const Command& command) {
 }  // namespace
 
 // By default glibc hands freed memory back to the kernel at moments that depend on a process's
-// history, and the page faults that follow make equal launches differ. Workers of every language
-// get the same fixed thresholds.
-Side Kind::open(Command command, const Setup& setup, Seconds timeout) const {
-  const bool ours = !user_tunes_the_allocator(command);
+// history, and the page faults that follow make equal launches differ.
+Side survey_with_steady_allocator(Program program) {
+  const bool ours = !user_tunes_the_allocator(program.command);
   if (ours) {
-    command.variables["MALLOC_MMAP_THRESHOLD_"] = std::to_string(32 << 20);
-    command.variables["MALLOC_TRIM_THRESHOLD_"] = std::to_string(1 << 30);
+    program.command.variables["MALLOC_MMAP_THRESHOLD_"] = std::to_string(32 << 20);
+    program.command.variables["MALLOC_TRIM_THRESHOLD_"] = std::to_string(1 << 30);
   }
-  auto side = survey({.command = std::move(command), .setup = setup, .timeout = timeout});
+  auto side = survey(program);
   if (ours) side.origin.environment.details["malloc"] = "mmap above 32 MiB, trim above 1 GiB";
   return side;
+}
+
+Side Kind::open(Command command, const Setup& setup, Seconds timeout) const {
+  return survey_with_steady_allocator(
+      {.command = std::move(command), .setup = setup, .timeout = timeout});
 }
 
 Side Kind::open_today(const Setup& setup, Seconds timeout) const {

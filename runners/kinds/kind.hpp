@@ -70,6 +70,9 @@ class Kind {
   std::optional<Repository> repository_;
 };
 
+// Every launch gets the same fixed thresholds for glibc's allocator, unless the user has set any.
+Side survey_with_steady_allocator(Program program);
+
 Footprint footprint_of(const Side& side);
 
 // Brings the side's origin up to date with what its launches have loaded so far.

@@ -121,11 +121,12 @@ Program Script::program(const Setup& setup, Seconds timeout) const {
   return hooked(command(), setup, timeout);
 }
 
-// A script keeps the allocator's settings that its user runs it with.
 Side Script::open(Command command, const Setup& setup, Seconds timeout) const {
-  auto side = survey(hooked(std::move(command), setup, timeout));
+  return completed(survey_with_steady_allocator(hooked(std::move(command), setup, timeout)));
+}
+
+Side Script::completed(Side side) const {
   pin_step(side.program, side.greeting);
-  if (side.greeting.step != "optimizer") side.spare.reset();  // finding its step used it up
   for (const auto& [axis, value] : line_.called.parts)
     side.greeting.suites.at(0).axes.push_back({.name = axis, .choices = {value}});
   return side;
@@ -134,7 +135,7 @@ Side Script::open(Command command, const Setup& setup, Seconds timeout) const {
 Side Script::open_with(const Settings& variables, const Setup& setup, Seconds timeout) const {
   auto varied = command();
   varied.variables.insert(variables.begin(), variables.end());
-  return open(std::move(varied), setup, timeout);
+  return completed(survey(hooked(std::move(varied), setup, timeout)));
 }
 
 // A copy of its one file would import today's modules.

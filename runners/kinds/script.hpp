@@ -40,7 +40,8 @@ class Script : public Kind {
 
   [[nodiscard]] std::string id() const { return line_.called.id(); }
   [[nodiscard]] Program program(const Setup& setup, Seconds timeout) const;
-  // As it is on disk now, with these added to its environment.
+  // As it is on disk now, with these added to its environment, and with the allocator's settings
+  // that its user runs it with.
   [[nodiscard]] Side open_with(const Settings& variables, const Setup& setup,
                                Seconds timeout) const;
 
@@ -62,6 +63,7 @@ class Script : public Kind {
                                    const std::string& commit) const override;
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override;
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override;
+  [[nodiscard]] Side completed(Side side) const;
   [[nodiscard]] Program hooked(Command command, const Setup& setup, Seconds timeout) const;
 
   ScriptLine line_;

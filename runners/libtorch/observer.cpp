@@ -138,7 +138,8 @@ std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& function) {
 void leave(const at::RecordFunction& function, at::ObserverContext* context) {
   if (context == nullptr) return;
   const auto& frame = *static_cast<Frame*>(context);
-  if (frame.kind != Frame::Kind::nested || frame.is_copy) synchronise(watch->device);
+  // A phase's work has to end inside it. An operator's time on a device comes from the trace.
+  if (frame.kind == Frame::Kind::phase) synchronise(watch->device);
   const auto end = Clock::now();
   const double seconds = Seconds(end - frame.start).count();
   if (frame.counts_flops) current.in_arithmetic = false;

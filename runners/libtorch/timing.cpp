@@ -9,6 +9,7 @@
 namespace trainbench {
 namespace {
 
+constexpr double long_step_seconds = 1;
 constexpr auto all_pools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
 
 // The device is synchronised at both ends and never in between.
@@ -55,6 +56,7 @@ TimedCase::TimedCase(const Case& c) : device_(c.device()) {
                .parameters = workload_.parameters,
                .note = workload_.note,
                .device_fill = memory_fill(device_)};
+  last_step_seconds_ = prepared_.first_step_seconds;
   resident_bytes_ = allocated_bytes(device_) - others;
 }
 
@@ -75,8 +77,9 @@ Sample TimedCase::window(std::int64_t steps) {
   c10::Event stop(device_.type(), c10::EventFlag::BACKEND_DEFAULT);
   const double seconds = seconds_for(device_, [&] {
     begun.record(stream);
-    // One more step fills the device's queue, except in a job that ends, which has none to spare.
-    if (workload_.windows == 0) workload_.step();
+    // One more step fills the device's queue. A job that ends has none to spare, and beside a long
+    // step an empty queue costs nothing.
+    if (workload_.windows == 0 && last_step_seconds_ < long_step_seconds) workload_.step();
     start.record(stream);
     take_steps();
     stop.record(stream);
@@ -91,6 +94,7 @@ Sample TimedCase::window(std::int64_t steps) {
           .peak_allocated_bytes =
               static_cast<double>(after.allocated_bytes[all_pools].peak - others),
           .peak_reserved_bytes = static_cast<double>(after.reserved_bytes[all_pools].peak)}};
+  last_step_seconds_ = sample.seconds;
   if (++windows_taken_ > 2 && after.num_device_alloc > before.num_device_alloc) {
     sample.warnings.emplace_back(
         "the allocator was still asking the device for memory, so this is not a steady state");

@@ -29,6 +29,7 @@ class TimedCase {
   Workload workload_;
   Prepared prepared_;
   std::int64_t resident_bytes_ = 0;  // on the device, between steps
+  double last_step_seconds_ = 0;
   int windows_taken_ = 0;
 };
 

@@ -27,6 +27,8 @@ class Gpu {
 
   [[nodiscard]] bool admits_one_process() const;
 
+  auto operator<=>(const Gpu&) const = default;
+
  private:
   explicit Gpu(void* device) : device_(device) {}
 

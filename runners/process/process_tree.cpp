@@ -82,13 +82,12 @@ bool is_running(pid_t pid) {
   return false;
 }
 
-bool holds_socket_or_lock(pid_t pid) {
+bool holds_lock(pid_t pid) {
   std::error_code gone;
   for (fs::directory_iterator file(fmt::format("/proc/{}/fd", pid), gone);
        file != fs::directory_iterator(); file.increment(gone)) {
     const auto number = file->path().filename().string();
     if (std::stoi(number) <= STDERR_FILENO) continue;
-    if (file->is_socket(gone)) return true;
     std::ifstream details(fmt::format("/proc/{}/fdinfo/{}", pid, number));
     for (std::string line; std::getline(details, line);) {
       if (line.starts_with("lock:")) return true;

@@ -26,8 +26,8 @@ double peak_resident_bytes(const std::vector<TreeMember>& tree);
 // False once every thread of the process has stopped or ended.
 bool is_running(pid_t pid);
 
-// Whether it has a socket or a file lock, which another copy of it may need too.
-bool holds_socket_or_lock(pid_t pid);
+// Whether it has a file lock, for which another copy of it would wait.
+bool holds_lock(pid_t pid);
 
 // The program and the shared libraries that a process has mapped.
 std::set<std::filesystem::path> mapped_code(pid_t pid);

@@ -71,12 +71,13 @@ Reply answer(const Adapted& adapted, Subject& subject, const Request& request) {
   if (request.op == Op::open)
     return {.greeting = greeting_for(adapted, subject, request.setup.value())};
   const auto& name = request.key.value().axes.at("case");
-  if (request.op == Op::prepare) return subject.prepare(name);
   if (request.op == Op::sample) return subject.sample(name, request.steps);
-  if (request.op != Op::profile) return {};
-  if (!adapted.name.empty()) return trial_run(adapted);
-  const auto tried = subject.prepare(name);  // so that each side says whether it skips the case
-  return {.status = tried.status, .message = tried.message};
+  if (request.op != Op::prepare) return {};
+  auto reply = subject.prepare(name);
+  // The first launch also warms the system's caches for all the others.
+  if (!adapted.name.empty() && variable(seed_variable) == "0")
+    reply.loaded = trial_run(adapted).loaded;
+  return reply;
 }
 
 }  // namespace

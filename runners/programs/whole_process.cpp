@@ -21,7 +21,6 @@ class WholeProcess : public Subject {
 
   std::vector<std::string> cases() override { return {name_}; }
 
-  // The run that checks it has already warmed the system's caches.
   Reply prepare(const std::string&) override { return {.prepared = Prepared{}}; }
 
   Reply sample(const std::string&, std::int64_t steps) override {

@@ -31,11 +31,10 @@ struct ScaleSpec {
   // `bench` decides how hard to measure, so that every kind of worker gets the same. This names
   // one of its levels, and a figure below that is above 0 replaces that level's.
   std::string effort;
-  std::int64_t launches = 0;
+  std::int64_t launches = 0;  // where there is no old code to take turns with
   double window_seconds = 0;  // a sample takes enough steps to last about this long
-  double launch_seconds = 0;  // a case takes as many rounds as fit in this, from 1 to 6
+  double launch_seconds = 0;  // a case takes as many rounds as fit in this, from 1 to 12
   bool time_gated = true;
-  std::int64_t least_launches = 0;  // for a steady case. Only `bench` sets it, from the level
 };
 
 // A public report's figure: words that name its hardware, and a ratio where it gave both times.

@@ -128,6 +128,7 @@ struct Profile {
   std::optional<Needs> needs;
   std::optional<Undisturbed> undisturbed;
   std::map<std::string, std::string> sources;  // the text of each location
+  bool counts_only = false;                    // Its times are too rough for findings.
   std::optional<std::int64_t> rank;            // whose it is, in a job with several
 };
 

@@ -57,6 +57,8 @@ void fields(auto& field, Request& r) {
   field("key", r.key);
   field("steps", r.steps);
   field("nudge", r.nudge);
+  field("first", r.first);
+  field("counts_only", r.counts_only);
 }
 
 void fields(auto& field, Offer& o) {
@@ -81,6 +83,8 @@ void fields(auto& field, Greeting& g) {
   field("gpu_uuid", g.gpu_uuid);
   field("suites", g.suites, Presence::required);
   field("pausable", g.pausable, Presence::optional, true);
+  field("fits_twice", g.fits_twice, Presence::optional, true);
+  field("spent", g.spent);
   field("traces", g.traces);
   field("step", g.step);
   field("step_name", g.step_name);
@@ -122,6 +126,7 @@ void fields(auto& field, Reply& r) {
   field("data", r.data);
   field("checks", r.checks);
   field("work", r.work);
+  field("uncounted", r.uncounted);
   field("profile", r.profile);
   field("training", r.training);
   field("samples", r.samples);

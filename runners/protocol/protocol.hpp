@@ -43,6 +43,9 @@ struct Request {
   std::optional<CaseKey> key;
   std::int64_t steps = 0;
   std::optional<Nudge> nudge;
+  // These are for the profile of a stretch.
+  std::int64_t first = 0;    // the step to begin with, or 0 for the next one
+  bool counts_only = false;  // Nothing is wanted that would take further steps or time.
 };
 
 // A change that `bench tune` may try on a script. runners/python/trainbench/levers has them all.
@@ -67,10 +70,12 @@ struct Greeting {
   std::vector<std::string> files;  // other code it loaded, beyond mapped libraries
   std::string gpu_uuid;
   std::vector<SuiteSpec> suites;
-  bool pausable = true;   // otherwise it is never stopped, and never live beside another worker
-  bool traces = false;    // it answers `trace`
-  std::string step;       // of a script: what marks one, as --step takes it
-  std::string step_name;  // the model or function that does
+  bool pausable = true;    // otherwise it is never stopped, and never live beside another worker
+  bool fits_twice = true;  // The device has room for a second copy of what it holds now.
+  bool spent = false;      // It took steps to find out what a step is, so it cannot be timed.
+  bool traces = false;     // it answers `trace`
+  std::string step;        // of a script: what marks one, as --step takes it
+  std::string step_name;   // the model or function that does
   std::vector<Offer> levers;
 };
 
@@ -109,6 +114,7 @@ struct Reply {
   std::optional<DataSummary> data;
   std::vector<CheckResult> checks;
   std::optional<Work> work;
+  std::string uncounted;  // why `work` leaves out most of the step, if it does
   std::optional<Profile> profile;
   std::optional<Training> training;
   std::optional<double> samples;  // in a step

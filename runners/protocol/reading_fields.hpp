@@ -173,6 +173,7 @@ void fields(auto& field, Profile& p) {
   field("needs", p.needs);
   field("undisturbed", p.undisturbed);
   field("sources", p.sources);
+  field("counts_only", p.counts_only);
   field("rank", p.rank);
 }
 

@@ -6,8 +6,16 @@
 namespace trainbench {
 
 std::int64_t steps_covered(const Measurement& measurement) {
+  if (measurement.coverage) return measurement.coverage->steps();
+  return measurement.counted ? 0 : steps_counted(measurement).steps;
+}
+
+// A record that does not name them counted the steps of its profile, and timed the same ones.
+StepRange steps_counted(const Measurement& measurement) {
   const auto& profile = measurement.profile;
-  return profile && profile->coverage ? profile->coverage->steps() : 0;
+  if (measurement.counted || !profile || !profile->coverage)
+    return measurement.counted.value_or(StepRange{});
+  return {.first = profile->coverage->first, .steps = profile->coverage->steps()};
 }
 
 std::vector<double> values_of(const Measurement& measurement, double Work::* count) {

@@ -25,6 +25,13 @@ struct GpuState {
   std::int64_t other_processes = 0;
 };
 
+// Some consecutive steps of a script, which are numbered from 1.
+struct StepRange {
+  std::int64_t first = 0;
+  std::int64_t steps = 0;
+  bool operator==(const StepRange&) const = default;
+};
+
 struct Measurement {
   Status status = Status::ok;
   std::string message;
@@ -50,8 +57,11 @@ struct Measurement {
   std::int64_t images = 0;     // in a step
   std::optional<std::int64_t> parameters;
   Launches launches;
-  Launches windows;                  // where a launch is one mean, the windows that it is of
-  std::string seal;                  // hash of `launches` as measured
+  Launches windows;                      // where a launch is one mean, the windows that it is of
+  std::vector<std::int64_t> turn_steps;  // the steps in each of those windows
+  bool whole_launches =
+      false;         // It did not fit beside the other side, so they were not interleaved.
+  std::string seal;  // hash of `launches` as measured
   std::optional<Coverage> coverage;  // of the last launch, or of one that ended sooner
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;
@@ -60,7 +70,10 @@ struct Measurement {
   std::optional<double> compile_seconds;  // the part of the set-up, where that is known
 
   std::optional<Work> work;
-  std::vector<Work> recounts;  // from further launches, where a count may vary by chance
+  std::optional<StepRange> counted;  // the steps of a script that `work` is of
+  std::string uncounted;             // why its work could not be counted, if it could not
+  bool cut_short = false;            // The budget ended before its checks or its counts.
+  std::vector<Work> recounts;        // from further launches, where a count may vary by chance
   std::optional<DeviceMemory> device_memory;
   std::optional<GpuState> gpu;
   std::vector<Counter> counters;
@@ -68,11 +81,14 @@ struct Measurement {
   std::vector<std::string> warnings;
   std::optional<Profile> profile;
   std::optional<Training> training;
+  double rounding = 0;  // of the arithmetic that was observed; it is stored as part of `training`
   std::vector<Training> twins;  // never stored; see gate/same_training.hpp
 };
 
-// The length of the stretch of steps that was profiled; 0 for a case that is sampled in windows.
+// The length of the stretch of steps that was timed; 0 for a case that is sampled in windows.
 std::int64_t steps_covered(const Measurement& measurement);
+// The steps whose work was counted; none for a case that is sampled in windows.
+StepRange steps_counted(const Measurement& measurement);
 
 // One count, as each launch that counted gave it.
 std::vector<double> values_of(const Measurement& measurement, double Work::* count);

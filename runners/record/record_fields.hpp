@@ -23,6 +23,11 @@ void fields(auto& field, Origin& o) {
   field("inputs", o.inputs);
 }
 
+void fields(auto& field, StepRange& r) {
+  field("first", r.first, Presence::required);
+  field("steps", r.steps, Presence::required);
+}
+
 void fields(auto& field, GpuState& g) {
   field("clock_mhz", g.clock_mhz);
   field("watts", g.watts);
@@ -84,6 +89,8 @@ void fields(auto& field, Side& c) {
   field("launches", c.launches, is_case ? Presence::always : Presence::optional);
   if constexpr (is_case) old_side_fields(field, c.old);
   field("windows", c.windows);
+  field("turn_steps", c.turn_steps);
+  field("whole_launches", c.whole_launches);
   field("seal", c.seal);
   field("coverage", c.coverage);
   field("aggregate", c.aggregate);
@@ -92,6 +99,9 @@ void fields(auto& field, Side& c) {
   field("step_name", c.step_name);
   field("compile_seconds", c.compile_seconds);
   field("work", c.work, Presence::always);
+  field("counted", c.counted);
+  field("uncounted", c.uncounted);
+  field("cut_short", c.cut_short);
   field("recounts", c.recounts);
   field("device_memory", c.device_memory);
   field("gpu", c.gpu);

@@ -1,8 +1,6 @@
 #include "runners/run/calibrate.hpp"
 
 #include "runners/run/open.hpp"
-#include "runners/schedule/inspect.hpp"
-#include "runners/schedule/launch.hpp"
 #include "runners/text/error.hpp"
 
 namespace trainbench {
@@ -15,13 +13,13 @@ struct Series {
 
 Series measure_series(std::vector<Job*> jobs, int most, Seconds budget, const Narrator& narrator) {
   const auto& suite = jobs.front()->suite->name;
-  Launcher launcher(jobs.front()->today->gpu);
+  Experiment experiment(narrator);
   const auto start = Clock::now();
   int launches = 0;
   while (!jobs.empty() && launches < most &&
          (launches < least_calibration_launches || Clock::now() - start < budget)) {
     const auto stage = fmt::format("{}: launch {} of at most {}", suite, ++launches, most);
-    launcher.launch(jobs, [&](const Job& job) { narrator.show(stage, job.result.id); });
+    experiment.time(jobs, stage);
     std::erase_if(jobs, [&](const Job* job) {
       if (job->result.status == Status::ok && job->old != nullptr) return false;
       narrator.say(fmt::format("{} is left out: {}{}", job->result.id, job->result.message,
@@ -40,10 +38,7 @@ Calibrated calibrate_machine(CalibrationRequest request, const Narrator& narrato
   auto parts = open_parts(request.target, request.selection, narrator);
   auto plan = plan_for(parts);
   std::map<const Side*, Side> copies;  // the same code, in processes of its own
-  for (auto& part : parts) {
-    part.today.spare.reset();
-    copies.emplace(&part.today, part.today);
-  }
+  for (auto& part : parts) copies.emplace(&part.today, part.today);
   const auto& environment = parts.front().today.origin.environment;
   check_writable(request.baselines / environment.machine / "calibration.json");
   std::ignore = drift_for(request.baselines, environment, "");  // refuses a corrupt file now
@@ -53,11 +48,7 @@ Calibrated calibrate_machine(CalibrationRequest request, const Narrator& narrato
     std::vector<Job*> jobs;
     for (auto& job : plan.jobs) {
       if (job.suite->name != suite.name || !job.result.time_gated) continue;
-      if (job.suite->sampling == Sampling::stretch) {  // which finds the steps to cover
-        Pool pool;
-        job.steps = request.steps;
-        inspect(job, pool);
-      }
+      job.steps = request.steps;
       job.pair_with(copies.at(job.today), job.result);
       jobs.push_back(&job);
     }
@@ -69,8 +60,9 @@ Calibrated calibrate_machine(CalibrationRequest request, const Narrator& narrato
       calibrated.exit = Exit::could_not_judge;
       continue;
     }
-    const auto& found =
-        entry.found.emplace(calibrate(series.cases, request.threshold, series.seconds_a_launch));
+    const Rule rule{.threshold = request.threshold,
+                    .noise = usual_noise(device_type(environment), true)};
+    const auto& found = entry.found.emplace(calibrate(series.cases, rule, series.seconds_a_launch));
     entry.stored_drift =
         store_calibration(request.baselines, environment.machine, suite.name, found,
                           request.forget && !request.renewed.contains(suite.name));

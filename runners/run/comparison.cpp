@@ -11,30 +11,18 @@
 #include "runners/gate/compare.hpp"
 #include "runners/gate/judge_counts.hpp"
 #include "runners/gate/same_training.hpp"
+#include "runners/run/launch_needs.hpp"
 #include "runners/run/references.hpp"
-#include "runners/schedule/summary.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 
 namespace trainbench {
 namespace {
 
-// A noisy counter would otherwise take the whole budget of every run.
-constexpr std::size_t most_launches_for_a_counter = 16;
-
-bool moved_the_wrong_way(const Verdict& verdict, const Measurement& now) {
-  const auto counter = std::ranges::find(now.counters, verdict.metric.name, &Counter::name);
-  return counter != now.counters.end() &&
-         (verdict.after > verdict.before) == (counter->better == Better::lower);
-}
-
-// Today's script has ended. The old one is asked for more, to learn whether it ends there too.
-std::int64_t steps_beyond(const Coverage& ended) {
-  constexpr double usual_steps = 100;
-  constexpr double usual_seconds = 20;
-  const auto affordable =
-      static_cast<std::int64_t>(std::min(usual_steps, usual_seconds / ended.mean_seconds));
-  return std::max(affordable, ended.steps() + 1);
+// A baseline that cannot be replayed keeps only the profile that it was saved with.
+const Measurement& explained_by(const Reference& reference, const CaseResult& now) {
+  const bool profiled_today = now.old && now.old->status == Status::ok && now.old->profile;
+  return profiled_today ? *now.old : figures_of(reference, now);
 }
 
 }  // namespace
@@ -53,13 +41,6 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
     job.steps = request.steps;
     jobs_.emplace_back(job);
   }
-  std::map<std::string, const Job*> by_id;
-  for (const auto& job : plan.jobs) by_id[job.result.id] = &job;
-  for (const auto& contrast : plan.contrasts) {
-    if (!by_id.contains(contrast.subject) || !by_id.contains(contrast.reference)) continue;
-    contrasted_[contrast.subject].push_back(by_id[contrast.reference]);
-    contrasted_[contrast.reference].push_back(by_id[contrast.subject]);
-  }
   if (std::holds_alternative<AgainstNothing>(request.against)) return;
   const auto& options = request.gate;
   gate_.policy = read_policy(options.baselines, utc_now().substr(0, 10));
@@ -68,6 +49,9 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
     gate_.drift[suite.name] =
         options.drift ? *options.drift
                       : drift_for(options.baselines, today_.origin.environment, suite.name);
+    if (const auto deviation =
+            launch_deviation_for(options.baselines, today_.origin.environment, suite.name))
+      gate_.launch_deviation[suite.name] = *deviation;
   }
   std::visit([&](const auto& against) { open(against, narrator); }, request.against);
   note_environments();
@@ -140,69 +124,23 @@ std::optional<Inspection> Comparison::doubts_about_old_side(Job& job) {
 std::optional<Inspection> Comparison::doubts_about_live(Job& job) const {
   if (job.old == nullptr) return std::nullopt;
   if (const auto file = part_.kind.borrowed_from_today(*job.old)) {
-    job.lose_old_side({Status::error, "it loads " + *file});
+    job.fail(Arm::old, {Status::error, "it loads " + *file});
     return std::nullopt;
   }
-  if (job.old_inspected) return std::nullopt;
-  const auto coverage = job.result.profile ? job.result.profile->coverage : std::nullopt;
-  if (!coverage || !coverage->ended) return Inspection{.checks = true, .steps = job.steps};
-  return Inspection{.checks = true,
-                    .steps = request_.steps > 0 ? request_.steps : steps_beyond(*coverage)};
+  return job.old_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
 }
 
-std::size_t Comparison::planned_launches(const Job& job) const {
-  return job.old != nullptr ? usual_pairs : job.scale().launches;
+Rule Comparison::time_rule(const Job& job) const {
+  return gate_.time_rule(job.result, today_.origin.environment);
 }
 
-bool Comparison::time_is_undecided(const Job& job) const {
-  return undecided(pairs_of(job.result, job.result.old.value()), gate_.time_rule(job.result.id));
+bool Comparison::wants_turns(const Job& job, const Pairs& so_far) const {
+  return job.result.time_gated && gate_.policy.muted(job.result.id, "time").empty() &&
+         needs_turns(so_far, time_rule(job));
 }
 
-// A contrast has an interval of its own, which two launches would leave too wide to read.
-bool Comparison::is_measured_well_enough(const Job& job) const {
-  if (!has_exact_counters(job.result)) return false;  // this record may become a baseline
-  const bool few = std::ssize(job.result.launches) < job.scale().least_launches;
-  if (const auto ends = contrasted_.find(job.result.id); ends != contrasted_.end()) {
-    const auto clear = [&](const Job* other) { return is_clear(job.result, other->result); };
-    if (few || !std::ranges::all_of(ends->second, clear)) return false;
-  }
-  if (job.old != nullptr) return !time_is_undecided(job);
-  const auto* reference = reference_of(job);
-  const bool stored = reference != nullptr &&
-                      reference->origin.environment.machine == today_.origin.environment.machine;
-  return !few && !stored && is_steady(job.result);
-}
-
-bool Comparison::is_settled(const Job& job) const {
-  if (!is_measured_well_enough(job)) return false;
-  if (job.old == nullptr) return true;
-  return std::ranges::all_of(verdicts(job), [](const Verdict& verdict) {
-    return verdict.ruling == Ruling::unchanged || !verdict.muted.empty();
-  });
-}
-
-Referee::Need Comparison::further_launch(const Job& job) const {
-  const auto launches = job.result.launches.size();
-  auto gated = verdicts(job);
-  std::erase_if(gated, [](const Verdict& verdict) { return !verdict.muted.empty(); });
-  if (launches < usual_pairs) {
-    const auto alarming = [](const Verdict& verdict) {
-      return verdict.ruling == Ruling::inconclusive && verdict.alarming;
-    };
-    return std::ranges::any_of(gated, alarming) ? Referee::Need::regardless
-                                                : Referee::Need::nothing;
-  }
-  if (job.old == nullptr || launches >= most_pairs) return Referee::Need::nothing;
-  const auto worth_a_look = [&](const Verdict& verdict) {
-    if (verdict.metric.kind == MetricKind::time)
-      return verdict.evidence == Evidence::paired && time_is_undecided(job);
-    if (verdict.ruling != Ruling::inconclusive) return false;
-    return verdict.metric.kind == MetricKind::figure ||
-           (verdict.metric.kind == MetricKind::counter && launches < most_launches_for_a_counter &&
-            moved_the_wrong_way(verdict, job.result));
-  };
-  return std::ranges::any_of(gated, worth_a_look) ? Referee::Need::if_time_allows
-                                                  : Referee::Need::nothing;
+std::optional<Priority> Comparison::wants_launch(const Job& job) const {
+  return need_for_a_launch(job, verdicts(job), time_rule(job));
 }
 
 bool Comparison::wants_recount(const Job& job) const {
@@ -211,8 +149,25 @@ bool Comparison::wants_recount(const Job& job) const {
 
 std::optional<double> Comparison::wants_twin(const Job& job) const {
   const auto* reference = reference_of(job);
-  return reference == nullptr ? std::nullopt
-                              : twin_needed(job.result, training_of(*reference, job.result));
+  if (reference == nullptr) return std::nullopt;
+  const auto& before = training_of(*reference, job.result);
+  const bool on_device = device_type(today_.origin.environment) != "cpu";
+  if (on_device && !gate_.same_training && only_weights_drift(job.result, before))
+    return std::nullopt;
+  return twin_needed(job.result, before);
+}
+
+// A case with no time to be held to is profiled for its findings, and any other only if it slowed.
+std::optional<Explanation> Comparison::wants_profile(const Job& job) const {
+  const auto all = verdicts(job);
+  const auto time = std::ranges::find(all, MetricKind::time,
+                                      [](const Verdict& verdict) { return verdict.metric.kind; });
+  if (time == all.end() || !time->ratio) return Explanation{};
+  if (time->ruling != Ruling::regressed && !time->alarming) return std::nullopt;
+  const bool even = job.old != nullptr && is_spread_evenly(job.result, job.result.old.value());
+  return Explanation{.priority = Priority::evidence,
+                     .focus = even ? Focus::any_steps : Focus::timed_steps,
+                     .of_both_sides = true};
 }
 
 std::vector<Verdict> Comparison::verdicts(const Job& job) const {
@@ -229,7 +184,7 @@ std::vector<Verdict> Comparison::conclude(Job& job) const {
     const auto& reference = *reference_of(job);
     verdict.reference_commit = reference.origin.commit;
     if (verdict.metric.kind != MetricKind::figure && verdict.metric.kind != MetricKind::training) {
-      const auto& before = figures_of(reference, job.result);
+      const auto& before = explained_by(reference, job.result);
       verdict.cause = explain_difference(before, job.result, verdict.metric.name, time_ratio);
       if (const auto line = slowed_line(before, job.result, time_ratio))
         verdict.location = line->location;

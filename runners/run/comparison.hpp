@@ -7,7 +7,7 @@
 
 namespace trainbench {
 
-class Comparison {
+class Comparison : public Referee {
  public:
   // Reads every baseline, policy and calibration, so that a bad one stops the run before it
   // measures, and pairs the plan's jobs with old code where there is any.
@@ -15,12 +15,12 @@ class Comparison {
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
-  std::optional<Inspection> doubts_about_old_side(Job& job);
-  [[nodiscard]] std::size_t planned_launches(const Job& job) const;
-  [[nodiscard]] bool is_settled(const Job& job) const;
-  [[nodiscard]] Referee::Need further_launch(const Job& job) const;
-  [[nodiscard]] bool wants_recount(const Job& job) const;
-  [[nodiscard]] std::optional<double> wants_twin(const Job& job) const;
+  std::optional<Inspection> doubts_about_old_side(Job& job) override;
+  [[nodiscard]] bool wants_turns(const Job& job, const Pairs& so_far) const override;
+  [[nodiscard]] std::optional<Priority> wants_launch(const Job& job) const override;
+  [[nodiscard]] bool wants_recount(const Job& job) const override;
+  [[nodiscard]] std::optional<double> wants_twin(const Job& job) const override;
+  [[nodiscard]] std::optional<Explanation> wants_profile(const Job& job) const override;
 
   // Sets what the record says of the reference, and the verdicts on cases that have vanished.
   void describe(Record& frame) const;
@@ -43,8 +43,7 @@ class Comparison {
   void note_what_both_sides_share();
   void note_environments();
   [[nodiscard]] std::optional<Inspection> doubts_about_live(Job& job) const;
-  [[nodiscard]] bool is_measured_well_enough(const Job& job) const;
-  [[nodiscard]] bool time_is_undecided(const Job& job) const;
+  [[nodiscard]] Rule time_rule(const Job& job) const;
   [[nodiscard]] bool promises_cases(const Reference& reference) const;
   [[nodiscard]] const Reference* reference_of(const Job& job) const;
   [[nodiscard]] std::vector<Verdict> verdicts(const Job& job) const;
@@ -54,7 +53,6 @@ class Comparison {
   Side& today_;
   const Plan& plan_;
   std::vector<std::reference_wrapper<Job>> jobs_;
-  std::map<std::string, std::vector<const Job*>> contrasted_;  // by id: the other ends
   Gate gate_;
   References references_;
   Replays replays_;

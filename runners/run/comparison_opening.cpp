@@ -7,7 +7,6 @@
 #include "runners/kinds/former_command.hpp"
 #include "runners/run/comparison.hpp"
 #include "runners/run/references.hpp"
-#include "runners/schedule/summary.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/versions/arrivals.hpp"
@@ -37,6 +36,7 @@ void Comparison::open(const AgainstBaselines& against, const Narrator& /*narrato
     const auto* reference = reference_of(job);
     if (reference == nullptr) continue;
     if (job.steps == 0) job.steps = steps_covered(reference->result);
+    job.counted = steps_counted(reference->result);
     if (against.replay) replays_.pair(job, *reference);
   }
 }

@@ -1,6 +1,5 @@
 #include "runners/run/explain.hpp"
 
-#include "runners/schedule/tracing.hpp"
 #include "runners/text/error.hpp"
 
 namespace trainbench {
@@ -20,24 +19,24 @@ std::int64_t steps_to_observe_instead(const Reply& reply) {
 CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
                           const Narrator& narrator) {
   // The hook keeps the time itself, step by step. This limit is for a hook that is stuck.
-  auto program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60));
+  Side side{.program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60))};
+  auto& program = side.program;
   narrator.say(
       "The script will be launched up to three times, with TRAINBENCH=1, and ended early. " +
       script.fate_of_writes());
-  Paths loaded;
-  std::optional<Worker> worker;
+  Job job{.result = {.id = script.id()}, .today = &side};
+  auto& result = job.result;
+  Experiment experiment(narrator);
   const auto launch = [&](std::int64_t observed) {
     program.command.variables["TRAINBENCH_EXPLAIN"] =
         fmt::format("{},{}", observed, patience.count());
-    worker.emplace(program, loaded);
     try {
-      if (const auto found = worker->greeting();
-          found.step != "optimizer" &&
-          !program.command.variables.contains("TRAINBENCH_STEP_NAME")) {
-        pin_step(program, found);  // that launch only found out what a step is
-        worker.emplace(program, loaded);
+      side.greeting = experiment.greet(job);
+      if (side.greeting.spent) {
+        pin_step(program, side.greeting);
+        side.greeting = experiment.greet(job);
       }
-      return worker->ask({.op = Op::profile});
+      return experiment.take_own_profile(job);
     } catch (const Fault& fault) {
       throw InputError("{} cannot be explained: {}", program.manner.title, fault.message);
     }
@@ -45,17 +44,17 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   auto reply = launch(steps);
   if (const auto fewer = steps_to_observe_instead(reply); fewer > 0) {
     // The counts stay those of all its steps, as `bench run` would give them.
+    const auto whole = result;
     auto again = launch(fewer);
     again.profile.value().coverage = reply.profile->coverage;
     reply.profile = std::move(again.profile);
     reply.sample = again.sample;
-    reply.ranks = again.ranks;
+    std::tie(result.work, result.samples, result.tokens, result.training) =
+        std::tie(whole.work, whole.samples, whole.tokens, whole.training);
   }
-  CaseResult result{.id = script.id()};
   result.message = reply.message;
-  result.step = worker->greeting().step;
-  result.step_name = worker->greeting().step_name;
-  result.ranks = reply.ranks;
+  result.step = side.greeting.step;
+  result.step_name = side.greeting.step_name;
   if (reply.prepared.value().compile_seconds > 0)
     result.compile_seconds = reply.prepared->compile_seconds;
   result.setup_seconds = reply.prepared.value().setup_seconds;
@@ -63,11 +62,7 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   const auto& real = reply.profile->undisturbed;
   if (const auto last = real ? real->coverage : result.coverage; last && last->ended)
     result.job_steps = last->last - 1;
-  result.work = reply.work;
   result.profile = reply.profile;
-  result.samples = reply.samples;
-  result.tokens = reply.tokens;
-  if (const double bytes = worker->peak_bytes(); bytes > 0) result.resident_bytes = bytes;
   if (auto why = divergence_of(reply.training.value_or(Training{})); !why.empty()) {
     result.status = Status::invalid;
     result.message = std::move(why);
@@ -79,10 +74,10 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
     result.seconds = reply.profile->seconds;
     result.message = "This time is under the profiler, which slows small operators.";
   }
-  if (result.status == Status::ok && worker->greeting().traces) {
+  if (result.status == Status::ok) {
     program.command.variables.erase("TRAINBENCH_EXPLAIN");
-    worker.emplace(program, loaded);
-    trace_steps([&](const Request& request) { return worker->ask(request); }, result);
+    job.suite = &side.greeting.suites.at(0);
+    experiment.trace(job, Arm::today, Priority::required);
   }
   return result;
 }

@@ -128,7 +128,8 @@ void Recorder::restore_launches(const Record& earlier) {
     if (found == earlier.pending.end() || found->launches.empty()) continue;
     begun[&job] = &*found;
     const auto old_launches = found->old ? found->old->launches.size() : 0;
-    if (old_launches != (job.old == nullptr ? 0 : found->launches.size())) {
+    // What a script learnt on the old side is not in the record, so that launch is made again.
+    if (job.is_stretch() || old_launches != (job.old == nullptr ? 0 : found->launches.size())) {
       restarted.insert(job.group);
     }
   }
@@ -145,7 +146,7 @@ void Recorder::restore_launches(const Record& earlier) {
     job->result = *result;
     job->result.old = std::move(old);
     job->result.origin = origins_.at(job->today);
-    job->rounds = result->coverage ? 0 : std::ssize(result->launches.front());
+    job->rounds = std::ssize(result->launches.front());
   }
 }
 
@@ -186,7 +187,8 @@ Record Recorder::assemble() const {
   std::ranges::copy(frame_.verdicts, std::back_inserter(record.verdicts));
   for (auto contrast : plan_.contrasts) {
     if (!finished.contains(contrast.subject) || !finished.contains(contrast.reference)) continue;
-    estimate_contrast(contrast, *finished[contrast.subject], *finished[contrast.reference]);
+    estimate_contrast(contrast, *finished[contrast.subject], *finished[contrast.reference],
+                      record.environment);
     if (contrast.ratio) record.contrasts.push_back(contrast);
   }
   record.complete = record.pending.empty();

@@ -109,7 +109,6 @@ std::optional<Inspection> Replays::examine(Job& job) {
   while (pairings_.contains(&job)) {
     auto& pairing = pairings_.at(&job);
     const auto& stored = pairing.reference->result;
-    const Inspection profile{.steps = steps_covered(stored)};
     if (!is_sound(*pairing.code, pairing.source)) {
       choose_side(job, pairing);
     } else if (job.old == nullptr) {
@@ -118,10 +117,10 @@ std::optional<Inspection> Replays::examine(Job& job) {
       pairing.source = commit;
       choose_side(job, pairing);
     } else if (!job.old_inspected && stored.work) {
-      return profile;
+      return Inspection{};
     } else {
       const auto repetition = repetition_of(job.result.old.value(), stored);
-      if (repetition.needs_recount) return profile;
+      if (repetition.needs_recount) return Inspection{};
       if (repetition.difference.empty()) break;
       pairing.code->attempts.at(pairing.source).refusal = fmt::format(
           "something that its {} uses has changed (for {}, {})",

@@ -9,7 +9,7 @@
 
 #include "runners/gate/judge.hpp"
 #include "runners/run/request.hpp"
-#include "runners/schedule/inspect.hpp"
+#include "runners/schedule/schedule.hpp"
 
 namespace trainbench {
 

@@ -9,6 +9,7 @@
 
 #include "runners/gate/rule.hpp"
 #include "runners/kinds/kind.hpp"
+#include "runners/schedule/experiment.hpp"
 
 namespace trainbench {
 
@@ -69,13 +70,6 @@ struct RunRequest {
   Invocation invocation;
   // For a project's job: how its settings differ from those in this folder of an old checkout.
   std::function<Words(const std::filesystem::path& folder)> changes_since;
-};
-
-// Hears how the work is going. By default nobody does.
-struct Narrator {
-  std::function<void(const std::string& line)> say = [](const std::string&) {};
-  std::function<void(const std::string& stage, const std::string& detail)> show =
-      [](const std::string&, const std::string&) {};
 };
 
 }  // namespace trainbench

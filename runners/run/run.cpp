@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "runners/formats/outputs.hpp"
 #include "runners/process/interrupt.hpp"
-#include "runners/run/comparisons.hpp"
+#include "runners/prose/describe.hpp"
+#include "runners/run/comparison.hpp"
 #include "runners/run/open.hpp"
 #include "runners/run/recorder.hpp"
 #include "runners/schedule/effort.hpp"
@@ -17,18 +19,40 @@ namespace trainbench {
 namespace fs = std::filesystem;
 namespace {
 
-Budget budget_for(const RunRequest& request, const Side& today, const Plan& plan) {
-  if (request.budget) return {.total = *request.budget, .given = true};
-  Budget budget;
+Budget budget_for(const RunRequest& request, const Side& today, const Plan& plan,
+                  Clock::time_point start) {
+  if (request.budget) return {*request.budget, true, start};
+  Seconds total{};
   for (const auto& suite : plan.suites) {
     const auto cases = std::ranges::count_if(plan.jobs, [&](const Job& job) {
       return job.today == &today && job.suite->name == suite.name;
     });
-    budget.total +=
-        usual_budget(suite_named(today.greeting.suites, suite.name), suite.scale, cases);
+    total += usual_budget(suite_named(today.greeting.suites, suite.name), suite.scale, cases);
   }
-  budget.total *= static_cast<double>(request.target.kinds.size());
-  return budget;
+  return {total * static_cast<double>(request.target.kinds.size()), false, Clock::now()};
+}
+
+std::string least_work(const RunRequest& request, const Plan& plan) {
+  const bool paired = std::ranges::any_of(plan.jobs, [](auto& job) { return job.old != nullptr; });
+  const auto steps = plan.jobs.empty() ? 0 : plan.jobs.front().steps;
+  return fmt::format(
+      "The budget is {}. Even if that is too little, each case is set up once{} and timed for {}.",
+      format_seconds(request.budget.value().count()), paired ? " on each side" : "",
+      steps > 0 ? counted(steps, "step") : "one turn");
+}
+
+void say_what_is_known(const Record& record, const Plan& plan, const Narrator& narrator) {
+  const auto verdicts = verdicts_by_case(record);
+  for (const auto& job : plan.jobs) {
+    const auto& result = job.result;
+    if (job.finished) {
+      narrator.say(fmt::format("{}: {}{}", result.id,
+                               result.seconds ? format_seconds(*result.seconds) + " a step, " : "",
+                               standing_of(result, verdicts).text));
+    } else if (!job.estimate.empty()) {
+      narrator.say(fmt::format("{}: {}, so far", result.id, job.estimate));
+    }
+  }
 }
 
 Record frame_for(const RunRequest& request, const Side& today, const Plan& plan) {
@@ -84,6 +108,7 @@ void check_record_path(const RunRequest& request) {
 }
 
 SavedRun run(RunRequest request, const Narrator& narrator) {
+  const auto start = Clock::now();
   std::optional<Record> earlier;
   if (!request.resume.empty()) earlier = read_record(request.resume);
   if (request.out.empty()) request.out = request.resume;
@@ -97,35 +122,46 @@ SavedRun run(RunRequest request, const Narrator& narrator) {
                        new_record_path(plan.suites.size() == 1 ? plan.suites[0].name : "run"));
   Recorder recorder(request.out, frame_for(request, today, plan), parts, plan);
   if (earlier) recorder.restore(*earlier, request.resume);
-  Comparisons comparison(request, parts, plan, narrator);
   auto& frame = recorder.frame();
-  comparison.describe(frame);
+  std::map<const Side*, Comparison> comparisons;
+  for (auto& part : parts) {
+    comparisons.try_emplace(&part.today, request, part, plan, narrator)
+        .first->second.describe(frame);
+  }
+  const auto comparison_of = [&](const Job& job) -> Comparison& {
+    return comparisons.at(job.today);
+  };
+  const auto take_notes = [&] {
+    for (auto& part : parts) recorder.note(comparisons.at(&part.today).notes());
+  };
   if (earlier) recorder.restore_launches(*earlier);
 
   narrator.say(opening_line(request, today, plan));
+  if (request.budget) narrator.say(least_work(request, plan));
   const double earlier_steps = frame.step_seconds;
+  Experiment experiment(narrator, budget_for(request, today, plan, start));
   Schedule schedule(
-      today.gpu, comparison,
-      {.progress = narrator.show,
-       .finished = [&](Job& job) { recorder.finished(job, comparison.of(job).conclude(job)); },
+      experiment, comparison_of,
+      {.finished = [&](Job& job) { recorder.finished(job, comparison_of(job).conclude(job)); },
        .checkpoint =
            [&] {
-             frame.step_seconds = earlier_steps + schedule.time_in_steps().count();
-             recorder.note(comparison.notes());
+             frame.step_seconds = earlier_steps + experiment.time_in_steps().count();
+             take_notes();
              recorder.checkpoint();
            }});
   try {
-    schedule.run(plan.jobs, budget_for(request, today, plan));
+    schedule.run(plan.jobs);
   } catch (const Interrupted&) {
     const auto record = recorder.save();
+    say_what_is_known(record, plan, narrator);
     if (request.invocation.arguments.empty()) throw;  // it is part of another command's work
     narrator.say(fmt::format(
         "Interrupted with {} finished. Go on with: {}", counted(record.cases.size(), "case"),
         pasteable_command({request.invocation.program, "run", "--resume", request.out})));
     throw;
   }
-  recorder.note(comparison.notes());
-  recorder.note(comparison.idle_rules());
+  take_notes();
+  recorder.note(comparisons.at(&today).idle_rules());
   return {.record = recorder.save(), .path = request.out};
 }
 

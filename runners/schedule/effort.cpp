@@ -11,18 +11,16 @@ namespace {
 using namespace std::chrono_literals;
 
 struct Level {
-  std::int64_t launches;
-  std::int64_t least_launches = launches;
   double window_seconds;
   double launch_seconds;
 };
 
 // Smoke only shows that a suite works. A GPU needs longer windows to reach its steady clocks.
 const std::map<std::string, Level> levels{
-    {"smoke", {.launches = 2, .window_seconds = 0.005, .launch_seconds = 0.03}},
-    {"quick", {.launches = 6, .least_launches = 3, .window_seconds = 0.02, .launch_seconds = 0.5}},
-    {"nightly", {.launches = 6, .window_seconds = 0.1, .launch_seconds = 0.7}},
-    {"full", {.launches = 6, .window_seconds = 0.2, .launch_seconds = 2}}};
+    {"smoke", {.window_seconds = 0.005, .launch_seconds = 0.03}},
+    {"quick", {.window_seconds = 0.02, .launch_seconds = 0.5}},
+    {"nightly", {.window_seconds = 0.1, .launch_seconds = 0.7}},
+    {"full", {.window_seconds = 0.2, .launch_seconds = 2}}};
 
 }  // namespace
 
@@ -34,10 +32,6 @@ void settle_effort(SuiteSpec& suite) {
                        fmt::join(std::views::keys(levels), ", "), name, suite.name, scale.effort);
     }
     const auto& level = found->second;
-    const bool open = scale.launches <= 0;
-    if (open) scale.launches = level.launches;
-    scale.least_launches =
-        open && suite.sampling == Sampling::windows ? level.least_launches : scale.launches;
     if (scale.window_seconds <= 0) scale.window_seconds = level.window_seconds;
     if (scale.launch_seconds <= 0) scale.launch_seconds = level.launch_seconds;
   }

@@ -6,7 +6,7 @@
 
 namespace trainbench {
 
-// Fills in the launches and durations that each scale leaves open.
+// Fills in the durations that each scale leaves open.
 void settle_effort(SuiteSpec& suite);
 
 // The time that a suite's undecided cases may take, unless the user gives a budget.

@@ -1,70 +1,78 @@
-#include "runners/schedule/inspect.hpp"
-
+// An experiment's instruments, and what each is expected to cost.
 #include <algorithm>
+#include <cmath>
 
-#include "runners/schedule/tracing.hpp"
+#include "runners/schedule/experiment.hpp"
+#include "runners/stats/estimate.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
+#include "runners/traces/trace_files.hpp"
 
 namespace trainbench {
 namespace {
 
-// One side of a job, and the place for what it shows.
-struct Subject {
-  Job& job;
-  Side& side;
-  Measurement& measurement;
-  Pool& pool;
+using namespace std::chrono_literals;
 
-  // A profile is a set-up and at least two steps, and a check usually takes as many.
-  [[nodiscard]] Reply ask(Request request, std::size_t seed = 0) const {
-    request.key = measurement.key;
-    const Pool::Key worker{&side, job.process};
-    if (seed == 0) pool.adopt_spare(worker);
-    while (true) {
-      pool.keep_only({worker}, seed);
-      try {
-        return pool[worker].ask(request, (2 + request.steps) * side.program.timeout);
-      } catch (const Fault& fault) {
-        if (fault.status != Status::skipped) pool.clear();
-        if (!job.forgives(fault)) throw;
-      }
-    }
+constexpr std::int64_t second_step = 2;  // Step 1 of a script is its set-up.
+constexpr double observer_slowdown = 2;  // while the number of operators is still unknown
+constexpr Seconds cost_of_observing_an_operator = 150us;
+constexpr Seconds dearest_count = 150s;            // whatever the budget
+constexpr double most_traced_operators = 200'000;  // The profiler keeps every event in memory.
+
+Seconds step_of(const Measurement& side) {
+  return Seconds(side.launches.empty() ? side.seconds.value_or(0) : median(side.launches.back()));
+}
+
+std::int64_t steps_within(Seconds time, Seconds step, double least, double most) {
+  return std::llround(std::clamp(time / std::max<Seconds>(step, 1ns), least, most));
+}
+
+// The steps that follow the timed ones, unless the script has none left.
+StepRange steps_to_count(const Measurement& side) {
+  const auto& timed = side.coverage;
+  const auto step = step_of(side);
+  const std::int64_t steps = step < 0.4s ? 5 : step < 2s ? 2 : 1;
+  if (!timed) return {.steps = steps};
+  return {.first = timed->ended ? second_step : timed->last + 1, .steps = steps};
+}
+
+// A case in windows is set up anew, warmed up, and observed for one window.
+Seconds price_of_a_case(const Measurement& side, Seconds warm_up) {
+  return Seconds(side.setups.empty() ? 0 : side.setups.back()) + std::max(warm_up, step_of(side)) +
+         observer_slowdown * step_of(side) * static_cast<double>(side.window);
+}
+
+void take_profile(Reply& reply, Measurement& side) {
+  side.profile = std::move(reply.profile);
+  // The ranks' times are better known from the timed launches.
+  for (std::size_t i = 0; i < std::min(side.ranks.size(), reply.ranks.size()); ++i) {
+    reply.ranks[i].seconds = side.ranks[i].seconds;
+    reply.ranks[i].communication_seconds = side.ranks[i].communication_seconds;
   }
+  if (!reply.ranks.empty()) side.ranks = std::move(reply.ranks);
+}
 
-  // An invalid case is profiled too: the profile often shows what is wrong with it.
-  void inspect(const Inspection& inspection) const {
-    if (inspection.checks) measurement.checks = ask({.op = Op::check}).checks;
-    auto reply = ask({.op = Op::profile, .steps = inspection.steps});
-    measurement.work = reply.work;
-    measurement.recounts.clear();
-    measurement.profile = std::move(reply.profile);
-    measurement.samples = reply.samples;
-    measurement.tokens = reply.tokens;
-    measurement.ranks = std::move(reply.ranks);
-    measurement.training = std::move(reply.training);
-    measurement.twins.clear();
-    if (auto why = divergence_of(measurement.training.value_or(Training{})); !why.empty())
-      throw Fault{Status::invalid, std::move(why)};
-    if (!side.greeting.traces) return;
-    if (job.suite->sampling == Sampling::stretch) pool.clear();  // its steps are used up
-    trace_steps([&](const Request& request) { return ask(request); }, measurement);
+void take_counts(Reply& reply, Measurement& side) {
+  side.work = reply.uncounted.empty() ? reply.work : std::nullopt;
+  side.uncounted = reply.uncounted;
+  side.recounts.clear();
+  side.samples = reply.samples;
+  side.tokens = reply.tokens;
+  take_profile(reply, side);
+  if (!reply.training) return;
+  side.rounding = reply.training->rounding;
+  if (side.training) {
+    side.training->rounding = std::max(side.training->rounding, side.rounding);
+  } else if (!reply.training->losses.empty() || !reply.training->weights.empty()) {
+    side.training = reply.training;
   }
+}
 
-  void recount() const {
-    const auto work = ask({.op = Op::profile, .steps = steps_covered(measurement)},
-                          measurement.recounts.size() + 1)
-                          .work;
-    if (!work)
-      throw Fault{Status::error,
-                  "the worker counts this case's work in some launches and not in others"};
-    measurement.recounts.push_back(*work);
-  }
-};
-
-const CheckResult* failed_check(const Measurement& measurement) {
-  const auto failed = std::ranges::find(measurement.checks, false, &CheckResult::passed);
-  return failed == measurement.checks.end() ? nullptr : &*failed;
+void warn_of_missing_counts(Measurement& side) {
+  if (!side.uncounted.empty())
+    side.warnings.push_back("its work is not counted: " + side.uncounted);
+  if (side.cut_short)
+    side.warnings.emplace_back("the budget ended before its checks and counts had all run");
 }
 
 Fault fault_of(const CheckResult& check) {
@@ -73,66 +81,246 @@ Fault fault_of(const CheckResult& check) {
 
 }  // namespace
 
-void inspect(Job& job, Pool& pool) {
-  auto& result = job.result;
-  try {
-    Subject{job, *job.today, result, pool}.inspect({.checks = true, .steps = job.steps});
-    job.steps = steps_covered(result);
-  } catch (const Fault& fault) {
-    job.fail(fault);
-  }
-  if (const auto* check = failed_check(result)) {
-    job.fail(fault_of(*check));
-    result.declared = check->expected_to_fail;
-  }
-}
-
-void inspect_old(Job& job, const Inspection& inspection, Pool& pool) {
-  auto& old = job.result.old.value();
-  const Subject subject{job, *job.old, old, pool};
-  std::optional<Fault> failure;
-  try {
-    std::exchange(job.old_inspected, true) ? subject.recount() : subject.inspect(inspection);
-  } catch (const Fault& fault) {
-    failure = fault;
-  }
-  if (const auto* check = failed_check(old)) {
-    job.lose_old_side(fault_of(*check));
-    old.declared = check->expected_to_fail;
-  } else if (failure) {
-    job.lose_old_side(*failure);
+// Any live launch will do, unless the request needs a certain seed.
+Reply Experiment::ask(Job& job, Arm arm, Request request, std::optional<std::size_t> seed) {
+  request.key = job.measurement(arm).key;
+  const auto worker = Pool::key_of(job, arm);
+  const auto steps = static_cast<double>(2 + request.first + request.steps);
+  for (bool crowded = false;;) {
+    const auto live = pool_.seed_of(worker);
+    const bool starts = !live || live != seed.value_or(*live);
+    pool_.open({worker}, seed.value_or(live.value_or(0)),
+               crowded || job.alone || (starts && job.is_stretch()));
+    try {
+      return pool_[worker].ask(request, steps * job.side(arm)->program.timeout);
+    } catch (const Fault& fault) {
+      if (fault.status == Status::skipped) throw;
+      const bool shared = pool_.size() > 1;
+      pool_.close(worker);
+      if (job.forgives(fault)) continue;
+      if (!shared || !may_be_memory(job, fault) || std::exchange(crowded, true)) throw;
+    }
   }
 }
 
-// The first is today's. The second is the old side's, where that runs.
-void launch_twin(Job& job, double rounding) {
-  auto& now = job.result;
-  const bool old = !now.twins.empty() && job.old != nullptr && now.old.value().training;
-  Pool pool;
-  const Subject subject{job, old ? *job.old : *job.today, old ? now.old.value() : now, pool};
-  const Nudge nudge{.rounding = rounding, .seed = std::ssize(now.twins)};
-  std::optional<Training> twin;
+// A script that has been timed may end before it has taken these steps too. A fresh launch then
+// takes its first ones instead.
+Reply Experiment::ask_for_steps(Job& job, Arm arm, Request request) {
+  const auto worker = Pool::key_of(job, arm);
+  const bool used = pool_.seed_of(worker) && pool_[worker].has_stepped();
+  if (!job.is_stretch() || !(used || request.first > second_step)) return ask(job, arm, request);
   try {
-    twin =
-        subject
-            .ask({.op = Op::profile, .steps = steps_covered(subject.measurement), .nudge = nudge})
-            .training;
+    auto reply = ask(job, arm, request);
+    const bool ended = reply.profile && reply.profile->coverage && reply.profile->coverage->ended;
+    if (!ended || request.counts_only) return reply;
   } catch (const Fault& fault) {
-    now.warnings.push_back("a launch with nudged weights, for the training check, failed: " +
-                           abbreviate_home(fault.message));
+    if (fault.status != Status::skipped) throw;
   }
-  job.twin_failed = !twin;
-  if (twin) subject.measurement.twins.push_back(std::move(*twin));
+  pool_.close(worker);
+  request.first = 0;
+  return ask(job, arm, request);
 }
 
-void recount(Job& job, Pool& pool) {
+// It returns false if the budget did not allow the work.
+bool Experiment::attempt(Job& job, Arm arm, Priority priority, Seconds price,
+                         const std::function<void()>& work) {
+  const auto deadline = budget_.allow(priority, price + price_of_a_start(job, arm));
+  if (!deadline) return false;
+  const auto outer_deadline = pool_.set_deadline(*deadline);
+  bool in_time = true;
   try {
-    Subject{job, *job.today, job.result, pool}.recount();
+    work();
+  } catch (const OutOfTime&) {
+    pool_.close(Pool::key_of(job, arm));
+    in_time = false;
   } catch (const Fault& fault) {
-    job.fail(fault);
+    job.fail(arm, fault);
+  }
+  pool_.set_deadline(outer_deadline);
+  return in_time;
+}
+
+Seconds Experiment::price_of_a_start(Job& job, Arm arm) const {
+  return pool_.seed_of(Pool::key_of(job, arm)) ? 0s : job.side(arm)->start_time;
+}
+
+// An invalid case is counted too, because its profile often shows what is wrong with it.
+void Experiment::inspect(Job& job, Arm arm, bool checks) {
+  (arm == Arm::old ? job.old_inspected : job.inspected) = true;
+  show(job.suite->name + ": checking and counting", job);
+  auto& side = job.measurement(arm);
+  const auto check = [&] { side.checks = ask(job, arm, {.op = Op::check}).checks; };
+  // A script has no checks, and its launch may have ended.
+  if (checks && !job.side(arm)->program.manner.sets_up_at_start)
+    side.cut_short = !attempt(job, arm, Priority::evidence, step_of(side), check);
+  if (side.status == Status::ok) count(job, arm);
+  const auto failed = std::ranges::find(side.checks, false, &CheckResult::passed);
+  if (failed == side.checks.end()) return;
+  job.fail(arm, fault_of(*failed));
+  side.declared = failed->expected_to_fail;
+}
+
+void Experiment::count(Job& job, Arm arm) {
+  auto& side = job.measurement(arm);
+  const auto range = !job.is_stretch()       ? StepRange{}
+                     : job.counted.steps > 0 ? job.counted
+                                             : steps_to_count(side);
+  if (side.coverage && range.first <= side.coverage->last) pool_.close(Pool::key_of(job, arm));
+  const auto price =
+      job.is_stretch()
+          ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
+          : price_of_a_case(side, Seconds(job.first_steps.empty() ? 0 : job.first_steps.back()));
+  if (price > dearest_count) {
+    side.uncounted =
+        fmt::format("observing its step would take about {}", format_seconds(price.count()));
+  } else {
+    side.cut_short |= !attempt(job, arm, Priority::evidence, price, [&] {
+      Reply reply;
+      try {
+        reply = ask_for_steps(job, arm,
+                              {.op = Op::profile,
+                               .steps = range.steps,
+                               .first = range.first,
+                               .counts_only = job.is_stretch()});
+      } catch (const Fault& fault) {
+        // The observer runs compiled code eagerly, which may need more memory than the job does.
+        if (fault.status != Status::out_of_memory || fault.killed || !side.coverage) throw;
+        reply.uncounted = "the observer ran out of memory";
+      }
+      take_counts(reply, side);
+      if (side.profile)
+        side.profile->counts_only = job.is_stretch() || job.side(arm)->greeting.traces;
+      if (side.profile && side.profile->coverage)
+        side.counted = {side.profile->coverage->first, side.profile->coverage->steps()};
+      if (job.counted.steps == 0) job.counted = side.counted.value_or(StepRange{});
+      if (auto why = divergence_of(side.training.value_or(Training{})); !why.empty())
+        throw Fault{Status::invalid, std::move(why)};
+    });
+  }
+  warn_of_missing_counts(side);
+}
+
+bool Experiment::recount(Job& job, Arm arm) {
+  show(job.suite->name + ": counting again", job);
+  auto& side = job.measurement(arm);
+  const auto [first, steps] = steps_counted(side);
+  const auto seed = side.recounts.size() + 1;
+  if (job.is_stretch()) pool_.close(Pool::key_of(job, arm));
+  const auto price = job.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
+                                      : price_of_a_case(side, {});
+  return attempt(job, arm, Priority::evidence, price, [&] {
+    const Request request{
+        .op = Op::profile, .steps = steps, .first = first, .counts_only = job.is_stretch()};
+    const auto work = ask(job, arm, request, seed).work;
+    if (!work) {
+      throw Fault{Status::error,
+                  "the worker counts this case's work in some launches and not in others"};
+    }
+    side.recounts.push_back(*work);
+  });
+}
+
+// A case in windows had its operators timed when they were counted, and lacks only the trace.
+void Experiment::profile(Job& job, Arm arm, Priority priority, Focus focus) {
+  auto& side = job.measurement(arm);
+  if (!side.profile) return;  // It could not even be counted.
+  show(job.suite->name + ": profiling", job);
+  if (job.is_stretch()) {
+    const auto observed =
+        step_of(side) + side.work.value_or(Work{}).ops * cost_of_observing_an_operator;
+    const auto covered = std::max<std::int64_t>(job.steps, 1);
+    const auto steps = focus == Focus::timed_steps && observed * covered < dearest_count
+                           ? covered
+                           : std::min(covered, steps_within(2s, observed, 2, 25));
+    if (focus == Focus::timed_steps) pool_.close(Pool::key_of(job, arm));
+    const auto price = (observed + step_of(side)) * static_cast<double>(steps) + 1s;
+    const bool profiled = attempt(job, arm, priority, price, [&] {
+      auto reply = ask_for_steps(job, arm, {.op = Op::profile, .steps = steps});
+      take_profile(reply, side);
+    });
+    if (!profiled) side.warnings.emplace_back("the budget left no time for a profile");
+    if (!profiled || side.status != Status::ok) return;
+  }
+  trace(job, arm, priority);
+}
+
+void Experiment::trace(Job& job, Arm arm, Priority priority) {
+  auto& side = job.measurement(arm);
+  // Of a job with several ranks, the trace is rank 0's.
+  if (!job.side(arm)->greeting.traces || !side.profile || side.profile->rank.value_or(0) != 0)
     return;
+  double operators = 1;
+  for (const auto& row : side.profile->operators) operators += row.calls;
+  const auto traced = step_of(side) + operators * cost_of_observing_an_operator;
+  const double most = std::min(most_traced_operators / operators, 1000.0);
+  auto steps = most < 1 ? 0 : steps_within(5s, traced, 1, std::floor(most));
+  // A script spends half of them on warming the profiler up.
+  if (job.is_stretch()) steps = std::min(2 * steps, std::max<std::int64_t>(steps_covered(side), 1));
+  std::string why;
+  const auto record = [&] {
+    try {
+      const auto reply = ask_for_steps(job, arm, {.op = Op::trace, .steps = steps});
+      why = reply.message;
+      if (!reply.trace.empty()) add_trace(reply.trace, side.profile.value());
+      if (reply.trace.empty() && why.empty()) why = "one period of its steps is too long for one";
+    } catch (const Fault& fault) {
+      // A worker that is still there to say so has only declined. One that died has failed.
+      if (fault.status != Status::skipped &&
+          (fault.status != Status::out_of_memory || fault.killed))
+        throw;
+      why = abbreviate_home(fault.message);
+    } catch (const InputError& error) {
+      why = error.what();
+    }
+    side.profile.value().counts_only = false;
+  };
+  if (steps == 0) {
+    why = fmt::format("a step has {} operators, and a trace holds at most {}",
+                      format_count(std::round(operators)), format_count(most_traced_operators));
+    side.profile->counts_only = false;
+  } else if (!attempt(job, arm, priority,
+                      traced * static_cast<double>(std::min<std::int64_t>(steps, 16) + 2),
+                      record)) {
+    why = "the budget left no time for it";
   }
-  if (job.old != nullptr && job.result.old->work) inspect_old(job, {}, pool);
+  if (!why.empty()) side.warnings.push_back("there is no trace of the device: " + why);
+}
+
+std::optional<Training> Experiment::rehearse(Job& job, Arm arm, std::int64_t steps,
+                                             const Nudge& nudge) {
+  pool_.close(Pool::key_of(job, arm));
+  std::optional<Training> training;
+  const auto price = step_of(job.measurement(arm)) * static_cast<double>(steps);
+  attempt(job, arm, Priority::evidence, price, [&] {
+    try {
+      training = ask(job, arm, {.op = Op::profile, .steps = steps, .nudge = nudge}, 0).training;
+    } catch (const Fault& fault) {
+      // The script itself may object to weights that have been moved.
+      if (fault.crashed || nudge.rounding == 0) throw;
+      job.result.warnings.push_back(
+          "a launch with nudged weights, for the training check, failed: " +
+          abbreviate_home(fault.message));
+    }
+  });
+  pool_.close(Pool::key_of(job, arm));
+  return training;
+}
+
+Greeting Experiment::greet(Job& job) {
+  close();
+  return pool_[Pool::key_of(job, Arm::today)].greeting();
+}
+
+Reply Experiment::take_own_profile(Job& job) {
+  auto& worker = pool_[Pool::key_of(job, Arm::today)];
+  auto reply = worker.ask({.op = Op::profile});
+  job.result = {.id = job.result.id};
+  auto taken = reply;
+  take_counts(taken, job.result);
+  warn_of_missing_counts(job.result);
+  if (const double bytes = worker.peak_bytes(); bytes > 0) job.result.resident_bytes = bytes;
+  close();
+  return reply;
 }
 
 }  // namespace trainbench

@@ -13,6 +13,7 @@ constexpr std::string_view unpaired_warning = "not paired, because the old code 
 void drop_launches(Measurement& side) {
   side.launches.clear();
   side.windows.clear();
+  side.turn_steps.clear();
   side.counters.clear();
   side.setups.clear();
   side.residents.clear();
@@ -34,7 +35,7 @@ void Job::pair_with(Side& side, const Measurement& reference) {
   unpair();
   drop_launches(result);
   old = &side;
-  alone |= !side.greeting.pausable;
+  alone |= !side.greeting.pausable || !side.greeting.fits_twice;
   result.old = {.time_gated = reference.time_gated,
                 .key = reference.key,
                 .conditions = reference.conditions,
@@ -55,17 +56,16 @@ bool Job::forgives(const Fault& fault) {
   return true;
 }
 
-void Job::fail(const Fault& fault) {
-  end_with(result, fault, *suite);
-  std::erase(result.warnings, kill_warning);
-  if (result.old) drop_launches(*result.old);
-}
-
-void Job::lose_old_side(const Fault& fault) {
+void Job::fail(Arm arm, const Fault& fault) {
+  end_with(measurement(arm), fault, *suite);
+  if (arm == Arm::today) {
+    std::erase(result.warnings, kill_warning);
+    if (result.old) drop_launches(*result.old);
+    return;
+  }
   old = nullptr;
-  end_with(result.old.value(), fault, *suite);
   if (result.status == Status::ok)
-    result.warnings.push_back(std::string(unpaired_warning) + result.old->message);
+    result.warnings.push_back(std::string(unpaired_warning) + measurement(arm).message);
 }
 
 }  // namespace trainbench

@@ -4,44 +4,40 @@
 #include <cmath>
 #include <ranges>
 
-#include "runners/machine/host.hpp"
 #include "runners/schedule/sampler.hpp"
 
 namespace trainbench {
 
 // One side of one case, during one launch.
-struct Launcher::Seat {
+struct Launch::Seat {
   Job* job;
-  bool old;
-  Pool::Key worker;
+  Arm arm;
   Prepared prepared;
   std::vector<Sample> samples;
   double peak_bytes = 0;
   std::vector<Rank> ranks;  // over all its steps so far
+  std::optional<Training> training;
 
-  [[nodiscard]] Measurement& measurement() const { return old ? *job->result.old : job->result; }
+  [[nodiscard]] Pool::Key worker() const { return Pool::key_of(*job, arm); }
+  [[nodiscard]] bool is_in_play() const {
+    return job->result.status == Status::ok && job->side(arm) != nullptr;
+  }
   [[nodiscard]] bool has_ended() const {
     return !samples.empty() && samples.back().coverage && samples.back().coverage->ended;
   }
-  Reply ask(Pool& pool, Op op, std::int64_t steps = 0, Seconds expected = {});
+  [[nodiscard]] double typical_step() const {
+    if (samples.back().coverage) return samples.back().coverage->mean_seconds;
+    std::vector<double> seconds(samples.size());
+    std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
+    return median(std::move(seconds));
+  }
   void commit() const;
-};
-
-struct Launcher::SeatFault {
-  Job* job;
-  bool old;
-  Fault fault;
 };
 
 namespace {
 
-constexpr std::size_t most_live_workers = 12;
 // Short of memory, cuDNN takes a slower plan without a word, so the last to prepare would lose.
 constexpr double most_shared_fill = 0.8;
-
-void note_gpu(CaseResult& result, const GpuState& reading) {
-  add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), reading);
-}
 
 // Their times become the mean over launches. The rest stays as the profile gave it.
 void add_ranks(Measurement& side, const std::vector<Rank>& ranks) {
@@ -68,31 +64,26 @@ void add_counters(Measurement& result, const std::vector<Sample>& samples) {
   std::erase_if(result.counters, [](const Counter& counter) { return counter.launches.empty(); });
 }
 
-}  // namespace
-
-Reply Launcher::Seat::ask(Pool& pool, Op op, std::int64_t steps, Seconds expected) {
-  try {
-    auto reply = pool[worker].ask({.op = op, .key = measurement().key, .steps = steps}, expected);
-    if (op == Op::sample) ranks = reply.ranks;
-    // Any other worker holds several cases, so its memory is none of theirs.
-    if (job->suite->sampling == Sampling::stretch)
-      peak_bytes = std::max(peak_bytes, pool[worker].peak_bytes());
-    return reply;
-  } catch (const Fault& fault) {
-    throw SeatFault{job, old, fault};
-  }
+// A counter is read after a case's last turn, and may depend on how many steps came before it.
+bool has_gated_counter(const std::vector<Sample>& samples) {
+  return !samples.empty() && std::ranges::any_of(samples.back().counters, [](const Counter& one) {
+    return one.better != Better::neither;
+  });
 }
 
-void Launcher::Seat::commit() const {
-  auto& side = measurement();
+}  // namespace
+
+void Launch::Seat::commit() const {
+  auto& side = job->measurement(arm);
   side.window = job->result.window;
   side.message = prepared.note;
   side.images = prepared.images;
   side.parameters = prepared.parameters;
   side.device_memory = samples.back().device_memory;
-  sampler_for(*job, prepared)->add_launch(samples, side);
+  sampler_for(*job, prepared)->add_launch(*job, samples, side);
   add_counters(side, samples);
   add_ranks(side, ranks);
+  if (training) side.training = training;
   if (prepared.compile_seconds > 0) side.compile_seconds = prepared.compile_seconds;
   auto& warnings = job->result.warnings;
   for (const auto& sample : samples) {
@@ -102,150 +93,214 @@ void Launcher::Seat::commit() const {
   }
   side.setups.push_back(prepared.setup_seconds);
   if (peak_bytes > 0) side.residents.push_back(peak_bytes);
-  if (old) return;
+  if (arm == Arm::old) return;
   if (prepared.first_step_seconds > 0) job->first_steps.push_back(prepared.first_step_seconds);
   for (const auto& sample : samples) {
     if (sample.device_seconds) job->device_seconds.push_back(*sample.device_seconds);
   }
 }
 
-Launcher::Launcher(const std::optional<Gpu>& gpu)
-    : gpu_(gpu),
-      memory_limit_(available_memory_bytes() / 2),
-      max_live_workers_(gpu && gpu->admits_one_process() ? 1 : most_live_workers) {}
+Launch::Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
+               std::function<void(const Job&)> moved)
+    : jobs_(std::move(jobs)),
+      pool_(pool),
+      options_(options),
+      allowance_(allowance),
+      moved_(std::move(moved)),
+      number_(jobs_.front()->result.launches.size()) {
+  for (auto* job : jobs_) {
+    seats_.push_back({.job = job, .arm = Arm::today});
+    if (job->old == nullptr) continue;
+    seats_.push_back({.job = job, .arm = Arm::old});
+    if (number_ % 2 == 1) std::iter_swap(seats_.end() - 1, seats_.end() - 2);
+  }
+  alone_ = seats_.size() == 1 || std::ranges::any_of(jobs_, &Job::alone);
+  // A launch that is already waiting goes first, or it would have to end unused.
+  std::ranges::stable_partition(seats_, [&](const Seat& seat) {
+    const auto& spare = seat.job->side(seat.arm)->spare;
+    return alone_ && spare && spare->is_ready();
+  });
+}
 
-void Launcher::launch(const std::vector<Job*>& jobs,
-                      const std::function<void(const Job&)>& starting) {
-  std::map<std::size_t, std::vector<Job*>> by_group;
-  for (auto* job : jobs) by_group[job->group].push_back(job);
-  std::vector<std::vector<Job*>> groups;
-  for (auto& [number, group] : by_group) {
-    std::ranges::shuffle(group, random_);
-    groups.push_back(group);
+Launch::~Launch() = default;
+
+void Launch::run() {
+  std::vector<Job> before;
+  before.reserve(jobs_.size());
+  for (const auto* job : jobs_) before.push_back(*job);
+  Seats all(seats_.size());
+  std::ranges::transform(seats_, all.begin(), [](Seat& seat) { return &seat; });
+  try {
+    if (!alone_) alternate(all);
+    for (auto* seat : alone_ ? all : Seats{}) {
+      if (seat->is_in_play()) alternate({seat});
+    }
+  } catch (...) {
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      before[i].estimate = jobs_[i]->estimate;
+      *jobs_[i] = std::move(before[i]);
+    }
+    throw;
   }
-  std::ranges::shuffle(groups, random_);
-  if (gpu_) {
-    const GpuState before_any_worker{.other_processes = gpu_->processes()};
-    for (auto* job : jobs) note_gpu(job->result, before_any_worker);
-  }
-  Pool pool;
-  for (const auto& group : groups) {
-    starting(*group.front());
-    measure_group(group, pool);
+  for (auto* job : jobs_) {
+    job->result.whole_launches |= alone_ && seats_.size() > 1;
+    settle_stretch(*job);
   }
 }
 
-// A fault spoils the processes that the group shares, so the others start again without its cause.
-void Launcher::measure_group(std::vector<Job*> jobs, Pool& pool) {
-  while (!jobs.empty()) {
-    std::vector<Seat> seats;
-    for (auto* job : jobs) {
-      seats.push_back({.job = job, .old = false, .worker = {job->today, job->process}});
-      if (job->old == nullptr) continue;
-      seats.push_back({.job = job, .old = true, .worker = {job->old, job->process}});
-      if (job->result.launches.size() % 2 == 1) std::iter_swap(seats.end() - 1, seats.end() - 2);
-    }
-    const bool alone = seats.size() == 1 || std::ranges::any_of(jobs, &Job::alone);
-    try {
-      std::vector<Seat*> together;
-      for (auto& seat : seats) {
-        together.push_back(&seat);
-        if (!alone) continue;
-        if (std::ranges::any_of(jobs, &Job::alone)) pool.clear();
-        alternate(std::exchange(together, {}), pool);
-      }
-      if (!together.empty()) alternate(together, pool);
-      for (const auto& seat : seats) seat.commit();
-      return;
-    } catch (const SeatFault& met) {
-      pool.clear();
-      if (met.job->forgives(met.fault)) continue;
-      // A full card has many ways of saying so, and a script may catch the error and say another.
-      const bool on_device = device_type(met.job->today->greeting.environment) != "cpu";
-      const bool may_be_memory = met.fault.status == Status::out_of_memory ||
-                                 (on_device && met.fault.status == Status::error);
-      if (may_be_memory && !alone) {
-        for (auto* job : jobs) job->alone = true;  // each may fit by itself
-      } else if (met.old) {
-        met.job->lose_old_side(met.fault);
-      } else {
-        met.job->fail(met.fault);
-        std::erase(jobs, met.job);
-      }
-    }
+Reply Launch::ask(Seat& seat, Request request, Seconds expected) {
+  request.key = seat.job->measurement(seat.arm).key;
+  try {
+    auto& worker = pool_[seat.worker()];
+    auto reply = worker.ask(request, expected);
+    if (request.op == Op::sample) seat.ranks = reply.ranks;
+    if (reply.training) seat.training = reply.training;
+    // Any other worker holds several cases, so its memory is none of theirs.
+    if (seat.job->is_stretch()) seat.peak_bytes = std::max(seat.peak_bytes, worker.peak_bytes());
+    return reply;
+  } catch (const Fault& fault) {
+    throw JobFault{seat.job, seat.arm, fault};
   }
 }
 
-void Launcher::alternate(const std::vector<Seat*>& seats, Pool& pool) {
+void Launch::start(const Seats& seats) {
   const auto crowded = [&] {
-    return SeatFault{seats.front()->job, false, {Status::out_of_memory}};
+    return JobFault{seats.front()->job, Arm::today, {Status::out_of_memory}};
   };
   std::set<Pool::Key> workers;
-  for (const auto* seat : seats) workers.insert(seat->worker);
-  if (workers.size() > max_live_workers_) throw crowded();
-  pool.keep_only(workers, seats.front()->job->result.launches.size());
+  for (const auto* seat : seats) workers.insert(seat->worker());
+  if (workers.size() > Pool::most_workers) throw crowded();
+  // A worker keeps its libraries loaded for the next group. A script keeps its whole model.
+  const bool separate = std::ranges::any_of(jobs_, &Job::alone);
+  if (separate) pool_.clear();
+  pool_.open(workers, number_, separate || jobs_.front()->is_stretch());
   for (const auto* seat : seats) {
-    if (seat != seats.front() && pool.resident_bytes() > memory_limit_) throw crowded();
+    if (seat != seats.front() && pool_.is_short_of_memory()) throw crowded();
     try {
-      pool[seat->worker].greeting();  // which leaves it stopped
+      pool_[seat->worker()].greeting();  // which leaves it stopped
     } catch (const Fault& fault) {
-      throw SeatFault{seat->job, seat->old, fault};
+      throw JobFault{seat->job, seat->arm, fault};
     }
   }
   for (auto* seat : seats) {
-    if (seat != seats.front() && pool.resident_bytes() > memory_limit_) throw crowded();
-    seat->prepared = *seat->ask(pool, Op::prepare, seat->job->warm_up).prepared;
+    if (seat != seats.front() && pool_.is_short_of_memory()) throw crowded();
+    Request request{.op = Op::prepare, .steps = seat->job->warm_up};
+    if (options_.records_training && number_ == 0 && seat->job->is_stretch())
+      request.nudge.emplace();
+    try {
+      if (seat->is_in_play()) seat->prepared = ask(*seat, request).prepared.value();
+    } catch (const JobFault& met) {
+      if (met.fault.status != Status::skipped) throw;
+      met.job->fail(met.arm, met.fault);  // That leaves its worker fit for the other cases.
+    }
     if (seats.size() > 1 && seat->prepared.device_fill > most_shared_fill) throw crowded();
   }
-  std::int64_t rounds = 0;
-  for (auto* seat : seats) {
-    if (seat->job->rounds == 0) choose_window(seats, *seat->job, pool);
-    rounds = std::max(rounds, seat->job->rounds);
-  }
-  // Forwards, then backwards, so that no seat is always the one that follows another.
-  auto order = seats;
-  for (std::int64_t round = 0; round < rounds; ++round) {
-    for (auto* seat : order) {
-      if (std::ssize(seat->samples) == round && round < seat->job->rounds && !seat->has_ended())
-        take_sample(*seat, pool);
-    }
-    std::ranges::reverse(order);
-  }
-  for (auto* seat : seats) {
-    if (!seat->has_ended()) seat->ask(pool, Op::release);
-  }
 }
 
-void Launcher::choose_window(const std::vector<Seat*>& seats, Job& job, Pool& pool) {
-  auto own = seats;
-  std::erase_if(own, [&](const Seat* seat) { return seat->job != &job; });
-  const auto pace = sampler_for(job, own.front()->prepared)->choose_pace([&](std::int64_t window) {
-    job.result.window = window;
-    double step = std::numeric_limits<double>::infinity();
+void Launch::alternate(Seats seats) {
+  start(seats);
+  std::erase_if(seats, std::not_fn(&Seat::is_in_play));
+  const auto began = Clock::now();
+  const auto sides = static_cast<double>(seats.size());
+  const auto allowance = allowance_ / static_cast<double>(seats_.size());
+  std::vector<Seats> cases;
+  for (auto* seat : seats) {
+    if (cases.empty() || cases.back().front()->job != seat->job) cases.emplace_back();
+    cases.back().push_back(seat);
+  }
+  for (std::size_t round = 0; !cases.empty(); ++round) {
+    for (auto& own : cases) {
+      const auto steps = next_turn(own, round, allowance - (Clock::now() - began) / sides);
+      for (auto* seat : own) {
+        if (steps > 0 && seat->samples.size() == round && !seat->has_ended())
+          take_turn(*seat, steps);
+      }
+      announce(*own.front()->job);
+      if (steps == 0 || std::ranges::all_of(own, &Seat::has_ended)) own.clear();
+      // Forwards, then backwards, so that no seat is always the one that follows another.
+      std::ranges::reverse(own);
+    }
+    std::erase_if(cases, [](const Seats& own) { return own.empty(); });
+    std::ranges::reverse(cases);
+  }
+  for (auto* seat : seats) finish(*seat);
+  for (auto* seat : seats) options_.after_turns(*seat->job, seat->arm);
+}
+
+std::int64_t Launch::next_turn(const Seats& own, std::size_t round, Seconds left) {
+  auto& job = *own.front()->job;
+  Turns turns{.round = round, .left = left};
+  for (const auto* seat : own) {
+    if (seat->samples.empty() || seat->has_ended()) continue;
+    // An early step may have compiled, and the latest may have saved a checkpoint.
+    const double step = std::min(seat->samples.back().seconds, seat->typical_step());
+    turns.slowest = std::max(turns.slowest, step);
+    turns.fastest = turns.fastest > 0 ? std::min(turns.fastest, step) : step;
+  }
+  if (has_gated_counter(own.front()->samples)) {
+    turns.left = Seconds::max();
+  } else if (own.size() > 1 && options_.needs_turns) {
+    turns.undecided = [&] { return options_.needs_turns(job, pairs_so_far(own)); };
+  }
+  turns.trial = [&](std::int64_t steps) {
+    double fastest = std::numeric_limits<double>::infinity();
     for (auto* seat : own) {
       seat->samples.clear();
-      take_sample(*seat, pool);
-      step = std::min(step, seat->samples.back().seconds);
+      take_turn(*seat, steps);
+      fastest = std::min(fastest, seat->samples.back().seconds);
     }
-    return step;
-  });
-  job.result.window = pace.window;
-  job.rounds = pace.rounds;
+    return fastest;
+  };
+  return sampler_for(job, own.front()->prepared)->next_turn(job, turns);
 }
 
-void Launcher::take_sample(Seat& seat, Pool& pool) {
-  const auto& result = seat.job->result;
-  const auto steps = whole_periods(static_cast<double>(result.window), seat.prepared);
-  // The time-out is for one step. The rest of a window gets several times what it should need.
-  const double step = !seat.samples.empty()       ? seat.samples.back().seconds
-                      : !result.launches.empty()  ? result.launches.back().back()
-                      : steps_covered(result) > 0 ? result.profile->seconds
-                                                  : seat.prepared.first_step_seconds;
+void Launch::take_turn(Seat& seat, std::int64_t steps) {
+  auto& result = seat.job->result;
+  steps = whole_periods(static_cast<double>(steps), seat.prepared);
+  // The time-out is for one step. The rest of a turn gets several times what it should need.
+  const double step = !seat.samples.empty()      ? seat.samples.back().seconds
+                      : !result.launches.empty() ? result.launches.back().back()
+                                                 : seat.prepared.first_step_seconds;
   const Seconds rest(4 * step * static_cast<double>(steps - 1));
-  seat.samples.push_back(*seat.ask(pool, Op::sample, steps, rest).sample);
+  seat.samples.push_back(ask(seat, {.op = Op::sample, .steps = steps}, rest).sample.value());
   // A throttled sample is kept and marked. Dropping them would leave a hot card with no result.
-  if (gpu_) note_gpu(seat.job->result, gpu_->read());
+  if (const auto& gpu = seat.job->today->gpu)
+    add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), gpu->read());
   time_in_steps_ += Seconds(seat.samples.back().seconds * static_cast<double>(steps));
+}
+
+void Launch::finish(Seat& seat) {
+  if (!seat.has_ended()) ask(seat, {.op = Op::release});
+  seat.commit();
+  if (auto why = divergence_of(seat.training.value_or(Training{})); !why.empty())
+    throw JobFault{seat.job, seat.arm, {Status::invalid, std::move(why)}};
+}
+
+Pairs Launch::pairs_so_far(const Seats& own) const {
+  std::map<Arm, Measurement> sides;
+  for (const auto* seat : own) {
+    const auto& earlier = seat->job->measurement(seat->arm);
+    auto& side = sides[seat->arm] = {.launches = earlier.launches, .windows = earlier.windows};
+    sampler_for(*seat->job, seat->prepared)->add_launch(*seat->job, seat->samples, side);
+  }
+  return pairs_of(sides[Arm::today], sides[Arm::old]);
+}
+
+// The running estimate is over the earlier launches and this one.
+void Launch::announce(Job& job) {
+  std::map<Arm, double> steps;
+  for (const auto& seat : seats_) {
+    if (seat.job != &job || seat.samples.empty()) continue;
+    const auto& launches = job.measurement(seat.arm).launches;
+    auto logs = log_medians(LaunchSpan(launches).first(std::min(number_, launches.size())));
+    logs.push_back(std::log(seat.typical_step()));
+    steps[seat.arm] = std::exp(trimmed_mean(std::move(logs)).centre);
+  }
+  if (!steps.contains(Arm::today)) return;
+  job.estimate = format_seconds(steps[Arm::today]) + " a step";
+  if (steps.contains(Arm::old))
+    job.estimate += ", " + format_ratio(steps[Arm::today] / steps[Arm::old]) + " the old code's";
+  moved_(job);
 }
 
 }  // namespace trainbench

@@ -1,38 +1,68 @@
-// One launch of a set of cases: fresh processes, one running at a time, in alternation.
+// One launch of a group of cases: fresh processes, one running at a time, in short turns.
 #pragma once
 
 #include <functional>
-#include <random>
 #include <vector>
 
-#include "runners/schedule/job.hpp"
 #include "runners/schedule/pool.hpp"
+#include "runners/stats/launches.hpp"
 
 namespace trainbench {
 
-class Launcher {
+using Jobs = std::vector<Job*>;
+
+struct LaunchOptions {
+  bool records_training = false;  // A script then reports its losses and its weights.
+  // Whether a paired case should take more turns, given its launches up to now.
+  std::function<bool(const Job&, const Pairs&)> needs_turns;
+  // Hears of a side whose turns are over, while its process is still live.
+  std::function<void(Job&, Arm)> after_turns = [](Job&, Arm) {};
+};
+
+// A fault, and where it was met.
+struct JobFault {
+  Job* job;
+  Arm arm;
+  Fault fault;
+};
+
+class Launch {
  public:
-  explicit Launcher(const std::optional<Gpu>& gpu);
+  // The turns may take `allowance` in all. `moved` hears of each job whose estimate has changed.
+  Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
+         std::function<void(const Job&)> moved);
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+  ~Launch();
 
-  // Adds a launch to every job, or ends it with the fault that it met. `starting` hears of each
-  // group before it is measured.
-  void launch(const std::vector<Job*>& jobs, const std::function<void(const Job&)>& starting);
+  // Adds a launch to every job. If it throws, such as a JobFault, the jobs are as they were.
+  void run();
 
+  // Whether several sides were live at once, so that a fault may be one of memory.
+  [[nodiscard]] bool is_shared() const { return !alone_; }
   [[nodiscard]] Seconds time_in_steps() const { return time_in_steps_; }
 
  private:
   struct Seat;
-  struct SeatFault;
+  using Seats = std::vector<Seat*>;
 
-  void measure_group(std::vector<Job*> jobs, Pool& pool);
-  void alternate(const std::vector<Seat*>& seats, Pool& pool);
-  void choose_window(const std::vector<Seat*>& seats, Job& job, Pool& pool);
-  void take_sample(Seat& seat, Pool& pool);
+  void start(const Seats& seats);
+  void alternate(Seats seats);
+  std::int64_t next_turn(const Seats& own, std::size_t round, Seconds left);
+  void take_turn(Seat& seat, std::int64_t steps);
+  void finish(Seat& seat);
+  void announce(Job& job);
+  [[nodiscard]] Pairs pairs_so_far(const Seats& own) const;
+  Reply ask(Seat& seat, Request request, Seconds expected = {});
 
-  std::optional<Gpu> gpu_;
-  std::uint64_t memory_limit_;
-  std::size_t max_live_workers_;
-  std::mt19937 random_{std::random_device{}()};
+  Jobs jobs_;
+  Pool& pool_;
+  const LaunchOptions& options_;
+  Seconds allowance_;
+  std::function<void(const Job&)> moved_;
+  std::size_t number_;
+  bool alone_;
+  std::vector<Seat> seats_;
   Seconds time_in_steps_{};
 };
 

@@ -92,11 +92,12 @@ void add_cases(Plan& plan, Side& side, const Selection& selection) {
     const auto by_default = expand(*suite, selection.scale);
     const std::set<CaseKey> defaults(by_default.begin(), by_default.end());
     for (const auto& key : keys) {
-      auto& job = plan.jobs.emplace_back(Job{.result = blank_result(side, *suite, key),
-                                             .suite = suite,
-                                             .today = &side,
-                                             .process = process_of(*suite, key),
-                                             .alone = !side.greeting.pausable});
+      auto& job = plan.jobs.emplace_back(
+          Job{.result = blank_result(side, *suite, key),
+              .suite = suite,
+              .today = &side,
+              .process = process_of(*suite, key),
+              .alone = !side.greeting.pausable || !side.greeting.fits_twice});
       job.result.custom = !defaults.contains(key);
       plan.selected.insert(job.result.id);
     }

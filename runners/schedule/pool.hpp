@@ -1,11 +1,12 @@
-// The workers that are live during one launch.
+// The workers that are live. Only an Experiment has one.
 #pragma once
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 
-#include "runners/schedule/side.hpp"
+#include "runners/schedule/job.hpp"
 
 namespace trainbench {
 
@@ -13,49 +14,41 @@ class Pool {
  public:
   using Key = std::pair<Side*, std::string>;  // a side, and its process-wide settings
 
-  // Ends every other worker. Those that are missing start with this seed: all at the same time,
-  // except that one whose start is its set-up waits until it is asked for.
-  void keep_only(const std::set<Key>& keys, std::size_t seed) {
-    seed_ = seed;
-    std::erase_if(workers_, [&](const auto& entry) { return !keys.contains(entry.first); });
-    for (const auto& key : keys) {
-      if (!key.first->program.manner.sets_up_at_start) (*this)[key];
-    }
-  }
+  static Key key_of(const Job& job, Arm arm) { return {job.side(arm), job.process}; }
 
-  // Saves a start, where the side has a spare launch. Its set-up was not like any other's, so
-  // nothing that is timed may use it.
-  void adopt_spare(const Key& key) {
-    auto& side = *key.first;
-    if (!side.spare || Clock::now() > side.spare_until || workers_.contains(key)) return;
-    check_unchanged(side);
-    side.spare->report_to(side.loaded);
-    workers_.emplace(key, std::move(side.spare));
-  }
+  // Readies these workers, with this seed. Others end if the room is needed, or if these are to be
+  // `exclusive`. Missing ones start at the same time, except that one whose start is its set-up
+  // waits until it is asked for.
+  void open(const std::set<Key>& keys, std::size_t seed, bool exclusive);
 
+  void close(const Key& key) { workers_.erase(key); }
   void clear() { workers_.clear(); }
 
-  Worker& operator[](const Key& key) {
-    if (!workers_.contains(key)) {
-      auto& side = *key.first;
-      check_unchanged(side);
-      side.spare.reset();
-      auto program = side.program;
-      program.command.variables[seed_variable] = std::to_string(seed_);
-      workers_.emplace(key, std::make_shared<Worker>(std::move(program), side.loaded));
-    }
-    return *workers_.at(key);
+  // The seed of that worker, if it is live.
+  [[nodiscard]] std::optional<std::size_t> seed_of(const Key& key) const;
+  Worker& operator[](const Key& key);
+
+  // It returns the deadline that held before.
+  Clock::time_point set_deadline(Clock::time_point deadline) {
+    return std::exchange(deadline_, deadline);
   }
 
-  [[nodiscard]] std::uint64_t resident_bytes() const {
-    std::uint64_t total = 0;
-    for (const auto& [key, worker] : workers_) total += worker->resident_bytes();
-    return total;
-  }
+  [[nodiscard]] std::size_t size() const { return workers_.size(); }
+  [[nodiscard]] bool is_short_of_memory() const;
+
+  static constexpr std::size_t most_workers = 12;
 
  private:
-  std::map<Key, std::shared_ptr<Worker>> workers_;
+  struct Launch {
+    std::unique_ptr<Worker> worker;
+    std::size_t seed = 0;
+  };
+
+  [[nodiscard]] std::unique_ptr<Worker> start(Side& side) const;
+
+  std::map<Key, Launch> workers_;
   std::size_t seed_ = 0;
+  Clock::time_point deadline_ = Clock::time_point::max();
 };
 
 }  // namespace trainbench

@@ -1,33 +1,68 @@
 #include "runners/schedule/sampler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 namespace trainbench {
 namespace {
 
+// A step or a window of this many seconds is taken once a turn, and may be a launch's only turn.
+constexpr double long_step = 1;
+
+std::vector<double> seconds_of(const std::vector<Sample>& samples) {
+  std::vector<double> seconds(samples.size());
+  std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
+  return seconds;
+}
+
+std::int64_t steps_in(const std::vector<std::int64_t>& turns) {
+  return std::reduce(turns.begin(), turns.end());
+}
+
 // Any window of steps is like any other, so it need only last long enough to be timed.
 class Windows : public Sampler {
  public:
-  Windows(const ScaleSpec& scale, const Prepared& prepared) : scale_(scale), prepared_(prepared) {}
+  explicit Windows(const Prepared& prepared) : prepared_(prepared) {}
 
-  [[nodiscard]] Pace choose_pace(const Trial& trial) const override {
-    constexpr double max_rounds = 6;
+  [[nodiscard]] std::int64_t next_turn(Job& job, const Turns& turns) const override {
+    if (job.rounds == 0) choose_window(job, turns);
+    const auto window = job.result.window;
+    const auto round = static_cast<std::int64_t>(turns.round);
+    const double lasts = turns.slowest * static_cast<double>(window);
+    if (round == 0) return window;
+    if (Seconds(lasts) > turns.left) return 0;
+    if (!turns.undecided) return round < job.rounds ? window : 0;
+    // Another turn costs less than another launch, so an undecided pair goes on for longer.
+    if (round < std::min(job.rounds, least_paired_rounds)) return window;
+    const bool affordable =
+        round < most_paired_rounds &&
+        (round < 4 || lasts * static_cast<double>(round) < 4 * job.scale().launch_seconds);
+    return affordable && turns.undecided() ? window : 0;
+  }
+
+ private:
+  static constexpr double most_rounds = 12;
+  static constexpr std::int64_t least_paired_rounds = 6;
+  static constexpr std::int64_t most_paired_rounds = 60;
+
+  void choose_window(Job& job, const Turns& turns) const {
+    const auto& scale = job.scale();
     for (auto window = whole_periods(1, prepared_);;) {
-      const double step = trial(window);
+      const double step = turns.trial(window);
       const double lasted = step * static_cast<double>(window);
-      const auto longer = whole_periods(scale_.window_seconds / step, prepared_);
-      if (lasted >= 0.7 * scale_.window_seconds || longer <= window) {
-        const double rounds = std::clamp(scale_.launch_seconds / lasted, 1.0, max_rounds);
-        return {.window = window, .rounds = static_cast<std::int64_t>(rounds)};
+      const auto longer = whole_periods(scale.window_seconds / step, prepared_);
+      if (lasted >= 0.7 * scale.window_seconds || longer <= window) {
+        job.result.window = window;
+        job.rounds =
+            static_cast<std::int64_t>(std::clamp(scale.launch_seconds / lasted, 1.0, most_rounds));
+        return;
       }
       window = longer;
     }
   }
 
- private:
-  const ScaleSpec& scale_;
   const Prepared& prepared_;
 };
 
@@ -36,8 +71,9 @@ class Fastest : public Windows {
  public:
   using Windows::Windows;
 
-  void add_launch(const std::vector<Sample>& samples, Measurement& side) const override {
-    side.launches.push_back({std::ranges::min_element(samples, {}, &Sample::seconds)->seconds});
+  void add_launch(const Job&, const std::vector<Sample>& samples,
+                  Measurement& side) const override {
+    side.launches.push_back({std::ranges::min(side.windows.emplace_back(seconds_of(samples)))});
   }
 };
 
@@ -46,12 +82,14 @@ class WholeJob : public Sampler {
  public:
   explicit WholeJob(const Prepared& prepared) : prepared_(prepared) {}
 
-  [[nodiscard]] Pace choose_pace(const Trial&) const override {
-    return {.window = whole_periods(1, prepared_), .rounds = prepared_.windows};
+  [[nodiscard]] std::int64_t next_turn(Job& job, const Turns& turns) const override {
+    job.result.window = whole_periods(1, prepared_);
+    return std::cmp_less(turns.round, prepared_.windows) ? job.result.window : 0;
   }
 
-  void add_launch(const std::vector<Sample>& samples, Measurement& side) const override {
-    Sampler::add_launch(samples, side);
+  void add_launch(const Job& job, const std::vector<Sample>& samples,
+                  Measurement& side) const override {
+    Sampler::add_launch(job, samples, side);
     side.job_steps = prepared_.windows * side.window;
   }
 
@@ -60,55 +98,92 @@ class WholeJob : public Sampler {
 };
 
 // Steps differ, as a script's do, so every launch covers the same ones. Its time is their mean,
-// because a median of the windows would hide periodic costs.
+// because a median of the turns would hide periodic costs.
 class Stretch : public Sampler {
  public:
-  Stretch(std::int64_t steps, const Prepared& prepared)
-      : steps_(steps), least_window_(std::max<std::int64_t>(1, prepared.queue_steps)) {}
+  explicit Stretch(const Prepared& prepared)
+      : queue_steps_(std::max<std::int64_t>(1, prepared.queue_steps)) {}
 
-  [[nodiscard]] Pace choose_pace(const Trial&) const override {
-    auto rounds = std::clamp<std::int64_t>(steps_ / least_window_, 1, 20);
-    while (steps_ % rounds != 0) --rounds;
-    return {.window = steps_ / rounds, .rounds = rounds};
+  [[nodiscard]] std::int64_t next_turn(Job& job, const Turns& turns) const override {
+    if (turns.round < job.turns.size()) return job.turns[turns.round];
+    const auto done = steps_in(job.turns);
+    const auto stop = job.steps > 0 ? job.steps : next_stop(done, turns);
+    if (stop <= done) {
+      job.steps = done;
+      return 0;
+    }
+    // Nothing is known of the first step's length. On a device it needs a second to overlap with.
+    auto least = std::min<std::int64_t>(queue_steps_, 2);
+    auto steps = least;
+    if (turns.fastest > 0) {
+      const auto lasting = [&](double seconds) {
+        return static_cast<std::int64_t>(std::ceil(std::min(seconds / turns.fastest, 1e9)));
+      };
+      const auto whole = job.steps > 0 ? job.steps : usual_stops.back();
+      least = std::min(queue_steps_, lasting(long_step));
+      steps = std::max(
+          {std::min(lasting(turn_seconds), whole / least_turns), whole / most_turns, least});
+    }
+    if (stop - done < steps + least) steps = stop - done;
+    job.result.window = std::max(job.result.window, steps);
+    return job.turns.emplace_back(steps);
   }
 
-  void add_launch(const std::vector<Sample>& samples, Measurement& side) const override {
-    auto& windows = side.windows.emplace_back();
-    for (const auto& sample : samples) windows.push_back(sample.seconds);
+  void add_launch(const Job& job, const std::vector<Sample>& samples,
+                  Measurement& side) const override {
+    auto& windows = side.windows.emplace_back(seconds_of(samples));
+    side.turn_steps = job.turns;
     const auto& coverage = samples.back().coverage;
     if (!coverage) {
-      const double sum = std::reduce(windows.begin(), windows.end());
-      side.launches.push_back({sum / static_cast<double>(samples.size())});
+      const double sum = std::inner_product(windows.begin(), windows.end(), job.turns.begin(), 0.0);
+      const auto steps = std::reduce(job.turns.begin(), job.turns.begin() + std::ssize(windows));
+      side.launches.push_back({sum / static_cast<double>(steps)});
       return;
     }
     side.launches.push_back({coverage->mean_seconds});
+    // A script that ended just after a turn took no step in the next one.
+    const auto before_last =
+        std::reduce(job.turns.begin(), job.turns.begin() + std::ssize(windows) - 1);
+    if (coverage->steps() <= before_last) windows.pop_back();
+    const bool ended = side.coverage && side.coverage->ended;
     if (!side.coverage || coverage->steps() <= side.coverage->steps()) side.coverage = coverage;
-    if (!side.profile || !side.profile->coverage || !side.profile->coverage->ended) return;
-    side.coverage->ended = true;
-    side.job_steps = coverage->steps();
+    side.coverage->ended |= ended;
+    if (side.coverage->ended) side.job_steps = side.coverage->steps();
   }
 
  private:
-  std::int64_t steps_;
-  std::int64_t least_window_;
+  static constexpr double turn_seconds = 0.1;
+  static constexpr std::int64_t least_turns = 20;
+  static constexpr std::int64_t most_turns = 400;
+  static constexpr Seconds usual_length{20};
+  // Stopping only at round numbers makes two runs cover the same steps, so that they compare.
+  static constexpr std::array<std::int64_t, 6> usual_stops{2, 5, 10, 20, 50, 100};
+
+  static std::int64_t next_stop(std::int64_t done, const Turns& turns) {
+    const auto* next = std::ranges::upper_bound(usual_stops, done);
+    if (next == usual_stops.end()) return done;
+    const auto lasting = [&](std::int64_t steps) {
+      return Seconds(turns.slowest * static_cast<double>(steps));
+    };
+    if (done == 1 && lasting(1) > turns.left) return done;
+    if (std::ranges::count(usual_stops, done) == 0) return *next;
+    return lasting(*next) <= usual_length && lasting(*next - done) <= turns.left ? *next : done;
+  }
+
+  std::int64_t queue_steps_;
 };
 
 }  // namespace
 
-void Sampler::add_launch(const std::vector<Sample>& samples, Measurement& side) const {
-  auto& launch = side.launches.emplace_back();
-  for (const auto& sample : samples) launch.push_back(sample.seconds);
+void Sampler::add_launch(const Job&, const std::vector<Sample>& samples, Measurement& side) const {
+  side.launches.push_back(seconds_of(samples));
 }
 
 std::unique_ptr<Sampler> sampler_for(const Job& job, const Prepared& prepared) {
-  constexpr std::int64_t usual_stretch = 100;
   if (prepared.windows > 0) return std::make_unique<WholeJob>(prepared);
-  if (job.steps > 0) return std::make_unique<Stretch>(job.steps, prepared);
-  if (job.suite->sampling == Sampling::stretch)
-    return std::make_unique<Stretch>(usual_stretch, prepared);
-  if (job.suite->sampling == Sampling::fastest)
-    return std::make_unique<Fastest>(job.scale(), prepared);
-  return std::make_unique<Windows>(job.scale(), prepared);
+  if (job.is_stretch()) return std::make_unique<Stretch>(prepared);
+  if (job.suite->sampling == Sampling::fastest) return std::make_unique<Fastest>(prepared);
+  return std::make_unique<Windows>(prepared);
 }
 
 std::int64_t whole_periods(double steps, const Prepared& prepared) {
@@ -116,6 +191,14 @@ std::int64_t whole_periods(double steps, const Prepared& prepared) {
   const auto wanted =
       std::max<std::int64_t>(std::llround(std::min(steps, longest)), prepared.min_steps);
   return (wanted + prepared.period - 1) / prepared.period * prepared.period;
+}
+
+void settle_stretch(Job& job) {
+  if (!job.result.coverage || job.turns.empty()) return;
+  job.steps = std::min(job.result.coverage->steps(), steps_in(job.turns));
+  while (steps_in(job.turns) - job.turns.back() >= job.steps) job.turns.pop_back();
+  job.turns.back() -= steps_in(job.turns) - job.steps;
+  job.result.turn_steps = job.turns;
 }
 
 }  // namespace trainbench

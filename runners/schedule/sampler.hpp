@@ -1,4 +1,4 @@
-// The ways of cutting a launch into samples. A new way is one more Sampler.
+// The ways of cutting a launch into turns, and of summing those turns up.
 #pragma once
 
 #include <functional>
@@ -8,28 +8,38 @@
 
 namespace trainbench {
 
-struct Pace {
-  std::int64_t window = 0;  // steps in a sample
-  std::int64_t rounds = 0;  // samples in a launch
+// How far the launch of one case has come.
+struct Turns {
+  std::size_t round = 0;  // the turns that each side has had
+  // Seconds a step, on the fastest and on the slowest side. They are 0 before the first turn.
+  double fastest = 0;
+  double slowest = 0;
+  Seconds left = Seconds::max();  // that each side may still spend
+  // Whether the verdict would gain from more turns. It is empty where no old side is live.
+  std::function<bool()> undecided;
+  // Takes a first turn of this many steps on each side, and gives the fastest side's step.
+  std::function<double(std::int64_t steps)> trial;
 };
 
 class Sampler {
  public:
-  // Takes one sample of this many steps from each side, and gives the faster side's step.
-  using Trial = std::function<double(std::int64_t window)>;
-
   virtual ~Sampler() = default;
 
-  // The samples of the last trial, if there is any, become the first round.
-  [[nodiscard]] virtual Pace choose_pace(const Trial& trial) const = 0;
+  // The steps of the next turn, or 0 if the launch is complete. It keeps its choices in the job, so
+  // that later launches make the same ones. The last trial, if there is any, is the first turn.
+  [[nodiscard]] virtual std::int64_t next_turn(Job& job, const Turns& turns) const = 0;
 
   // Adds what one launch showed.
-  virtual void add_launch(const std::vector<Sample>& samples, Measurement& side) const;
+  virtual void add_launch(const Job& job, const std::vector<Sample>& samples,
+                          Measurement& side) const;
 };
 
 std::unique_ptr<Sampler> sampler_for(const Job& job, const Prepared& prepared);
 
 // The smallest window of at least this length that the workload allows.
 std::int64_t whole_periods(double steps, const Prepared& prepared);
+
+// Has later launches of a stretch stop where today's first one did.
+void settle_stretch(Job& job);
 
 }  // namespace trainbench

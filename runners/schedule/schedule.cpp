@@ -10,130 +10,173 @@
 namespace trainbench {
 namespace {
 
-constexpr std::size_t launches_for_an_interval = 2;
-
 std::optional<double> median_if_any(const std::vector<double>& values) {
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
-// Cases that may share a process follow each other.
-std::vector<Job*> by_process(std::vector<Job*> jobs) {
-  std::ranges::stable_sort(jobs, {}, &Job::process);
+bool is_running(const Job* job) { return job->result.status == Status::ok; }
+
+Jobs those_that(Jobs jobs, const std::function<bool(const Job*)>& hold) {
+  std::erase_if(jobs, std::not_fn(hold));
   return jobs;
+}
+
+void summarise_both_sides(Job& job) {
+  const auto& environment = job.today->origin.environment;
+  summarise(job.result, environment);
+  if (job.result.old) summarise(*job.result.old, environment);
+}
+
+std::string stage_of(const Jobs& jobs) {
+  const auto& first = *jobs.front();
+  const auto name =
+      first.suite->name == jobs.back()->suite->name ? first.suite->name : "every suite";
+  if (first.result.launches.empty()) return name + ": timing";
+  return fmt::format("{}: launch {}, for {}", name, first.result.launches.size() + 1,
+                     counted(jobs.size(), "case"));
 }
 
 }  // namespace
 
-Schedule::Schedule(const std::optional<Gpu>& gpu, Referee& referee, Listener listener)
-    : referee_(referee), listener_(std::move(listener)), launcher_(gpu) {}
+Schedule::Schedule(Experiment& experiment, std::function<Referee&(const Job&)> referee,
+                   Listener listener)
+    : experiment_(experiment), referee_(std::move(referee)), listener_(std::move(listener)) {}
 
-void Schedule::run(std::vector<Job>& jobs, const Budget& budget) {
+void Schedule::run(std::vector<Job>& jobs) {
+  Jobs all;
   std::vector<Jobs> suites;
   for (auto& job : jobs) {
     if (job.finished) continue;
     if (suites.empty() || suites.back().front()->suite->name != job.suite->name)
       suites.emplace_back();
-    suites.back().push_back(&job);
+    suites.back().push_back(all.emplace_back(&job));
   }
-  const auto start = Clock::now();
+  auto& budget = experiment_.budget();
+  // Only so can a budget be kept whatever the later suites cost. Otherwise each suite is taken to
+  // its end at once, in the processes that timed it.
+  if (budget.is_given()) {
+    time_first(all);
+    budget.end_required_work();
+    inspect(all);
+  }
   double waiting = 0;
   for (const auto& suite : suites) waiting += weight_of(suite.size());
   for (const auto& suite : suites) {
-    // Its share of what is left, so that one noisy suite cannot starve the later ones.
-    const auto now = Clock::now();
-    const auto share = (budget.total - (now - start)) * weight_of(suite.size()) / waiting;
+    budget.share_out(weight_of(suite.size()) / waiting);
     waiting -= weight_of(suite.size());
-    inspect_suite(suite);
-    time_suite(suite, now + std::chrono::duration_cast<Clock::duration>(share), budget.given);
+    settle(suite);
   }
+  experiment_.close();
 }
 
-void Schedule::inspect_suite(const Jobs& jobs) const {
-  Pool pool;
-  for (auto* job : by_process(jobs)) {
-    listener_.progress(job->suite->name + ": checking and profiling", job->result.id);
-    inspect(*job, pool);
-  }
+bool Schedule::launch(const Jobs& jobs, Priority priority) {
+  // A script is counted at once. Its next steps are waiting, and its launch may soon have to end.
+  const auto count_a_script = [&](Job& job, Arm arm) {
+    const bool done = arm == Arm::old ? job.old_inspected : job.inspected;
+    if (!job.is_stretch() || done || job.side(arm) == nullptr || !is_running(&job)) return;
+    experiment_.budget().end_required_work();
+    experiment_.inspect(job, arm, true);
+  };
+  return experiment_.time(
+      jobs, stage_of(jobs), priority,
+      {.records_training = true,
+       .needs_turns = [&](const Job& job,
+                          const Pairs& pairs) { return referee_(job).wants_turns(job, pairs); },
+       .after_turns = count_a_script});
 }
 
-void Schedule::settle_old_sides(const Jobs& jobs) {
+void Schedule::time_first(const Jobs& jobs) {
+  const auto untimed = those_that(
+      jobs, [](const Job* job) { return is_running(job) && job->result.launches.empty(); });
+  if (untimed.empty()) return;
+  launch(untimed, Priority::required);
+  for (auto* job : untimed) summarise_both_sides(*job);
+  listener_.checkpoint();
+}
+
+// Each case's checks and counts come before the next case's, so that a short budget leaves whole
+// answers. The old sides follow in passes, so that the recounts of one pass share a launch.
+void Schedule::inspect(const Jobs& jobs) {
+  for (auto* job : jobs) {
+    if (is_running(job) && !job->inspected) experiment_.inspect(*job, Arm::today, true);
+  }
   for (bool asked = true; std::exchange(asked, false);) {
-    Pool pool;  // a fresh launch for each pass, so that a recount is one
-    for (auto* job : by_process(jobs)) {
-      const auto inspection = referee_.doubts_about_old_side(*job);
+    for (auto* job : jobs) {
+      const auto inspection = referee_(*job).doubts_about_old_side(*job);
       if (!inspection) continue;
-      listener_.progress(job->suite->name + ": profiling the old code", job->result.id);
-      inspect_old(*job, *inspection, pool);
       asked = true;
+      if (!job->old_inspected) {
+        experiment_.inspect(*job, Arm::old, inspection->checks);
+      } else if (!experiment_.recount(*job, Arm::old)) {
+        job->result.old.value().cut_short = true;
+      }
     }
+  }
+}
+
+void Schedule::settle(Jobs jobs) {
+  auto out_of_time = std::optional<Priority>();  // Launches up to this priority no longer fit.
+  while (!jobs.empty()) {
+    time_first(jobs);
+    inspect(jobs);
+    std::map<Priority, Jobs> wanted;
+    Jobs timed;
+    for (auto* job : jobs) {
+      summarise_both_sides(*job);
+      // A job loses its launches when its old side is replaced.
+      const auto priority = !is_running(job)               ? std::nullopt
+                            : job->result.launches.empty() ? Priority::required
+                                                           : referee_(*job).wants_launch(*job);
+      (priority > out_of_time ? wanted[priority.value()] : timed).push_back(job);
+    }
+    for (auto* job : timed) explain(*job);
+    settle_counts(timed);
+    for (auto* job : timed) {
+      settle_training(*job);
+      finish(*job);
+    }
+    listener_.checkpoint();
+    std::erase_if(jobs, [](const Job* job) { return job->finished; });
+    if (jobs.empty() || wanted.contains(Priority::required)) continue;
+    // The cases go on together, until the budget stops the least urgent of them.
+    const auto least = wanted.begin()->first;
+    if (!launch(jobs, least)) out_of_time = least;
   }
 }
 
 void Schedule::settle_counts(Jobs jobs) {
-  while (true) {
-    std::erase_if(jobs, [&](const Job* job) {
-      return job->result.status != Status::ok || !referee_.wants_recount(*job);
-    });
-    if (jobs.empty()) return;
-    Pool pool;
-    for (auto* job : by_process(jobs)) {
-      listener_.progress(job->suite->name + ": counting again", job->result.id);
-      recount(*job, pool);
-    }
-  }
-}
-
-void Schedule::settle_training(Job& job) const {
-  while (job.result.status == Status::ok && !job.twin_failed) {
-    const auto rounding = referee_.wants_twin(job);
-    if (!rounding) return;
-    listener_.progress(job.suite->name + ": telling a change from rounding", job.result.id);
-    launch_twin(job, *rounding);
-  }
-}
-
-void Schedule::time_suite(Jobs jobs, Clock::time_point deadline, bool budget_given) {
-  const auto& suite = jobs.front()->suite->name;
-  Clock::duration last_launch{};
-  while (true) {
-    settle_old_sides(jobs);
-    for (auto* job : jobs) {
-      settle_training(*job);
-      summarise(job->result);
-      if (job->result.old) summarise(*job->result.old);
-    }
-    const bool out_of_time = Clock::now() + last_launch > deadline;
-    Jobs timed;
+  while (!jobs.empty()) {
     std::erase_if(jobs, [&](Job* job) {
-      if (wants_launch(*job, out_of_time, budget_given)) return false;
-      timed.push_back(job);
-      return true;
+      if (!is_running(job) || !referee_(*job).wants_recount(*job)) return true;
+      const bool counted = experiment_.recount(*job, Arm::today);
+      if (counted && is_running(job) && job->old != nullptr && job->result.old.value().work)
+        experiment_.recount(*job, Arm::old);
+      return !counted;
     });
-    settle_counts(timed);
-    for (auto* job : timed) finish(*job);
-    listener_.checkpoint();
-    if (jobs.empty()) return;
-
-    const auto number = jobs.front()->result.launches.size() + 1;
-    const auto planned = referee_.planned_launches(*jobs.front());
-    const auto stage = number <= planned
-                           ? fmt::format("{}: launch {} of {}", suite, number, planned)
-                           : fmt::format("{}: launch {}, for {}", suite, number,
-                                         counted(jobs.size(), "undecided case"));
-    const auto start = Clock::now();
-    launcher_.launch(jobs, [&](const Job& job) { listener_.progress(stage, job.result.id); });
-    last_launch = Clock::now() - start;
   }
 }
 
-bool Schedule::wants_launch(const Job& job, bool out_of_time, bool budget_given) const {
-  if (job.result.status != Status::ok) return false;
-  const auto launches = job.result.launches.size();
-  const bool cut = out_of_time && budget_given && launches >= launches_for_an_interval;
-  if (launches < referee_.planned_launches(job) && !cut) return !referee_.is_settled(job);
-  const auto need = referee_.further_launch(job);
-  return need == Referee::Need::regardless ||
-         (need == Referee::Need::if_time_allows && !out_of_time);
+// The first twin is today's. The second is the old side's, where that runs.
+void Schedule::settle_training(Job& job) {
+  while (is_running(&job)) {
+    const auto rounding = referee_(job).wants_twin(job);
+    if (!rounding) return;
+    const auto& now = job.result;
+    const bool old = !now.twins.empty() && job.old != nullptr && now.old.value().training;
+    const auto arm = old ? Arm::old : Arm::today;
+    auto twin = experiment_.rehearse(job, arm, steps_covered(job.measurement(arm)),
+                                     {.rounding = *rounding, .seed = std::ssize(now.twins)});
+    if (!twin) return;
+    job.measurement(arm).twins.push_back(std::move(*twin));
+  }
+}
+
+void Schedule::explain(Job& job) {
+  const auto wanted = is_running(&job) ? referee_(job).wants_profile(job) : std::nullopt;
+  if (!wanted) return;
+  experiment_.profile(job, Arm::today, wanted->priority, wanted->focus);
+  if (wanted->of_both_sides && job.old != nullptr && is_running(&job))
+    experiment_.profile(job, Arm::old, wanted->priority, wanted->focus);
 }
 
 void Schedule::finish(Job& job) const {

@@ -6,7 +6,7 @@
 
 #include "runners/machine/gpu.hpp"
 #include "runners/record/record.hpp"
-#include "runners/schedule/worker.hpp"
+#include "runners/schedule/spare.hpp"
 
 namespace trainbench {
 
@@ -24,12 +24,13 @@ struct Side {
   std::map<std::filesystem::path, std::filesystem::file_time_type> written;
   std::filesystem::path checkout;     // of an old commit, if that is where it runs
   std::shared_ptr<Descriptor> lease;  // keeps its files in the cache while it is in use
-  // The launch that was surveyed, stopped. The untimed pass may use it in place of a new one.
-  std::shared_ptr<Worker> spare;
-  Clock::time_point spare_until = Clock::time_point::max();
+  Seconds start_time{};               // that the survey took
+  unsigned other_gpu_processes = 0;   // before any worker was live
+  std::shared_ptr<Spare> spare;
 };
 
-// Launches the program once, and has it read its data. Throws InputError if either fails.
+// Launches the program, and has it read its data. That launch becomes the spare.
+// Throws InputError if either fails.
 Side survey(const Program& program);
 
 // Throws InputError if a file of the side was replaced since the survey. Launches of two builds

@@ -69,7 +69,7 @@ std::uint64_t Worker::resident_bytes() const {
 }
 
 bool Worker::may_block_others() {
-  return std::ranges::any_of(process_.survey_tree(), holds_socket_or_lock, &TreeMember::pid);
+  return std::ranges::any_of(process_.survey_tree(), holds_lock, &TreeMember::pid);
 }
 
 Reply Worker::ask(const Request& request, Seconds expected) {
@@ -84,6 +84,7 @@ Reply Worker::ask(const Request& request, Seconds expected) {
     other = &delegate(reply.delegate);
     if (request.op == Op::prepare) delegated_[*request.key] = other;
   }
+  other->set_deadline(deadline_);
   auto reply = other->ask_itself(request, expected);
   if (reply.delegate.empty()) return reply;
   give_up({Status::error, "the worker broke the protocol: a delegate may not delegate"});
@@ -92,6 +93,7 @@ Reply Worker::ask(const Request& request, Seconds expected) {
 Reply Worker::ask_itself(const Request& request, Seconds expected) {
   greeting();
   idle_ = false;
+  stepped_ |= request.steps > 0;
   send(request);
   process_.resume();
   return await(request, program_.timeout + expected);
@@ -105,10 +107,11 @@ Worker& Worker::delegate(const std::vector<std::string>& words) {
     program.setup.device = greeting().environment.device;
     program.setup.threads = greeting().environment.threads;
     entry->second = std::make_unique<Worker>(std::move(program), *loaded_);
+    entry->second->set_deadline(deadline_);
     try {
       entry->second->greeting();
     } catch (const Fault& fault) {
-      if (fault.killed) throw;
+      if (fault.killed || fault.crashed) throw;
       entry->second.reset();
     }
   }
@@ -136,9 +139,15 @@ Reply Worker::hear(Op op, Seconds limit) {
                                           error.what(), line)});
     }
   };
-  const auto heard = process_.receive(limit, max_message_bytes, team_ ? &*team_ : nullptr);
+  const Seconds left = deadline_ - Clock::now();
+  const auto heard =
+      process_.receive(std::min(limit, left), max_message_bytes, team_ ? &*team_ : nullptr);
   if (const auto* line = std::get_if<std::string>(&heard)) return decoded(*line);
   const auto silence = std::get<Process::Silence>(heard);
+  if (silence == Process::Silence::timed_out && left < limit) {
+    process_.end(0s);
+    throw OutOfTime{};
+  }
   if (silence == Process::Silence::ended && op == Op::open && team_ && process_.wait(3s) == 0) {
     team_->attend();
     if (!team_->offer().empty()) return decoded(team_->offer());
@@ -158,7 +167,8 @@ Reply Worker::await(const Request& request, Seconds limit) {
   loaded_->insert(reply.loaded.begin(), reply.loaded.end());
   if (reply.greeting) loaded_->insert(reply.greeting->files.begin(), reply.greeting->files.end());
   if (ends_the_process(request, reply)) {  // only its exit status tells whether it ended well
-    process_.end(30s);
+    process_.end(std::clamp<Seconds>(deadline_ - Clock::now(), 0s, 30s));
+    ended_ = true;
     if (process_.status().value_or(0) == 0) return reply;
     give_up(
         {Status::error, fmt::format("{} exited with status {} after {} steps", program_.manner.noun,
@@ -216,7 +226,8 @@ void Worker::give_up_on(Process::Silence silence, Op op, Seconds limit) {
   }
   give_up({.status = Status::error,
            .message = fmt::format("{} crashed {} ({})", who, when, strsignal(signal)),
-           .killed = signal == SIGTERM});
+           .killed = signal == SIGTERM,
+           .crashed = signal != SIGTERM});
 }
 
 void Worker::give_up(Fault fault) {

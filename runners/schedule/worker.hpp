@@ -18,8 +18,12 @@ namespace trainbench {
 struct Fault {
   Status status;
   std::string message;
-  bool killed = false;  // by a signal that may have come from outside
+  bool killed = false;   // by a signal that may have come from outside
+  bool crashed = false;  // by a signal of its own making
 };
+
+// The deadline passed before a reply came. The worker has been ended, through no fault of its own.
+struct OutOfTime {};
 
 // How messages speak of a program, and how long it may take to greet.
 struct Manner {
@@ -56,6 +60,9 @@ class Worker {
   // For when what `loaded` is part of has moved.
   void report_to(Paths& loaded);
 
+  // Any wait that lasts beyond this throws OutOfTime.
+  void set_deadline(Clock::time_point deadline) { deadline_ = deadline; }
+
   // Waits for the worker to have started.
   const Greeting& greeting();
 
@@ -70,6 +77,10 @@ class Worker {
   [[nodiscard]] bool has_ranks() const { return team_ && team_->has_ranks(); }
 
   [[nodiscard]] bool may_block_others();
+
+  [[nodiscard]] bool has_ended() const { return ended_; }
+  // Whether it has been asked for steps. Those of a stretch can be taken only once.
+  [[nodiscard]] bool has_stepped() const { return stepped_; }
 
   // Of all its processes, as far as can be seen now.
   [[nodiscard]] double peak_bytes() {
@@ -94,7 +105,10 @@ class Worker {
   std::optional<Greeting> greeting_;
   Paths mapped_;
   std::uint64_t resident_bytes_ = 0;
+  Clock::time_point deadline_ = Clock::time_point::max();
   bool idle_ = false;
+  bool ended_ = false;
+  bool stepped_ = false;
   std::map<std::vector<std::string>, std::unique_ptr<Worker>> delegates_;  // null if it failed
   std::map<CaseKey, Worker*> delegated_;                                   // the prepared cases
 };

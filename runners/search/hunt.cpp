@@ -32,6 +32,12 @@ double noise_of_a_probe(const std::vector<double>& log_ratios) {
   return std::max(least, trimmed_mean(log_ratios).standard_error * std::sqrt(log_ratios.size()));
 }
 
+Estimate size_of_the_whole(const std::vector<double>& log_ratios) {
+  if (log_ratios.size() >= usual_pairs) return trimmed_mean(log_ratios);
+  return moderated_mean({.log_ratios = log_ratios},
+                        {.turn = 0, .launch = noise_of_a_probe(log_ratios)});
+}
+
 Hunt::Hunt(const Ancestry& ancestry, Witness& witness, double smallest, double noise)
     : ancestry_(ancestry),
       witness_(witness),

@@ -37,6 +37,10 @@ struct Step {
 // Its standard deviation, from launches of one pair.
 double noise_of_a_probe(const std::vector<double>& log_ratios);
 
+// The bad end over the good one. The gate may have stopped after too few pairs for an error of
+// their own.
+Estimate size_of_the_whole(const std::vector<double>& log_ratios);
+
 class Hunt {
  public:
   // `smallest` and `noise` are as in Slowdown.

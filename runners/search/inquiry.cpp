@@ -171,7 +171,7 @@ Inquiry::Steps Inquiry::follow_noisy(const CaseResult& result, const Verdict& ve
                                      std::vector<Node> suspects, Bisection& found) {
   const auto log_ratios = log_ratios_in(result, verdict.metric);
   if (log_ratios.empty()) return {};
-  std::optional whole = trimmed_mean(log_ratios);
+  std::optional whole = size_of_the_whole(log_ratios);
   const double smallest = threshold_for(result, verdict.metric);
   Measurer measurer(*this, result, verdict.metric);
   Hunt hunt(ancestry_, measurer, smallest, noise_of_a_probe(log_ratios));
@@ -207,8 +207,8 @@ Culprit Inquiry::describe(const CaseResult& result, const Metric& metric, const 
   for (const auto node : step.untested) culprit.untested.push_back(ancestry_.hash(node));
   const double margin = metric.kind == MetricKind::count ? 0 : step.size.margin(0.025);
   try {
-    const auto& before = rig_.inspected(result, step.parent);
-    const auto& after = rig_.inspected(result, step.commit);
+    const auto& before = rig_.profiled(result, step.parent);
+    const auto& after = rig_.profiled(result, step.commit);
     const auto time = metric.kind == MetricKind::time ? std::optional(culprit.ratio) : std::nullopt;
     culprit.cause = explain_difference(before, after, metric.name, time);
     if (const auto line = slowed_line(before, after, time)) culprit.location = line->location;

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "runners/gate/judge.hpp"
-#include "runners/schedule/inspect.hpp"
 #include "runners/text/error.hpp"
 
 namespace trainbench {
 
 Rig::Rig(const RunRequest& request, const Ancestry& ancestry, const Narrator& narrator)
-    : request_(request), ancestry_(ancestry), narrator_(narrator) {}
+    : request_(request), ancestry_(ancestry), narrator_(narrator), experiment_(narrator) {}
 
 Job Rig::job_at(const CaseResult& like, Node commit) {
   const auto& target = request_.target;
@@ -25,6 +24,7 @@ Job Rig::job_at(const CaseResult& like, Node commit) {
   const auto* kind = std::ranges::find_if(target.kinds, holds_it)->get();
   try {
     if (!sides_.contains({kind, commit})) {
+      experiment_.close();
       narrator_.show(fmt::format("preparing commit {:.12}", ancestry_.hash(commit)), "");
       sides_[{kind, commit}] =
           kind->open_commit(ancestry_.hash(commit), target.setup, target.timeout);
@@ -34,6 +34,7 @@ Job Rig::job_at(const CaseResult& like, Node commit) {
     if (auto why = incomparability(like, jobs.front().result); !why.empty())
       throw Breakage{commit, std::move(why)};
     jobs.front().steps = steps_covered(like);
+    jobs.front().counted = steps_counted(like);
     return jobs.front();
   } catch (const InputError& error) {
     throw Breakage{commit, error.what()};
@@ -44,13 +45,20 @@ const CaseResult& Rig::inspected(const CaseResult& like, Node commit) {
   if (!inspected_.contains({like.id, commit})) {
     auto job = job_at(like, commit);
     narrator_.show(fmt::format("counting the work of {:.12}", ancestry_.hash(commit)), like.id);
-    Pool pool;
-    inspect(job, pool);
-    inspected_[{like.id, commit}] = job.result;
+    experiment_.close();
+    experiment_.inspect(job, Arm::today, true);
+    inspected_[{like.id, commit}] = job;
   }
-  const auto& result = inspected_.at({like.id, commit});
+  const auto& result = inspected_.at({like.id, commit}).result;
   if (result.status != Status::ok) throw Breakage{commit, result.message};
   return result;
+}
+
+const CaseResult& Rig::profiled(const CaseResult& like, Node commit) {
+  if (const auto& profile = inspected(like, commit).profile; profile && profile->counts_only)
+    experiment_.profile(inspected_.at({like.id, commit}), Arm::today, Priority::evidence,
+                        Focus::timed_steps);
+  return inspected(like, commit);
 }
 
 CaseResult Rig::alternated(const CaseResult& like, Node commit, Node reference) {
@@ -62,14 +70,12 @@ CaseResult Rig::alternated(const CaseResult& like, Node commit, Node reference) 
     pairs_[key] = job;
   }
   auto& job = pairs_.at(key);
-  if (!launcher_) launcher_.emplace(job.today->gpu);
-  narrator_.show(fmt::format("timing {:.12} against {:.12}, launch {}", ancestry_.hash(commit),
-                             ancestry_.hash(reference), job.result.launches.size() + 1),
-                 like.id);
-  launcher_->launch({&job}, [](const Job&) {});
+  experiment_.time({&job},
+                   fmt::format("timing {:.12} against {:.12}, launch {}", ancestry_.hash(commit),
+                               ancestry_.hash(reference), job.result.launches.size() + 1));
   if (job.result.status != Status::ok) throw Breakage{commit, job.result.message};
   if (job.old == nullptr) throw Breakage{reference, job.result.old.value().message};
-  if (const auto& covered = job.result.coverage; covered && covered->steps() < job.steps)
+  if (const auto& covered = job.result.coverage; covered && covered->steps() < steps_covered(like))
     throw Breakage{commit, "it ends sooner than the bad end does"};
   return job.result;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runners/run/request.hpp"
-#include "runners/schedule/launch.hpp"
 #include "runners/search/ancestry.hpp"
 
 namespace trainbench {
@@ -19,8 +18,10 @@ class Rig {
   Rig(const RunRequest& request, const Ancestry& ancestry, const Narrator& narrator);
 
   // `like` is the case as the bad end ran it.
-  // The result has its work counts and its profile, and no timing.
+  // The result has its work counts, and no timing.
   const CaseResult& inspected(const CaseResult& like, Node commit);
+  // The same, with a profile of the steps that are timed.
+  const CaseResult& profiled(const CaseResult& like, Node commit);
   // With one launch, and one of `reference` as its old side.
   CaseResult alternated(const CaseResult& like, Node commit, Node reference);
 
@@ -31,9 +32,9 @@ class Rig {
   const Ancestry& ancestry_;
   const Narrator& narrator_;
   std::map<std::pair<const Kind*, Node>, Side> sides_;
-  std::map<std::pair<std::string, Node>, CaseResult> inspected_;
+  std::map<std::pair<std::string, Node>, Job> inspected_;
   std::map<std::tuple<std::string, Node, Node>, Job> pairs_;
-  std::optional<Launcher> launcher_;
+  Experiment experiment_;
 };
 
 }  // namespace trainbench

@@ -6,7 +6,6 @@
 
 #include "runners/diagnose/findings.hpp"
 #include "runners/gate/same_training.hpp"
-#include "runners/schedule/inspect.hpp"
 #include "runners/schedule/summary.hpp"
 #include "runners/text/error.hpp"
 
@@ -45,7 +44,7 @@ std::vector<std::string> Entry::names() const {
 
 Track::Track(const Script& script, const Target& target, std::int64_t steps,
              const Narrator& narrator)
-    : narrator_(narrator), side_(open_plain(script, target, narrator)), launcher_(side_.gpu) {
+    : narrator_(narrator), side_(open_plain(script, target, narrator)), experiment_(narrator) {
   if (offers().empty())
     throw InputError(
         "the levers of `bench tune` are for PyTorch, and {} does not use it; try `bench explain`",
@@ -56,19 +55,29 @@ Track::Track(const Script& script, const Target& target, std::int64_t steps,
   suites_ = plan.suites;
   job_ = plan.jobs.front();
   job_.steps = steps;
-  narrator_.show("finding out where the time goes", "");
-  Pool pool;
-  inspect(job_, pool);
-  if (job_.result.status != Status::ok)
-    throw InputError("{} cannot be tuned: {}", side_.origin.command, job_.result.message);
+  experiment_.time({&job_}, "finding out where the time goes");
+  if (job_.result.status == Status::ok) experiment_.inspect(job_, Arm::today, true);
+  if (job_.result.status == Status::ok) experiment_.profile(job_, Arm::today, Priority::evidence);
+  experiment_.close();
+  if (job_.result.status != Status::ok || !job_.result.profile) {
+    throw InputError("{} cannot be tuned: {}{}", side_.origin.command, job_.result.message,
+                     job_.result.uncounted);
+  }
   choose_steps(steps);
   launch_time_ = Clock::now() - start_;
 }
 
 void Track::choose_steps(std::int64_t wanted) {
-  const auto& profile = job_.result.profile.value();
-  const double step = profile.undisturbed ? profile.undisturbed->seconds : profile.seconds;
-  const auto last = profile.undisturbed ? profile.undisturbed->coverage : profile.coverage.value();
+  auto& result = job_.result;
+  const double step = std::exchange(result.launches, {}).front().front();
+  result.windows.clear();
+  result.turn_steps.clear();
+  job_.turns.clear();
+  // Of all the steps that it was seen to take, these are the last.
+  auto last = result.coverage.value();
+  const auto& profile = result.profile.value();
+  const auto later = profile.undisturbed ? profile.undisturbed->coverage : profile.coverage.value();
+  if (later.last > last.last) last = later;
   const auto lasting = [&](double seconds, std::int64_t least, std::int64_t most) {
     return std::clamp<std::int64_t>(std::llround(seconds / step), least, most);
   };
@@ -109,7 +118,6 @@ Side Track::side_for(const Entry& entry, Seconds patience) const {
 }
 
 void Track::race(const std::vector<Entry*>& entries, const std::string& stage, Seconds patience) {
-  side_.spare.reset();
   std::deque<Side> sides;
   std::deque<Job> jobs{fresh_job(side_)};
   for (const auto* entry : entries) {
@@ -117,9 +125,9 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
   }
   std::vector<Job*> all(jobs.size());
   std::ranges::transform(jobs, all.begin(), [](Job& job) { return &job; });
-  narrator_.show(stage, "");
   const auto began = Clock::now();
-  launcher_.launch(all, [](const Job&) {});
+  experiment_.time(all, stage);
+  experiment_.close();
   const Seconds each = (Clock::now() - began) / static_cast<double>(jobs.size());
   launch_time_ = std::min(each, 1.2 * launch_time_);  // a compilation is not repeated
 
@@ -128,6 +136,7 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
     throw InputError("{} failed with no lever pulled: {}", side_.origin.command, plain.message);
   job_.result.launches.push_back(plain.launches.front());
   job_.result.coverage = plain.coverage;
+  job_.turns = jobs.front().turns;  // so that later launches keep step with each other
   for (std::size_t i = 0; i < entries.size(); ++i) {
     auto& entry = *entries[i];
     const auto& result = jobs[i + 1].result;
@@ -145,13 +154,8 @@ void Track::race(const std::vector<Entry*>& entries, const std::string& stage, S
 }
 
 std::optional<Training> Track::rehearse(Side& side, std::int64_t steps, const Nudge& nudge) {
-  Pool pool;
-  const Request request{.op = Op::prepare, .key = job_.result.key, .steps = steps, .nudge = nudge};
-  try {
-    return pool[{&side, job_.process}].ask(request).training;
-  } catch (const Fault&) {
-    return std::nullopt;
-  }
+  auto job = fresh_job(side);
+  return experiment_.rehearse(job, Arm::today, steps, nudge);
 }
 
 // Both sides are allowed the rounding of the plain script's arithmetic, so that a lever which makes
@@ -171,8 +175,8 @@ void Track::check_training(Entry& entry) {
     return;
   }
   entry.failure = divergence_of(*pulled.training);
-  const auto& profiled = job_.result.training;
-  if (profiled) pulled.training->rounding = plain.training->rounding = profiled->rounding;
+  pulled.training->rounding = plain.training->rounding =
+      std::max(plain.training->rounding, job_.result.rounding);
   entry.loss_difference = largest_loss_gap(*pulled.training, *plain.training);
   // Only a lever that might be recommended is worth the launches that twins take.
   const bool worth_twins =
@@ -190,7 +194,7 @@ void Track::check_training(Entry& entry) {
 Record Track::record() {
   update_fingerprint(side_);
   auto result = job_.result;
-  summarise(result);
+  summarise(result, side_.origin.environment);
   return {.date = side_.origin.date,
           .environment = side_.origin.environment,
           .origins = {{result.origin, side_.origin}},

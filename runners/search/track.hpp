@@ -3,7 +3,6 @@
 
 #include "runners/kinds/script.hpp"
 #include "runners/run/request.hpp"
-#include "runners/schedule/launch.hpp"
 #include "runners/stats/estimate.hpp"
 
 namespace trainbench {
@@ -22,8 +21,8 @@ struct Entry {
 
 class Track {
  public:
-  // Profiles the script as it is. `steps` are timed in each launch; 0 chooses a few seconds' worth.
-  // Throws InputError if the script does not run.
+  // Times and profiles the script as it is. `steps` are timed in each launch; 0 chooses a few
+  // seconds' worth. Throws InputError if the script does not run.
   Track(const Script& script, const Target& target, std::int64_t steps, const Narrator& narrator);
 
   // One fresh launch of each entry and of the plain script. An entry that takes longer than
@@ -50,7 +49,7 @@ class Track {
   Side side_;
   std::vector<SuiteHeading> suites_;
   Job job_;
-  Launcher launcher_;
+  Experiment experiment_;
   // What the plain script learns in so many steps, and its twins.
   std::map<std::int64_t, Measurement> rehearsed_;
   Seconds launch_time_{};

@@ -1,7 +1,7 @@
 // Numbers to estimates and intervals.
 //
 // Timing noise multiplies and has a long slow tail, so callers pass logarithms. Samples from one
-// process share that process's luck, so every value here stands for one whole launch.
+// process are not independent, so every value here stands for one whole launch.
 #pragma once
 
 #include <span>

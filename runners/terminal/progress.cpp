@@ -11,6 +11,8 @@
 namespace trainbench {
 namespace {
 
+using namespace std::chrono_literals;
+
 // A run must not fail because nobody is reading its progress any more.
 void emit(const std::string& text) { write_all(STDERR_FILENO, text); }
 
@@ -19,16 +21,19 @@ void emit(const std::string& text) { write_all(STDERR_FILENO, text); }
 Progress::Progress() : terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void Progress::show(const std::string& stage, const std::string& detail) {
-  const auto line = fmt::format("[{:4.0f} s] {}", Seconds(Clock::now() - start_).count(), stage);
+  const auto now = Clock::now();
+  if (stage == stage_ && now - shown_ < (terminal_ ? 100ms : 10s)) return;
+  const auto line = fmt::format("[{:4.0f} s] {}{}{}", Seconds(now - start_).count(), stage,
+                                detail.empty() ? "" : "; ", detail);
   if (terminal_) {
     winsize size{};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    emit(fmt::format("\r\033[K{:.{}}", printable(line + "  " + detail),
-                     size.ws_col > 0 ? size.ws_col - 1 : 79));
-  } else if (stage != stage_) {
+    emit(fmt::format("\r\033[K{:.{}}", printable(line), size.ws_col > 0 ? size.ws_col - 1 : 119));
+  } else {
     say(line);
   }
   stage_ = stage;
+  shown_ = now;
 }
 
 void Progress::say(const std::string& text) {

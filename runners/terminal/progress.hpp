@@ -1,5 +1,5 @@
 // Progress on standard error: one line that is rewritten on a terminal, and otherwise one plain
-// line for each stage.
+// line for each stage, and for every ten seconds of a long one.
 #pragma once
 
 #include <string>
@@ -24,6 +24,7 @@ class Progress {
   bool terminal_;
   std::string stage_;
   Clock::time_point start_ = Clock::now();
+  Clock::time_point shown_;
 };
 
 }  // namespace trainbench

@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "runners/text/units.hpp"
+#include "runners/traces/operator_times.hpp"
 #include "runners/traces/summary.hpp"
 #include "runners/traces/trace_text.hpp"
 
@@ -175,6 +176,7 @@ void add_trace(const fs::path& file, Profile& profile) {
   }
   profile.device = std::move(seen.device);
   profile.traced = std::move(seen.traced);
+  add_device_times(profile);
 }
 
 }  // namespace trainbench

@@ -35,6 +35,16 @@ struct Rates {
   double share(Ruling ruling) { return rulings[ruling] / (runs * cases); }
 };
 
+Pairs pairs_of_turns(const Launches& after, const Launches& before) {
+  return pairs_of(Timings(LaunchSpan(after)), Timings(LaunchSpan(before)));
+}
+
+// So many launches of twenty turns that do not vary at all.
+Pairs steady(const std::vector<double>& log_ratios) {
+  return {.log_ratios = log_ratios,
+          .residuals = std::vector(log_ratios.size(), std::vector(20, 0.0))};
+}
+
 // A machine whose speed wanders, launches with heavy-tailed luck, and samples that spike.
 class Machine {
  public:
@@ -51,7 +61,7 @@ class Machine {
         second[launch].push_back(sample(second_luck));
       }
     }
-    return pairs_of_medians(first, second);
+    return pairs_of_turns(first, second);
   }
 
   // Six launches, in a run that has drifted as a whole by up to 13% either way.
@@ -76,13 +86,21 @@ class Machine {
   double speed_ = 0;
 };
 
-Rates simulate_paired(double launch_spread, double slowdown) {
+Rates simulate_paired(double launch_spread, double slowdown, const Rule& by = rule) {
   Machine machine(launch_spread);
   Rates rates;
   for (int run = 0; run < 1500; ++run) {
-    rates.add_run([&](std::size_t) { return play(machine.paired_launches(), slowdown); });
+    rates.add_run([&](std::size_t) { return play(machine.paired_launches(), slowdown, 0, by); });
   }
   return rates;
+}
+
+// The rule as it stands after `bench calibrate` has seen 32 launches of that machine.
+Rule calibrated_for(double launch_spread) {
+  auto calibrated = rule;
+  const double deviation = launch_deviation(Machine(launch_spread).paired_launches(), rule.noise);
+  calibrated.noise = rule.noise.calibrated(deviation);
+  return calibrated;
 }
 
 TEST(PairedRule, IdenticalCodeFailsAtMostOneRunInAHundredHoweverNoisy) {
@@ -91,9 +109,11 @@ TEST(PairedRule, IdenticalCodeFailsAtMostOneRunInAHundredHoweverNoisy) {
 }
 
 TEST(PairedRule, TenPercentIsCaughtAndHardlyEverPassed) {
-  auto rates = simulate_paired(0.02, 1.10);
-  EXPECT_GE(rates.share(Ruling::regressed), 0.95);
-  EXPECT_LE(rates.share(Ruling::unchanged), 0.005);
+  for (auto rates :
+       {simulate_paired(0.01, 1.10), simulate_paired(0.02, 1.10, calibrated_for(0.02))}) {
+    EXPECT_GE(rates.share(Ruling::regressed), 0.95);
+    EXPECT_LE(rates.share(Ruling::unchanged), 0.005);
+  }
 }
 
 TEST(PairedRule, ALoneCaseFailsAtMostOneRunInAHundredThoughItIsJudgedAfterEveryLaunch) {
@@ -105,36 +125,86 @@ TEST(PairedRule, ALoneCaseFailsAtMostOneRunInAHundredThoughItIsJudgedAfterEveryL
 }
 
 TEST(PairedRule, ASlowdownAtTheThresholdIsCalledUnchangedAtMostOneTimeInFour) {
-  EXPECT_LE(simulate_paired(0.03, 1.05).share(Ruling::unchanged), 0.25);
+  EXPECT_LE(simulate_paired(0.01, 1.05).share(Ruling::unchanged), 0.25);
+  EXPECT_LE(simulate_paired(0.03, 1.05, calibrated_for(0.03)).share(Ruling::unchanged), 0.25);
 }
 
-TEST(PairedRule, LuckFarBeyondTheUsualRarelyHidesASlowdown) {
-  EXPECT_LE(simulate_paired(0.05, 1.10).share(Ruling::unchanged), 0.05);
-  EXPECT_LE(simulate_paired(0.10, 1.25).share(Ruling::unchanged), 0.02);
+TEST(PairedRule, LaunchesThatVaryFarMoreThanUsualRarelyHideASlowdownOnceCalibrated) {
+  EXPECT_LE(simulate_paired(0.05, 1.10, calibrated_for(0.05)).share(Ruling::unchanged), 0.05);
+  EXPECT_LE(simulate_paired(0.10, 1.25, calibrated_for(0.10)).share(Ruling::unchanged), 0.02);
 }
 
-TEST(PairedRule, TwoLaunchesPassOnlyIfTheyAndTheirRoundsAgree) {
-  EXPECT_FALSE(undecided({.log_ratios = {0.005, -0.005}, .errors = {0.005, 0.005}}, rule));
-  EXPECT_TRUE(undecided({.log_ratios = {0.005, -0.005}, .errors = {0.05, 0.05}}, rule));
-  EXPECT_TRUE(undecided({.log_ratios = {0.05, -0.05}, .errors = {0.005, 0.005}}, rule));
-  EXPECT_TRUE(undecided({.log_ratios = {0.005, -0.005}}, rule));
+// One pair cannot show how launches vary. These spreads are about three and eight times the
+// assumed one, and docs/gate.md gives these rates as the price of passing so early.
+TEST(PairedRule, WithoutACalibrationSuchLaunchesHideTenPercentAtAKnownRate) {
+  EXPECT_LE(simulate_paired(0.02, 1.10).share(Ruling::unchanged), 0.03);
+  EXPECT_LE(simulate_paired(0.05, 1.10).share(Ruling::unchanged), 0.125);
 }
 
-TEST(PairedRule, LuckIsBlamedOnlyForWhatTheRoundsDoNotExplain) {
-  const std::vector logs{-0.2, 0.0, 0.05, -0.07, 0.02};
-  EXPECT_TRUE(luck_dominates({.log_ratios = logs, .errors = std::vector(5, 0.01)}));
-  EXPECT_FALSE(luck_dominates({.log_ratios = logs, .errors = std::vector(5, 0.1)}));
+TEST(PairedRule, OnePairPassesOnlyIfItsTurnsAgreeAndItIsFarFromTheThreshold) {
+  EXPECT_FALSE(undecided(steady({0.005}), rule));
+  EXPECT_TRUE(undecided(steady({0.03}), rule));
+  EXPECT_TRUE(undecided({.log_ratios = {0.005}, .residuals = {{0.1, -0.1, 0.1, -0.1}}}, rule));
+  EXPECT_TRUE(undecided({.log_ratios = {0.005}}, rule));
 }
 
-TEST(PairedRule, APeriodicCostIsErrorOnlyIfOneSidePaysIt) {
-  const Launches steady{{1, 1, 1, 1}};
-  const Launches periodic{{1, 1, 1, 2}};
-  EXPECT_EQ(errors_of_means(periodic, periodic).at(0), 0);
-  EXPECT_NEAR(errors_of_means(periodic, steady).at(0), 0.2, 1e-9);
+TEST(PairedRule, LaunchesThatAgreeExactlyStillHaveTheVarianceBetweenLaunches) {
+  for (const std::size_t count : {1, 2, 8}) {
+    const auto judgement = judge_paired(steady(std::vector(count, 0.0)), rule);
+    EXPECT_GT(std::log(judgement.high.value()), rule.noise.launch / std::sqrt(count));
+  }
+}
+
+TEST(PairedRule, NoSlowdownFailsUntilASecondPairConfirmsIt) {
+  const auto first = judge_paired(steady({1.1}), rule);
+  EXPECT_EQ(first.ruling, Ruling::inconclusive);
+  EXPECT_TRUE(first.unconfirmed);
+  EXPECT_EQ(judge_paired(steady({1.1, 1.12}), rule).ruling, Ruling::regressed);
+  EXPECT_EQ(judge_paired(steady({1.1, 0}), rule).ruling, Ruling::inconclusive);
+}
+
+TEST(PairedRule, TurnsGoOnOnlyWhileTheyCanNarrowTheInterval) {
+  const std::vector scattered{0.1, -0.1, -0.1, 0.1, 0.1, -0.1};
+  EXPECT_TRUE(needs_turns({.log_ratios = {0.01}, .residuals = {scattered}}, rule));
+  EXPECT_FALSE(needs_turns({.log_ratios = {1.1}, .residuals = {scattered}}, rule));
+  EXPECT_FALSE(needs_turns(steady({0.04}), rule));
+}
+
+TEST(PairedRule, AMuchFasterCaseIsImprovedAndNeverUnchanged) {
+  EXPECT_EQ(judge_paired({.log_ratios = {std::log(0.35)}}, rule).ruling, Ruling::improved);
+  EXPECT_EQ(judge_paired({.log_ratios = {std::log(0.3), std::log(0.4)}}, rule).ruling,
+            Ruling::improved);
+}
+
+TEST(PairedRule, AnIntervalThatSaysNothingIsLeftOut) {
+  const auto judgement = judge_paired({.log_ratios = {-0.6, 1.1}}, rule);
+  EXPECT_EQ(judgement.ruling, Ruling::inconclusive);
+  EXPECT_FALSE(judgement.low || judgement.high);
+}
+
+TEST(PairedRule, LaunchesAreBlamedOnlyForWhatTheTurnsDoNotExplain) {
+  auto pairs = steady({-0.2, 0.0, 0.05, -0.07, 0.02});
+  EXPECT_TRUE(launches_disagree(pairs, {}));
+  pairs.residuals.assign(5, {0.2, -0.2, 0.2, -0.2});
+  EXPECT_FALSE(launches_disagree(pairs, {}));
+}
+
+TEST(PairedRule, APeriodicCostIsErrorOnlyIfOneSidePaysItAndNoOtherLaunchRepeatsIt) {
+  const auto script = [](std::size_t launches, double last_turn) {
+    return Measurement{.launches = Launches(launches, {(3 + last_turn) / 4}),
+                       .windows = Launches(launches, {1, 1, 1, last_turn})};
+  };
+  const auto error = [](const Measurement& after, const Measurement& before) {
+    return turn_errors(pairs_of(after, before), {.turn = 0}).at(0);
+  };
+  EXPECT_EQ(error(script(1, 2), script(1, 2)), 0);
+  EXPECT_GT(error(script(1, 2), script(1, 1)), 0.1);
+  EXPECT_NEAR(error(script(2, 2), script(2, 1)), 0, 1e-9);
+  EXPECT_FALSE(is_spread_evenly(script(2, 2), script(2, 1)));
 }
 
 TEST(PairedRule, ACertainSlowdownBelowTheThresholdPasses) {
-  const Pairs exact{.log_ratios = std::vector(most_pairs, 0.0)};
+  const auto exact = steady(std::vector(most_pairs, 0.0));
   EXPECT_EQ(play(exact, 1.03), Ruling::unchanged);
   EXPECT_EQ(play(exact, 0.90), Ruling::improved);
 }
@@ -164,10 +234,17 @@ TEST(StoredRule, ABaselineOfTwoLaunchesStillCatchesTwiceTheTime) {
             Ruling::regressed);
 }
 
-TEST(StoredRule, OneLaunchDecidesNothing) {
+TEST(StoredRule, OneLaunchFailsNothing) {
   const auto judgement = judge_stored(std::vector{2.0}, std::vector{0.0, 0.1}, rule);
   EXPECT_EQ(judgement.ruling, Ruling::inconclusive);
-  EXPECT_FALSE(judgement.low || judgement.high || judgement.resolution);
+  EXPECT_TRUE(judgement.unconfirmed);
+}
+
+TEST(StoredRule, TwoLaunchesThatAreMuchFasterAreImproved) {
+  const auto judgement =
+      judge_stored(std::vector{-1.0, -1.1}, std::vector{0.0, 0.1}, {.cases = cases, .drift = 0.3});
+  EXPECT_EQ(judgement.ruling, Ruling::improved);
+  EXPECT_GT(judgement.low.value(), 0.15);
 }
 
 std::vector<CaseResult> recorded(const std::string& name) {
@@ -209,7 +286,9 @@ TEST_P(RecordedNoise, RaisesNoAlarmAndHidesNoTenPercent) {
   EXPECT_LE(replay(trace, 1).failing(), 0.01);
   auto planted = replay(trace, 1.10);
   EXPECT_GE(planted.share(Ruling::regressed), 0.95);
-  EXPECT_LE(planted.share(Ruling::unchanged), 0.01);
+  EXPECT_LE(planted.share(Ruling::unchanged) + planted.share(Ruling::improved), 0.01);
+  fmt::print("10% slower: {:.1f}% caught, {:.1f}% passed\n", 100 * planted.share(Ruling::regressed),
+             100 * (planted.share(Ruling::unchanged) + planted.share(Ruling::improved)));
 }
 
 TEST_P(RecordedNoise, TenPercentIsCaughtInOneCaseAmongSixty) {
@@ -249,16 +328,58 @@ TEST_P(RecordedNoise, StoredTimesRaiseNoAlarmThroughItsDrift) {
 }
 
 TEST_P(RecordedNoise, CalibrationFindsTheDriftThatPairingCancels) {
-  const auto found = calibrate(recorded(GetParam()), 0.05, 2);
+  const auto found = calibrate(recorded(GetParam()), {}, 2);
   EXPECT_GT(found.drift, 0.15);
   EXPECT_GE(found.runs, 4);
   EXPECT_EQ(found.false_alarms, 0);
   EXPECT_LE(found.smallest_caught.value(), 0.101);
-  EXPECT_GE(found.seconds_to_catch.value(), 4 * 2);
+  EXPECT_GE(found.seconds_to_catch.value(), 2 * 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Traces, RecordedNoise,
                          testing::Values("as-found.json", "busy-neighbour.json"));
+
+// Six live copies of each job took turns on an H200. A launch pair is two of them, and a run takes
+// its pairs from a seeded shuffle, so that no copy comes twice in the first three.
+class RecordedGpu : public testing::TestWithParam<std::string> {
+ protected:
+  static std::map<Ruling, int> rulings(double slowdown, std::vector<double>& launches) {
+    const Rule strict{.threshold = 0.01, .noise = usual_noise("cuda", true)};
+    auto copies = parse_json(read_file(TRAINBENCH_TESTS_DIR "/gate/noise/h200-turns.json"))
+                      .at(GetParam())
+                      .get<Launches>();
+    std::mt19937 random(7);
+    std::map<Ruling, int> counts;
+    for (int run = 0; run < 300; ++run) {
+      Launches after;
+      Launches before;
+      while (after.size() < most_pairs) {
+        std::ranges::shuffle(copies, random);
+        for (std::size_t i = 0; i < copies.size(); ++i)
+          (i % 2 == 0 ? after : before).push_back(copies[i]);
+      }
+      const auto seen = taken_from(pairs_of_turns(after, before).slowed_by(slowdown), 0, strict);
+      ++counts[judge_paired(seen, strict).ruling];
+      launches.push_back(static_cast<double>(seen.size()));
+    }
+    return counts;
+  }
+};
+
+TEST_P(RecordedGpu, IdenticalCodeNeverFailsAtAThresholdOfOnePercent) {
+  std::vector<double> launches;
+  EXPECT_EQ(rulings(1, launches)[Ruling::regressed], 0);
+  RecordProperty("median_launches", static_cast<int>(median(launches)));
+}
+
+TEST_P(RecordedGpu, ThreePercentIsAlwaysCaught) {
+  std::vector<double> launches;
+  EXPECT_EQ(rulings(1.03, launches)[Ruling::regressed], 300);
+  EXPECT_LE(median(launches), 4);
+  RecordProperty("median_launches", static_cast<int>(median(launches)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Jobs, RecordedGpu, testing::Values("gpt", "resnet", "small"));
 
 }  // namespace
 }  // namespace trainbench

@@ -12,19 +12,21 @@
 namespace trainbench {
 namespace {
 
-// The log ratios of identical code, launch by launch, for each workload.
-std::vector<std::vector<double>> recorded_noise(const std::string& name) {
-  std::map<std::string, std::vector<double>> workloads;
+// The launch pairs of identical code, for each workload.
+std::vector<Pairs> recorded_noise(const std::string& name) {
+  std::map<std::string, std::array<Launches, 2>> workloads;
   for (const auto& pair : parse_json(read_file(TRAINBENCH_TESTS_DIR "/gate/noise/" + name))) {
     for (const auto& [workload, rounds] : pair.items()) {
-      std::vector<double> logs;
-      for (const auto& round : rounds)
-        logs.push_back(std::log(round[0].get<double>() / round[1].get<double>()));
-      workloads[workload].push_back(median(logs));
+      for (const int side : {0, 1}) {
+        auto& launch = workloads[workload].at(side).emplace_back();
+        for (const auto& round : rounds) launch.push_back(round[side]);
+      }
     }
   }
-  const auto values = std::views::values(workloads);
-  return {values.begin(), values.end()};
+  std::vector<Pairs> all;
+  for (const auto& [first, second] : std::views::values(workloads))
+    all.push_back(pairs_of(Timings(LaunchSpan(first)), Timings(LaunchSpan(second))));
+  return all;
 }
 
 Range line_of(int commits) {
@@ -41,7 +43,7 @@ struct MadeUpHistory : Witness {
 
   std::optional<double> compare(Node commit, Node reference) override {
     if (!runs(commit) || !runs(reference)) return std::nullopt;
-    const double error = noise[place++ % noise.size()];
+    const double error = noise.log_ratios[place++ % noise.size()];
     return level(commit) - level(reference) + error + (++launches == lie_at ? lie : 0);
   }
 
@@ -57,8 +59,11 @@ struct MadeUpHistory : Witness {
   // As `bench bisect` does: the gate on the two ends, and then the search.
   std::vector<Step> search() {
     Pairs ends;
-    while (undecided(ends, {})) ends.log_ratios.push_back(compare(ancestry.bad(), 0).value());
-    std::optional whole = trimmed_mean(ends.log_ratios);
+    while (undecided(ends, {})) {
+      ends.residuals.push_back(noise.residuals[place % noise.size()]);
+      ends.log_ratios.push_back(compare(ancestry.bad(), 0).value());
+    }
+    std::optional whole = size_of_the_whole(ends.log_ratios);
     const double smallest = std::log1p(default_threshold);
     Hunt hunt(ancestry, *this, smallest, noise_of_a_probe(ends.log_ratios));
     if (const auto ruling = judge_paired(ends, {}).ruling; ruling != Ruling::regressed)
@@ -76,7 +81,7 @@ struct MadeUpHistory : Witness {
   std::map<Node, double> planted;
   std::set<Node> broken;
   std::map<Node, std::vector<Node>> rewrites;
-  std::vector<double> noise{0};
+  Pairs noise{.log_ratios = {0}, .residuals = {std::vector(6, 0.0)}};
   std::size_t place = 0;
   int launches = 0;
   int lie_at = 0;

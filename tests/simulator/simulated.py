@@ -8,6 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 _library = ctypes.CDLL(os.path.join(os.environ["TRAINBENCH_BUILD"], "libsimulator.so"))
+_library.sim_capture.restype = ctypes.c_bool
 _backend = types.ModuleType("torch.sim")
 vars(_backend).update(
     is_available=lambda: True,
@@ -53,9 +54,11 @@ def _capture_begin(graph, *_, **__):
 
 
 def _capture_end(graph):
-    _library.sim_capture(False)
+    sound = _library.sim_capture(False)
     graph.mode.__exit__(None, None, None)
     Graph.captured = None
+    if not sound:
+        raise RuntimeError("operation failed due to a previous error during capture")
 
 
 def _replay(graph):

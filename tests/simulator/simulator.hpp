@@ -22,7 +22,9 @@ struct Behaviour {
   bool drops_device_synchronise = false;
   bool drops_event_synchronise = false;
   bool drops_stream_wait = false;
-  bool captures_a_graph = false;  // during which any wait is an error
+  // During a capture any wait is an error, and spoils the capture even if the error is caught.
+  bool captures_a_graph = false;
+  bool capture_is_spoilt = false;
 };
 Behaviour& behaviour();
 

@@ -44,6 +44,7 @@ Mark mark_end_of(Queue& queue) {
 }
 
 void wait_for(const Mark& mark) {
+  behaviour().capture_is_spoilt |= behaviour().captures_a_graph;
   TORCH_CHECK(!behaviour().captures_a_graph, "operation not permitted when stream is capturing");
   const auto start = now();
   {

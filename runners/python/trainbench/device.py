@@ -14,6 +14,8 @@ from trainbench.channel import Message
 _NEUTRAL = hasattr(getattr(torch, "accelerator", None), "memory_stats")
 # The two agree on the names of most of their functions.
 accelerator: Any = torch.accelerator if _NEUTRAL else torch.cuda
+# With less, cuDNN takes slower plans. runners/schedule/launch.cpp has the same limit.
+LEAST_FREE_SHARE = 0.2
 
 
 def accelerator_type() -> str:
@@ -51,15 +53,28 @@ def event_now(device: torch.device) -> Any:
     return event
 
 
-def memory_fill(device: torch.device) -> float:
-    """The share of the device's memory that all processes use together, or 0 if it cannot say."""
+def _free_and_total_bytes(device: torch.device) -> tuple[int, int] | None:
     if device.type == "cpu":
-        return 0
+        return None
     try:
         free, total = getattr(accelerator, "get_memory_info", torch.cuda.mem_get_info)(device)
     except (RuntimeError, ValueError):
-        return 0
-    return float(1 - free / total)
+        return None
+    return free, total
+
+
+def memory_fill(device: torch.device) -> float:
+    """The share of the device's memory that all processes use together, or 0 if it cannot say."""
+    free, total = _free_and_total_bytes(device) or (1, 1)
+    return 1 - free / total
+
+
+def fits_twice(device: torch.device) -> bool:
+    """Whether a second process that holds as much as this one would leave enough memory free."""
+    if not (memory := _free_and_total_bytes(device)):
+        return True
+    free, total = memory
+    return bool(free - accelerator.memory_reserved(device) >= LEAST_FREE_SHARE * total)
 
 
 def greeting(device: torch.device, worker: str, suites: list[Message]) -> Message:

@@ -1,5 +1,6 @@
 """Follows CUDA graphs. While one is captured nothing runs, and any wait for the device is an error.
-When it is replayed, none of the Python that made it runs again."""
+That error spoils the capture even if it is caught. When a graph is replayed, none of the Python
+that made it runs again."""
 
 from __future__ import annotations
 
@@ -9,10 +10,15 @@ from typing import Any, Callable
 import torch
 
 _replays: list[Callable[[], None]] | None = None
+_replayed = 0
 
 
 def capturing() -> bool:
     return _replays is not None
+
+
+def times_replayed() -> int:
+    return _replayed
 
 
 def on_each_replay(action: Callable[[], None]) -> None:
@@ -21,7 +27,7 @@ def on_each_replay(action: Callable[[], None]) -> None:
     _replays.append(action)
 
 
-def hook() -> None:
+def hook(captured: Callable[[], None] = lambda: None) -> None:
     kind: Any = torch.cuda.CUDAGraph
     begin, end, replay = kind.capture_begin, kind.capture_end, kind.replay
 
@@ -36,9 +42,12 @@ def hook() -> None:
         global _replays
         _replays = None
         end(graph)
+        captured()
 
     @functools.wraps(replay)
     def replay_and_act(graph: Any) -> None:
+        global _replayed
+        _replayed += 1
         replay(graph)
         for action in getattr(graph, "_trainbench_actions", ()):
             action()

@@ -11,6 +11,8 @@ from trainbench.device import accelerator, event_now, memory_fill, synchronise
 from trainbench.suite import Case, Workload
 from trainbench.switches import current_switches, restore_switches, set_switches
 
+LONG_STEP_SECONDS = 1
+
 
 def window_for(workload: Workload, steps: int = 1) -> int:
     """The shortest run of steps that is at least `steps` long and fair to the workload."""
@@ -28,16 +30,18 @@ class TimedCase:
         synchronise(self._device)
         setup_seconds = perf_counter() - start
         set_switches(workload.tf32, workload.autotune)
+        first_step_seconds = self._seconds_for(workload.step)
         names = ("period", "min_steps", "windows", "images", "parameters", "note")
         self.prepared = {
             "setup_seconds": setup_seconds,
-            "first_step_seconds": self._seconds_for(workload.step),
+            "first_step_seconds": first_step_seconds,
             "device_fill": memory_fill(self._device),
             **{name: getattr(workload, name) for name in names},
         }
         self._switches = current_switches()  # with any that the suite's own code has set
         self._resident_bytes = self._allocated_bytes() - others
         self._windows_taken = 0
+        self._last_step_seconds = first_step_seconds
 
     def sample(self, steps: int) -> Message:
         restore_switches(self._switches)
@@ -74,10 +78,12 @@ class TimedCase:
         # The other cases of this process hold memory too, and it is not this case's.
         others = self._allocated_bytes() - self._resident_bytes
         events = []
+        # A job that ends has no step to spare, and beside a long step an empty queue costs nothing.
+        fills_queue = not self._workload.windows and self._last_step_seconds < LONG_STEP_SECONDS
 
         def window() -> None:
             events.append(event_now(device))
-            self._take(0 if self._workload.windows else 1)  # a job that ends has none to spare
+            self._take(1 if fills_queue else 0)
             events.append(event_now(device))
             self._take(steps)
             events.append(event_now(device))
@@ -87,6 +93,7 @@ class TimedCase:
         seconds -= begun.elapsed_time(start) / 1e3
         after = accelerator.memory_stats(device)
         self._windows_taken += 1
+        self._last_step_seconds = seconds / steps
         grew = after["segment.all.allocated"] > before["segment.all.allocated"]
         unsteady = (
             "the allocator was still asking the device for memory, so this is not a steady state"

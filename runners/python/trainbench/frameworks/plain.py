@@ -30,22 +30,6 @@ class Trace(Protocol):
         """The reply, once the trace is complete."""
 
 
-class WarmUp(Protocol):
-    def end_step(self) -> Message | None:
-        """What it adds to the reply, once it is over."""
-
-
-class Countdown:
-    def __init__(self, steps: int, after_step: Callable[[], None]) -> None:
-        self._steps_left = steps
-        self._after_step = after_step
-
-    def end_step(self) -> Message | None:
-        self._after_step()
-        self._steps_left -= 1
-        return None if self._steps_left else {}
-
-
 class Framework:
     trains = False  # otherwise a step is a request, and has a latency
 
@@ -76,16 +60,30 @@ class Framework:
     def prepared(self) -> Message:
         return {}
 
-    def start_warm_up(self, request: Message) -> WarmUp:
-        return Countdown(request["steps"], lambda: None)
+    def postpone(self, action: Callable[[], None]) -> bool:
+        """While a graph is captured no step takes place. The action then waits for each replay."""
+        return False
+
+    def record_training(self, nudge: Message) -> None:
+        """Follows what the script learns from step 1, which has just ended."""
+
+    def end_step(self) -> bool:
+        """Returns whether following the training took time that is no part of a step."""
+        return False
+
+    def training(self) -> Message:
+        """Stops following it, and returns what that adds to a reply."""
+        return {}
 
     def start_clock(self) -> HostClock:
         return HostClock()
 
     def start_profile(self, request: Message, only_launch: bool) -> Profile:
-        """At the end of set-up."""
-        return SampledProfile(self, request.get("steps", 0), only_launch)
+        return SampledProfile(self, request, only_launch)
+
+    def end_profile(self) -> None:
+        pass
 
     def start_trace(self, steps: int) -> Trace | str:
-        """Or why it cannot."""
+        """Starts a trace, or returns the reason that tracing is unavailable."""
         return "only PyTorch can be traced"

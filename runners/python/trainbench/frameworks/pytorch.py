@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 import torch
 from torch.optim import Optimizer
 
 from trainbench import graphs
 from trainbench.channel import Message
-from trainbench.device import accelerator_type, event_now, greeting, memory_fill, synchronise
-from trainbench.frameworks.plain import Countdown, Framework, Profile, Trace, WarmUp
+from trainbench.device import (
+    accelerator_type,
+    event_now,
+    fits_twice,
+    greeting,
+    memory_fill,
+    synchronise,
+)
+from trainbench.frameworks.plain import Framework, Profile, Trace
 from trainbench.marks.by_hand import UpdatesByHand
 from trainbench.marks.mark import Mark
 from trainbench.marks.optimizer import Steps
@@ -22,15 +30,18 @@ from trainbench.ranks import distributed
 from trainbench.ranks.waits import WAITS
 from trainbench.script.clocks import QUEUE_STEPS, HostClock
 from trainbench.script.device_clock import start_clock
+from trainbench.script.learning import Learning
 from trainbench.script.losses import Losses
 from trainbench.script.profiling import Profiling
 from trainbench.script.tracing import Tracing
 from trainbench.script.training import HeldByHand, Holder
 from trainbench.tuning import panel
-from trainbench.tuning.rehearsal import Rehearsal
 
 if TYPE_CHECKING:
     from trainbench.script.session import Session
+
+# A script captures its graphs once it has warmed up. One that does so later may do so all the time.
+STEPS_OF_WARMING_UP = 15
 
 
 def device_of(holder: Holder | None) -> torch.device:
@@ -47,18 +58,19 @@ class PyTorch(Framework):
     def __init__(self, session: Session) -> None:
         self._session = session
         self._losses = Losses()
-        self._steps = Steps(self._stepped, self._skipped)
+        self._steps = Steps(self._stepped, self._skipped, self._updated)
         self._calls = TorchCalls(self._called)
         self._updates = UpdatesByHand()
         self._holder: Holder | None = None
         self._device: torch.device | None = None
         self._profiling: Profiling | None = None
+        self._learning: Learning | None = None
         # A side that bench has paused is no hung rank.
         os.environ.setdefault("TORCH_NCCL_ENABLE_MONITORING", "0")
         distributed.hook(session.join)
         self._steps.hook()
         self._losses.hook()
-        graphs.hook()
+        graphs.hook(self._captured)
         self._calls.hook(session.step, session.step_name)
         self._notice_optimizers()
         levers = os.environ.get(panel.VARIABLE)
@@ -81,7 +93,7 @@ class PyTorch(Framework):
             self._profiling.observer.trains(optimizer)
         elif session.explained and session.step in ("", "optimizer"):
             # `bench explain` must be told something even if no step ever ends.
-            self._holder = optimizer
+            self._holder, self._learning = optimizer, Learning({})
             profiling = self._profile(session.explained, only_launch=True)
             session.profile_from_now(Mark("optimizer", "", self, decisive=True), profiling)
 
@@ -93,17 +105,28 @@ class PyTorch(Framework):
         """A loss scaler skipped the update, so this was not a typical step and is left out."""
         if self._session.step not in ("", "optimizer"):
             return
-        self._profiling.learning.skip_step() if self._profiling else self._losses.take()
+        self._losses.take()
         self._session.leave_out_step()
+
+    def _captured(self) -> None:
+        """A job captures a graph once, however long it is, so that time is left out."""
+        if self._session.setup_seconds and self._session.steps < STEPS_OF_WARMING_UP:
+            self._session.leave_out_step()
+
+    def _updated(self, holder: Holder, leads: bool) -> None:
+        if self._profiling and not leads:
+            self._profiling.examples.forget_step()
+        if self._learning and self._losses.wanted:
+            with self._losses.aside():
+                self._learning.updated(holder)
 
     def _called(self, kind: str, name: str, fed: Any) -> None:
         if kind == "backward" == self._session.step and self._holder is None:
             self._holder = HeldByHand(fed)
-        if self._profiling and kind == self._session.step:
-            if isinstance(self._holder, HeldByHand):
-                self._profiling.learning.updated(self._holder, leads=True)
-            elif kind != "backward":
-                self._profiling.learning.fed(fed)
+        if kind == self._session.step and isinstance(self._holder, HeldByHand):
+            self._updated(self._holder, leads=True)
+        elif kind == self._session.step != "backward" and self._profiling:
+            self._profiling.examples.fed(fed)
         scouting = kind == "backward" and not self._session.step
         self._session.saw(Mark(kind, name, self))
         if scouting and not self.trains and self._updates.seen_after(fed):
@@ -124,9 +147,9 @@ class PyTorch(Framework):
         self.trains |= self._losses.differentiates
         synchronise(self._device)
         if self._device.type != "cpu":
-            WAITS.device_event = functools.partial(event_now, self._device)
-        if self._profiling:
-            self._profiling.learning.end_step(counted=False)
+            WAITS.device_event = lambda: None if graphs.capturing() else event_now(self._on)
+        if self._learning:
+            self._learn()
         # A model's call or a batch may come before the rest of the loop has run even once.
         if self._session.step not in ("model", "loader"):
             self._loop_has_run()
@@ -141,43 +164,68 @@ class PyTorch(Framework):
 
     def greeting(self, suites: list[Message]) -> Message:
         levers = {"levers": self._panel.offers(self._on)} if self._panel else {}
-        return {**greeting(self._on, "script", suites), **levers}
+        room = {"fits_twice": fits_twice(self._on)}
+        return {**greeting(self._on, "script", suites), **levers, **room}
 
     def prepared(self) -> Message:
         if self._on.type == "cpu":
             return {}
         return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._on)}
 
-    def start_warm_up(self, request: Message) -> WarmUp:
-        if "nudge" not in request:
-            self._losses.wanted = False
-            return Countdown(request["steps"], self._loop_has_run)
-        rehearsal = Rehearsal(request, self._losses, self._holder, self._loop_has_run)
-        self._steps.updated = rehearsal.updated
-        return rehearsal
+    def postpone(self, action: Callable[[], None]) -> bool:
+        if graphs.capturing():
+            graphs.on_each_replay(action)
+        return graphs.capturing()
+
+    def record_training(self, nudge: Message) -> None:
+        self._learning = Learning(nudge)
+        if self._holder:
+            self._learning.updated(self._holder)
+        self._learn()
+        self._learning.read()
+
+    def end_step(self) -> bool:
+        if not self._session.clock:
+            self._loop_has_run()
+        return self._learn()
+
+    def _learn(self) -> bool:
+        losses = self._losses.take()
+        self._losses.wanted &= bool(self._learning or self._profiling)
+        if not (self._learning and self._losses.wanted):
+            return False
+        with self._losses.aside():
+            return self._learning.end_step(losses)
+
+    def training(self) -> Message:
+        learning, self._learning = self._learning, None
+        return learning.message() if learning else {}
 
     def start_clock(self) -> HostClock:
-        self._losses.wanted = False
+        if self._learning:
+            self._learning.read()
         return start_clock(self._on)
 
     def start_profile(self, request: Message, only_launch: bool) -> Profile:
         self._loop_has_run()
-        profiling = self._profile(request, only_launch)
-        if self._holder:
-            profiling.learning.updated(self._holder, leads=True)  # step 1 has just ended
-        profiling.learning.end_step(counted=False)
-        return profiling
+        if only_launch:
+            self.record_training({})
+        return self._profile(request, only_launch)
 
     def _profile(self, request: Message, only_launch: bool) -> Profiling:
-        self._profiling = Profiling(self._on, self._losses, request, only_launch, self.trains)
+        self._profiling = Profiling(
+            self._on, self._losses, self._learning, request, only_launch, self.trains
+        )
         if isinstance(self._holder, Optimizer):
             self._profiling.observer.trains(self._holder)
         self._steps.observer = self._profiling.observer
-        self._steps.updated = self._profiling.learning.updated
         return self._profiling
 
+    def end_profile(self) -> None:
+        self._profiling = self._steps.observer = None
+        self._losses.aside = WAITS.aside = contextlib.nullcontext
+
     def start_trace(self, steps: int) -> Trace | str:
-        self._losses.wanted = False
         if torch._C._autograd._profiler_enabled():
             return "the script runs PyTorch's profiler itself"
         return Tracing(self._on, steps)

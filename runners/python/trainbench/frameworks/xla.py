@@ -15,13 +15,15 @@ from trainbench.frameworks.xla_compiler import Xla
 from trainbench.frameworks.xla_profile import JaxProfile
 from trainbench.marks.jitted import Call, JaxCalls, is_traced
 from trainbench.marks.mark import Mark
-from trainbench.script.clocks import QUEUE_STEPS, HostClock
+from trainbench.script.clocks import HostClock
 from trainbench.sources import location, users_frames
 
 if TYPE_CHECKING:
     from trainbench.script.session import Session
 
 MOST_SETUP_STEPS = 4
+# The steps of a turn are timed together, so its first, which overlaps nothing, has to weigh little.
+QUEUE_STEPS = 10
 
 
 class Jax(Framework):
@@ -79,5 +81,8 @@ class Jax(Framework):
         return JaxClock()
 
     def start_profile(self, request: Message, only_launch: bool) -> Profile:
-        self._profile = JaxProfile(self, self._xla, request.get("steps", 0), only_launch)
+        self._profile = JaxProfile(self, self._xla, request, only_launch)
         return self._profile
+
+    def end_profile(self) -> None:
+        self._profile = None

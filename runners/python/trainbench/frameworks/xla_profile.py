@@ -19,11 +19,12 @@ from trainbench.frameworks.xla_clock import finish_work
 from trainbench.frameworks.xla_compiler import Xla, flops_of, shapes_of, without_values
 from trainbench.marks.jitted import Call
 from trainbench.ranks.team import any_rank
-from trainbench.script.clocks import QUEUE_STEPS, HostClock
+from trainbench.script.clocks import HostClock
 from trainbench.script.sampled import SampledProfile
 from trainbench.sources import location, users_frames
 
 MOST_LOWERED = 16  # forms of call. Any further form counts as its function's last
+TIMED_STEPS = 25
 TIMED_SECONDS = (1, 5)
 
 
@@ -36,11 +37,11 @@ class Row:
 
 
 class JaxProfile:
-    def __init__(self, framework: Framework, xla: Xla, wanted: int, only_launch: bool) -> None:
+    def __init__(self, framework: Framework, xla: Xla, request: Message, only_launch: bool) -> None:
         self.observing = True
         self._framework = framework
         self._only_launch = only_launch
-        self._sampled = SampledProfile(framework, wanted, only_launch, xla)
+        self._sampled = SampledProfile(framework, request, only_launch, xla)
         self._rows: dict[tuple[str, object], Row] = {}
         self._steps = 0
         self._reply: Message = {}
@@ -60,7 +61,7 @@ class JaxProfile:
 
     def end_step(self) -> bool:
         if self._clock:
-            enough = self._clock.end_step() >= QUEUE_STEPS
+            enough = self._clock.end_step() >= TIMED_STEPS
             return any_rank(self._clock.elapsed() > TIMED_SECONDS[0 if enough else 1])
         finish_work()
         self._steps += 1
@@ -85,7 +86,7 @@ class JaxProfile:
         reply = self._reply or self._sampled.result(ended)
         profile = reply["profile"]
         # Steps that compile are not alike, so further ones would not stand for those profiled.
-        if len(times) >= QUEUE_STEPS and "compilations" not in profile.get("undisturbed", {}):
+        if len(times) >= TIMED_STEPS and "compilations" not in profile.get("undisturbed", {}):
             self._shorten(reply, statistics.fmean(times))
         return self._with_counts(reply)
 

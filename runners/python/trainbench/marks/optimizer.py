@@ -53,9 +53,14 @@ class Steps:
     """A step ends when the leading optimizer has stepped. The first one to step leads, until
     another has stepped many times in a row without it."""
 
-    def __init__(self, ended: Callable[[Optimizer], None], skipped: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        ended: Callable[[Optimizer], None],
+        skipped: Callable[[], None],
+        updated: Callable[[Optimizer, bool], None],
+    ) -> None:
         self.observer: Observer | None = None
-        self.updated: Callable[[Optimizer, bool], None] = lambda optimizer, leads: None
+        self._updated = updated
         self._ended = ended
         self._skipped = skipped
         self._leader: int | None = None
@@ -104,7 +109,7 @@ class Steps:
         self._rival = (who, self._rival[1] + 1 if self._rival[0] == who else 1)
         if self._leader is None or self._rival[1] >= TAKE_OVER_AFTER:
             self._leader = who
-        self.updated(optimizer, who == self._leader)
+        self._updated(optimizer, who == self._leader)
         if who == self._leader:
             self._skips = 0
             self._ended(optimizer)

@@ -81,6 +81,9 @@ class Scout:
         seen = self._seen.setdefault(mark, Sightings(now, now))
         seen.last, seen.count = now, seen.count + 1
 
+    def has_seen(self, mark: Mark) -> bool:
+        return any((seen.kind, seen.name) == (mark.kind, mark.name) for seen in list(self._seen))
+
     def settle(self, kind: str) -> None:
         """No better kind than this is to come."""
         self._kinds = [kind]

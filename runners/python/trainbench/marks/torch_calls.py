@@ -14,6 +14,7 @@ from torch.nn.modules import module as modules
 from torch.utils.data import get_worker_info
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
+from trainbench import graphs
 from trainbench.profile.names import is_a_model
 from trainbench.sources import location, users_frames
 
@@ -35,7 +36,7 @@ def name_of(module: torch.nn.Module) -> str:
 
 class TorchCalls:
     def __init__(self, saw: Saw) -> None:
-        self._saw = saw
+        self._listener = saw
         self._nesting = Nesting()
         self._listening = True
         self._handles: list[Any] = []
@@ -61,6 +62,18 @@ class TorchCalls:
     def stop(self) -> None:
         self._listening = False
         self._unhook_modules()
+
+    def _saw(self, kind: str, name: str, fed: Any) -> None:
+        """A captured call takes place each time that its graph is replayed, and not now."""
+
+        def replayed() -> None:
+            if self._listening and not self._nesting.depth:
+                self._listener(kind, name, fed)
+
+        if graphs.capturing():
+            graphs.on_each_replay(replayed)
+        else:
+            self._listener(kind, name, fed)
 
     def _unhook_modules(self) -> None:
         while self._handles:

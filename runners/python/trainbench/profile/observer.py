@@ -1,7 +1,8 @@
 """Watches every operator that a thread calls, through a PyTorch dispatch mode.
 
 The observer keeps a clock that stands still while it does its own work, so that thousands of small
-operators do not look slower than they are.
+operators do not look slower than they are. It waits for a device only when a phase ends, so there
+an operator's time is that of its launch, and a trace supplies the rest.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import contextlib
 import functools
 import gc
 import os
+import statistics
 import sys
 import threading
 from time import perf_counter
@@ -32,6 +34,7 @@ from trainbench.profile.sampler import Sampler, place_of
 from trainbench.profile.scrutiny import Ran, Scrutiny
 from trainbench.profile.tally import Call, Tally
 from trainbench.profile.timeline import Timeline
+from trainbench.profile.trends import lone_pause
 from trainbench.profile.waste import Site
 from trainbench.sources import users_frames
 
@@ -79,7 +82,7 @@ class Observer:
         self._mode = Mode(self)
         self._undo = contextlib.ExitStack()
         self._timeline = Timeline(self.now())
-        self._phases = Phases(self.now, self._phase_ended)
+        self._phases = Phases(self.now, self._phase_ended, self._wait_for_device)
         self._memory = MemoryMeter()
         self._batches = Batches()
         self.trained: set[int] = set()
@@ -87,6 +90,7 @@ class Observer:
         self.scrutiny: Scrutiny | None = None
         self._stepping: torch.optim.Optimizer | None = None
         self._step_counters: set[int] = set()
+        self._waits_for_data: list[float] = []  # by step
         self._fed = False
         self._precision = torch.float32
         self._threads = torch.get_num_threads()
@@ -95,6 +99,10 @@ class Observer:
 
     def now(self) -> float:
         return perf_counter() - self._own_seconds
+
+    def _wait_for_device(self) -> None:
+        if not graphs.capturing():
+            synchronise(self.device)
 
     def start(self) -> None:
         self.active = True
@@ -153,6 +161,7 @@ class Observer:
         step = self.take_step()
         with self.aside():
             step.steps = 1
+            self._waits_for_data.append(step.phases.get("data", 0))
             self.finished.merge(step)
             if self.scrutiny:
                 self.scrutiny.end_step(self._memory.held())
@@ -162,17 +171,22 @@ class Observer:
         """A hash of what the model was fed in each of the first steps."""
         return self._batches.model_inputs()
 
-    def result(self) -> Message:
+    def result(self, counts_only: bool = False) -> Message:
         """The reply to `profile`."""
+        if (paused := lone_pause(self._waits_for_data)) is not None:
+            longest = self._waits_for_data.pop(paused)
+            self.finished.phases["data"] -= longest - statistics.fmean(self._waits_for_data)
         work = {**self.finished.work(), "peak_bytes": self._memory.peak}
         profile = self.finished.profile(self._phases.locations)
         profile.update(
             batches=self._batches.of_one_epoch(),
             resized=self._batches.resized,
             timeline=self._timeline.message(),
-            matmul_flops_per_second=matmul_flops_per_second(self.device, self._precision),
             threads=self._threads,
         )
+        if not counts_only:
+            rate = matmul_flops_per_second(self.device, self._precision)
+            profile["matmul_flops_per_second"] = rate
         if self.device.type != "cpu":
             copied = self.finished.copied
             profile["device"] = {name: copied[name] / self.finished.steps for name in copied}
@@ -196,7 +210,6 @@ class Observer:
             output = func(*args, **kwargs)
             if isinstance(output, torch.Tensor) and not output.is_cpu:
                 self._follow(output.device)
-            synchronise(self.device)  # so that its time lands on it, not on the next host read
             end, left = self.now(), perf_counter()
             self._timeline.add(name, start, end)
             self._count(func, args, kwargs, inputs, output, end - start)
@@ -278,7 +291,8 @@ class Observer:
         @functools.wraps(original)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             announced = self._phases.current in ("data", "backward")
-            if not self.active or announced or threading.get_ident() != self._thread:
+            elsewhere = threading.get_ident() != self._thread
+            if not self.active or announced or elsewhere or graphs.capturing():
                 return original(*args, **kwargs)
             return around(original, *args, **kwargs)
 

@@ -13,17 +13,25 @@ from trainbench.sources import location, users_frames
 
 
 class Phases:
-    def __init__(self, now: Callable[[], float], ended: Callable[[str, float, float], None]):
+    def __init__(
+        self,
+        now: Callable[[], float],
+        ended: Callable[[str, float, float], None],
+        wait_for_device: Callable[[], None],
+    ) -> None:
         self.current = "other"
         self.locations: dict[str, str] = {}
         self._now = now
         self._ended = ended
+        self._wait_for_device = wait_for_device
         self._since = self._last_arithmetic = now()
 
     def switch(self, phase: str) -> None:
+        began = self._now()
+        self._wait_for_device()
         now = self._now()
         if self.current == "evaluation":  # what follows it, such as a checkpoint, is not part of it
-            end = max(self._since, self._last_arithmetic)
+            end = max(self._since, self._last_arithmetic) + now - began
             self._ended("evaluation", self._since, end)
             self.current, self._since = "other", end
         self._ended(self.current, self._since, now)

@@ -1,11 +1,15 @@
-"""Tells a figure that grows from step to step from one that only varies."""
+"""Tells a figure that grows from step to step from one that only varies, or that jumps once."""
 
 from __future__ import annotations
 
+import heapq
 import statistics
 from typing import Sequence, TypeVar
 
 LEAST_STEPS = 6
+LEAST_FOR_A_PAUSE = 4  # steps
+SHORT_RUN_STEPS = 50
+SHORT_RUN_SECONDS = 1
 Value = TypeVar("Value")
 
 
@@ -34,3 +38,17 @@ def rise_of_count(series: Sequence[float]) -> float:
     if len(series) < LEAST_STEPS or sum(rise > 0 for rise in rises) < 0.8 * len(rises):
         return 0
     return statistics.median(rises)
+
+
+def lone_pause(seconds: list[float]) -> int | None:
+    """The one step of a short run that took far longer than any other.
+
+    Whatever else the machine did may be the cause. Even if the script is, a short run cannot tell
+    how rare it is, and its share of that run says nothing about the job.
+    """
+    if len(seconds) < LEAST_FOR_A_PAUSE or (
+        len(seconds) >= SHORT_RUN_STEPS and sum(seconds) >= SHORT_RUN_SECONDS
+    ):
+        return None
+    longest, second = heapq.nlargest(2, seconds)
+    return seconds.index(longest) if longest > 1.5 * second else None

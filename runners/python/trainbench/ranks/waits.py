@@ -11,7 +11,8 @@ class Waits:
     def __init__(self) -> None:
         self.inside = False
         self.aside: Callable[[], ContextManager[None]] = contextlib.nullcontext
-        self.device_event: Callable[[], Any] | None = None  # on a device, the host does not wait
+        # On a device, the host does not wait. This gives None while a graph is being captured.
+        self.device_event: Callable[[], Any] | None = None
         self._seconds = self._since = 0.0
         self._events: list[tuple[Any, Any]] = []
 
@@ -28,9 +29,9 @@ class Waits:
                 yield
         finally:
             self.inside = False
-            if event:
+            if event and began is not None:
                 self._events.append((began, event()))
-            else:
+            elif not event:
                 self._seconds += perf_counter() - self._since
 
     def take(self) -> float:

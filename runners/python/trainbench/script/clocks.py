@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from time import perf_counter
 
-# Emptying the queue lets a loader catch up, so that must be rare.
-QUEUE_STEPS = 25
+# A turn begins with the device's queue empty, so its first step has no earlier one to overlap. With
+# this many steps, the others can stand in for it.
+QUEUE_STEPS = 5
 
 
 class HostClock:

@@ -15,8 +15,7 @@ PERCENTILES = (50, 90, 99)
 
 
 def is_enough(steps: int, seconds: float, wanted: int) -> bool:
-    """Without --steps, 100 steps or as many as fit in 20 s. Stopping only at round numbers makes
-    two runs cover the same steps, so that their counts compare."""
+    """Without --steps, `bench explain` observes at most 100 steps, or as many as fit in 20 s."""
     if wanted:
         return steps >= wanted
     if steps not in USUAL_STEPS:

@@ -1,68 +1,47 @@
-"""Follows what a script is fed and what it learns, for as long as it is profiled."""
+"""Follows what a script learns, in steps that may be timed meanwhile."""
 
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator
+from typing import Iterator
+
+import torch
 
 from trainbench.channel import Message
-from trainbench.profile.observer import Observer
-from trainbench.script.examples import Examples
-from trainbench.script.losses import Losses
 from trainbench.script.training import Holder, Training
 
 
 class Learning:
-    def __init__(self, observer: Observer, losses: Losses, nudge: Message) -> None:
-        self._observer = observer
-        self._losses = losses
-        self._examples = Examples()
+    def __init__(self, nudge: Message) -> None:
         self._training = Training(nudge.get("rounding", 0), nudge.get("seed", 0))
         self._readable = True
-        losses.aside = observer.aside
-        losses.before_backward = self._examples.before_backward
-        losses.after_backward = self._examples.after_backward
 
-    def updated(self, optimizer: Holder, leads: bool) -> None:
-        if not self._losses.wanted:
-            return
-        if not leads:
-            self._examples.forget_step()
+    def updated(self, optimizer: Holder) -> None:
         with self._reading():
             self._training.updated(optimizer)
 
-    def fed(self, batch: Any) -> None:
-        """Where a model's call or a loader's batch marks the steps."""
-        self._examples.fed(batch)
-
-    def end_step(self, counted: bool) -> None:
-        if counted:
-            self._examples.end_step()
-        self._examples.forget_step()
+    def end_step(self, losses: list[torch.Tensor]) -> bool:
+        """Returns whether it weighed the model, which takes too long to count as part of a step."""
         with self._reading():
-            self._training.end_step(self._losses.take())
+            return self._training.end_step(losses)
+        return True
 
-    def skip_step(self) -> None:
-        self._examples.forget_step()
+    def read(self) -> None:
+        """Fetches what has been noted on the device. That waits for it, so no clock may run."""
         with self._reading():
-            self._losses.take()
-
-    def stop(self) -> None:
-        self._losses.wanted = False
-        self._examples.stop()
+            self._training.read()
 
     def message(self) -> Message:
-        reply = self._examples.message()
+        self.read()
         with self._reading():
             if self._readable and self._training.has_anything():
-                reply["training"] = self._training.message(self._observer.arithmetic)
-        return reply
+                return {"training": self._training.message()}
+        return {}
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
         """Some kinds of weight cannot be read, and that must not end the script."""
         try:
-            with self._observer.aside():
-                yield
+            yield
         except (RuntimeError, TypeError, ValueError):
             self._readable = False

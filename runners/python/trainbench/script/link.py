@@ -14,8 +14,10 @@ from trainbench.ranks.deputy import AWAY
 from trainbench.ranks.team import Team, call_bench
 from trainbench.suite import SCALES
 
+NO_MORE_STEPS = {"status": "skipped", "message": "the script ended before it had taken those steps"}
 
-def greeting_for(mark: Mark) -> Message:
+
+def greeting_for(mark: Mark, spent: bool) -> Message:
     suite = {
         "name": "script",
         "question": "How fast is this training script?",
@@ -24,15 +26,15 @@ def greeting_for(mark: Mark) -> Message:
         "sampling": "stretch",
     }
     greeting = mark.framework.greeting([suite])
-    return {"greeting": {**greeting, "step": mark.kind, "step_name": mark.name}}
+    return {"greeting": {**greeting, "step": mark.kind, "step_name": mark.name, "spent": spent}}
 
 
-def answer_to_open(mark: Mark, request: Message) -> Message:
+def answer_to_open(mark: Mark, request: Message, spent: bool) -> Message:
     asked, device = request["setup"]["device"], mark.framework.device()
     if asked not in ("auto", device.split(":")[0], device):
         message = f"--device asks for {asked}, and the script trains on {device}"
         return {"status": "invalid", "message": message + "; a script chooses its own device"}
-    return greeting_for(mark)
+    return greeting_for(mark, spent)
 
 
 def needs_steps(request: Message) -> bool:
@@ -41,6 +43,7 @@ def needs_steps(request: Message) -> bool:
 
 class Link:
     def __init__(self, channel_owner: int) -> None:
+        self.spent = False  # This launch has used its steps to find out what a step is.
         self._owner = channel_owner
         self._loaded = Loaded()
         self._channel: Channel | None = None
@@ -66,29 +69,28 @@ class Link:
         return self._channel
 
     def next_task(
-        self, mark: Mark, reply: Message | None, prepared: Callable[[], Message]
+        self, mark: Mark, reply: Message | None, answer: Callable[[Message], Message]
     ) -> Message:
         """Sends `reply`, and answers requests until one needs the script to go on."""
         bench, self._greeted = self.connect(), True
         if reply is not None:
             bench.reply(**reply)
         while not needs_steps(request := bench.receive()):
-            bench.reply(
-                **(answer_to_open(mark, request) if request["op"] == "open" else prepared())
-            )
+            opens = request["op"] == "open"
+            bench.reply(**(answer_to_open(mark, request, self.spent) if opens else answer(request)))
         return request
 
     def answer_last(self, mark: Mark, reply: Message, then_exit: bool = False) -> None:
         with self._answering:
             if not self._greeted:  # as for `bench explain`, whose two requests are still unread
-                self.next_task(mark, None, lambda: reply)
+                self.next_task(mark, None, lambda _: reply)
             self.connect().reply(**reply)
             while not then_exit:
-                self.connect().receive()
-                self.connect().reply()
+                request = self.connect().receive()
+                self.connect().reply(**(NO_MORE_STEPS if needs_steps(request) else {}))
 
     def offer(self, mark: Mark) -> None:
         """A greeting that counts only if the whole command ends without a better one."""
-        offered = {"status": "ok", **greeting_for(mark), "loaded": self._loaded.news()}
+        offered = {"status": "ok", **greeting_for(mark, spent=True), "loaded": self._loaded.news()}
         with call_bench() as line:
             line.sendall(f"offer {json.dumps(offered)}\n".encode())

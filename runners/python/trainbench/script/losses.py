@@ -30,10 +30,10 @@ class Losses:
         scaler = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
         self._wrap(scaler, "scale", self._scale)
 
-    def take(self) -> float | None:
-        """The sum since the last time, so that accumulated batches count as the one they make."""
+    def take(self) -> list[torch.Tensor]:
+        """The terms since the last time. Accumulated batches count as the one that they make."""
         terms, self._terms, self._differentiated = self._terms or self._differentiated, [], []
-        return sum(float(term) for term in terms) if terms else None
+        return terms
 
     def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
         original = getattr(owner, name)
@@ -54,7 +54,7 @@ class Losses:
 
     def _add(self, terms: list[torch.Tensor]) -> None:
         if graphs.capturing():  # each replay then writes its loss into these same copies
-            graphs.on_each_replay(lambda: self._add(terms))
+            graphs.on_each_replay(lambda: self._add(self._copies(terms) if self.wanted else []))
         elif self.wanted:
             self._terms += terms
 

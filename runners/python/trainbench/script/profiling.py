@@ -1,4 +1,4 @@
-"""The profile of a script's steps, in three stages of one launch.
+"""The profile of a script's steps, in up to three stages.
 
 The observer counts. It also slows small operators down, runs compiled code eagerly and lets a
 loader's workers keep up, so the times come from further steps that run undisturbed. Last,
@@ -11,6 +11,7 @@ from time import perf_counter
 
 import torch
 
+from trainbench import graphs
 from trainbench.channel import Message
 from trainbench.device import rate_over_float32, synchronise
 from trainbench.profile.observer import Observer
@@ -20,8 +21,10 @@ from trainbench.ranks.team import any_rank, rank_entry
 from trainbench.ranks.waits import WAITS
 from trainbench.script.coverage import FIRST, coverage, is_enough
 from trainbench.script.device_clock import start_clock
+from trainbench.script.examples import Examples
 from trainbench.script.learning import Learning
 from trainbench.script.losses import Losses
+from trainbench.script.training import rounding_of
 from trainbench.sources import source_of
 from trainbench.undisturbed.compilations import Dynamo
 from trainbench.undisturbed.grad_mode import GradMode
@@ -33,11 +36,11 @@ from trainbench.undisturbed.trials import Trials
 
 QUEUED_STEPS = 30
 BUSY_THREAD = 0.05
-SCRUTINISED_STEPS = 25  # for a verdict, which needs only the counts of the later ones
+SCRUTINISED_STEPS = 25  # for a verdict's cause, which needs only the times of the later ones
 # Where one launch must explain, and so keeps a person waiting.
 OBSERVED = Length(steps=8, least_seconds=4, most_seconds=15)
 MOST_SECONDS = 10
-LEAST_SECONDS = 0.25  # any fewer give too few samples to tell the phases
+LEAST_SECONDS = 0.5  # any fewer give too few samples to tell the phases
 LEAST_SAMPLED_SECONDS = 0.1
 
 
@@ -46,16 +49,22 @@ class Profiling:
         self,
         device: torch.device,
         losses: Losses,
+        learning: Learning | None,
         request: Message,
         only_launch: bool,
         trains: bool,
     ) -> None:
         self.observer = Observer(device, infers=not trains)
-        self.observer.scrutiny = self._scrutiny = Scrutiny(self.observer.trained)
-        self.learning = Learning(self.observer, losses, request.get("nudge", {}))
+        self._counts_only: bool = request.get("counts_only", False)
+        self._scrutiny = Scrutiny(self.observer.trained)
+        self.observer.scrutiny = None if self._counts_only else self._scrutiny
+        self.examples = Examples()
         self.observing = True
+        self._losses = losses
+        self._learning = learning
+        self._first: int = request.get("first", FIRST)
         self._wanted: int = request.get("steps", 0)
-        self._twin = "nudge" in request
+        self._replays = [graphs.times_replayed()]  # before the first step, and after each
         self._only_launch = only_launch  # no other will time the script
         self._times: list[float] = []
         self._began = perf_counter()
@@ -64,11 +73,15 @@ class Profiling:
         self._stretch: Stretch | None = None
         self._trials: Trials | None = None
         self._trains = trains
-        WAITS.aside = self.observer.aside
+        losses.wanted = True
+        losses.before_backward = self.examples.before_backward
+        losses.after_backward = self.examples.after_backward
+        losses.aside = WAITS.aside = self.observer.aside
         self.observer.start()
 
     def leave_out_step(self) -> None:
         if self.observing:
+            self.examples.forget_step()
             self._left_out = self.observer.take_step()
             if not self._times:
                 synchronise(self.observer.device)
@@ -104,8 +117,10 @@ class Profiling:
         return Stretch(start_clock(self.observer.device), self._length(), watched)
 
     def _end_observed_step(self) -> bool:
-        self.learning.end_step(counted=True)
+        self.examples.end_step()
+        self.examples.forget_step()
         self._times.append(self.observer.end_step())
+        self._replays.append(graphs.times_replayed())
         steps, seconds = len(self._times), sum(self._times)
         if steps == SCRUTINISED_STEPS and not self._only_launch:
             self.observer.scrutiny = None
@@ -116,12 +131,16 @@ class Profiling:
                 return False
         # Steps this long lose little to the observer.
         long = min(self._times) > MOST_SECONDS / (1 if self._only_launch else steps)
-        if self._twin or not any_rank(not long or self.observer.saw_loader_workers):
+        if self._counts_only or not any_rank(not long or self.observer.saw_loader_workers):
             return True
-        self.observer.stop()
-        self.learning.stop()
+        self._stop_observing()
         self.observing = False
         return False
+
+    def _stop_observing(self) -> None:
+        self.observer.stop()
+        self.examples.stop()
+        self._losses.wanted = False
 
     def _queued(self) -> int:
         return QUEUED_STEPS * self.observer.saw_loader_workers
@@ -131,7 +150,7 @@ class Profiling:
         if not self._only_launch:
             return Length(steps, LEAST_SECONDS, MOST_SECONDS)
         if self._wanted:
-            return Length(steps, 2 * LEAST_SECONDS, MOST_SECONDS)
+            return Length(steps, LEAST_SECONDS, MOST_SECONDS)
         return EXPLAINED
 
     def _trials_after(self, stretch: Stretch) -> Trials:
@@ -141,21 +160,37 @@ class Profiling:
     def result(self, ended: bool) -> Message:
         if self._stretch:
             self._stretch.stop()
-        self.observer.stop()
-        reply = {**self.observer.result(), **self.learning.message()}
+        self._stop_observing()
+        reply = {**self.observer.result(self._counts_only), **self.examples.message()}
+        reply["training"] = self._training()
         profile = reply["profile"]
-        self._scrutiny.add_to(profile)
+        if not self._counts_only:
+            self._scrutiny.add_to(profile)
         if self._times:
-            profile["coverage"] = coverage(self._times, ended and self.observing)
+            profile["coverage"] = coverage(self._times, ended and self.observing, self._first)
         if self._stretch and self._stretch.times:
             self._add_undisturbed(reply, self._stretch, ended and not self._trials)
         reply.update(self._rank_entry(reply))
+        if self._replays[-1] > self._replays[0]:
+            self._leave_uncounted(reply)
         self._add_rates(profile)
         rows = profile["operators"] + profile.get("undisturbed", {}).get("lines", [])
         places = {row["location"] for row in rows + profile["phases"] + profile["functions"]}
         places.add(profile.get("needs", {}).get("memory", {}).get("location", ""))
         profile["sources"] = {place: source_of(place) for place in places if place}
         return reply
+
+    def _leave_uncounted(self, reply: Message) -> None:
+        reply["uncounted"] = "it replays a CUDA graph, whose operators nothing can observe"
+        if self._replays[1] == self._replays[0]:  # What was seen is only the warm-up before it.
+            reply.update(work=None, samples=None, tokens=None)
+            reply["profile"].update(operators=[], modules=[])
+
+    def _training(self) -> Message:
+        """Only the observer sees the types of the arithmetic, which autocast may have chosen."""
+        learnt = self._learning.message().get("training", {}) if self._learning else {}
+        rounding = max(learnt.get("rounding", 0), rounding_of(self.observer.arithmetic))
+        return {**learnt, "rounding": rounding}
 
     def _rank_entry(self, reply: Message) -> Message:
         profile = reply["profile"]
@@ -169,7 +204,7 @@ class Profiling:
 
     def _add_undisturbed(self, reply: Message, stretch: Stretch, ended: bool) -> None:
         profile = reply["profile"]
-        first = FIRST + len(self._times) + 1
+        first = self._first + len(self._times) + 1
         real = stretch.message(first, ended, phases_by_line(profile), self._queued())
         if not real:
             return

@@ -21,12 +21,17 @@ ENDLESS = Length(0, float("inf"), float("inf"))
 
 class SampledProfile:
     def __init__(
-        self, framework: Framework, wanted: int, only_launch: bool, compiler: Compiler | None = None
+        self,
+        framework: Framework,
+        request: Message,
+        only_launch: bool,
+        compiler: Compiler | None = None,
     ) -> None:
         self.observing = True
         self._framework = framework
-        self._wanted = wanted
-        self._by_length = only_launch and not wanted
+        self._first: int = request.get("first", FIRST)
+        self._wanted: int = request.get("steps", 0)
+        self._by_length = only_launch and not self._wanted
         watched = Watched(compiler=compiler or Compiler(), trains=framework.trains)
         self._stretch = Stretch(HostClock(), EXPLAINED if self._by_length else ENDLESS, watched)
         self._steps, self._began = 0, perf_counter()
@@ -43,9 +48,9 @@ class SampledProfile:
 
     def result(self, ended: bool) -> Message:
         self._stretch.stop()
-        real = self._stretch.message(FIRST, ended, {}, queued=0)
+        real = self._stretch.message(self._first, ended, {}, queued=0)
         if not real:
-            return {"profile": {"coverage": coverage(self._stretch.times, ended)}}
+            return {"profile": {"coverage": coverage(self._stretch.times, ended, self._first)}}
         places = {line["phase"]: line["location"] for line in reversed(real["lines"])}
         profile = {
             "seconds": real["seconds"],

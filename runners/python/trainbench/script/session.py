@@ -12,10 +12,12 @@ import statistics
 import sys
 import threading
 import time
+from dataclasses import dataclass
 from time import perf_counter
+from typing import Callable
 
 from trainbench.channel import Message
-from trainbench.frameworks.plain import Framework, Profile, Trace, WarmUp
+from trainbench.frameworks.plain import Framework, Profile, Trace
 from trainbench.marks.mark import Mark
 from trainbench.marks.scout import SECONDS_WITHOUT_A_STEP, Scout, is_the_whole_command
 from trainbench.profile.sampler import place_of
@@ -23,7 +25,7 @@ from trainbench.ranks.team import rank_entry
 from trainbench.ranks.waits import WAITS
 from trainbench.script.clocks import HostClock
 from trainbench.script.coverage import coverage
-from trainbench.script.link import Link
+from trainbench.script.link import NO_MORE_STEPS, Link
 
 NOBODY = (0, 0)
 NO_STEP = (
@@ -41,6 +43,15 @@ def too_short(mark: Mark) -> Message:
     }
 
 
+@dataclass
+class Countdown:
+    """Steps that are neither timed nor observed."""
+
+    last: int
+    then: Callable[[], None]
+    if_ended: Callable[[], Message]  # gives the reply if the script ends first
+
+
 class Session:
     def __init__(self, channel_owner: int, started: float) -> None:
         self.step = os.environ.get("TRAINBENCH_STEP", "")  # empty until it is found out
@@ -52,7 +63,8 @@ class Session:
         self.stepper = NOBODY  # the process and thread whose steps count
         self.profiling: Profile | None = None
         self.tracing: Trace | None = None
-        self.warm_up: WarmUp | None = None
+        self.countdown: Countdown | None = None
+        self.steps = 1  # that have ended, with the whole of set-up as the first
         self.clock: HostClock | None = None  # while a sample is taken
         self.window = 0  # steps in that sample
         self.times: list[float] = []
@@ -80,15 +92,20 @@ class Session:
     def function_returned(self) -> None:
         if self.mark is None:
             used = max(self.frameworks, key=lambda framework: framework.signs_of_use())
-            self.saw(Mark(self.step, "", used, decisive=True))
-        else:
+            self.mark = Mark(self.step, "", used, decisive=True)
+        if not self.mark.framework.postpone(self.function_returned):
             self.saw(self.mark)
 
     def saw(self, mark: Mark) -> None:
-        """Finding out slows a script down, so a launch that had to only greets."""
+        """A mark that nothing could better is taken at once. To choose among others takes many
+        steps, so that launch only greets."""
         if mark.kind != (self.step or mark.kind):
             return
-        if self.step_name is None and mark.kind != "optimizer" and not self.setup_seconds:
+        scouting = self.step_name is None and mark.kind != "optimizer" and not self.setup_seconds
+        if scouting and mark.decisive and not self.scout.has_seen(mark):
+            self.scout.stop()
+            self.step_name, scouting = mark.name, False
+        if scouting:
             if mark.decisive:
                 self.only_greet(mark)
             self.scout.saw(mark)
@@ -126,24 +143,41 @@ class Session:
 
     def step_ended(self) -> None:
         assert self.mark
-        if self.warm_up:
-            if (learnt := self.warm_up.end_step()) is not None:
-                self.warm_up = None
-                self.serve(self.mark, {**learnt, **self.prepared(self.mark)})
-        elif self.clock:
-            if self.clock.end_step() == self.window:
-                self.serve(self.mark, self.sample(self.mark, ended=False))
+        self.steps += 1
+        if self.clock:
+            self.timed_step_ended(self.mark, self.clock)
+            return
+        self.mark.framework.end_step()
+        if self.countdown:
+            if self.steps == self.countdown.last:
+                then, self.countdown = self.countdown.then, None
+                then()
         elif self.tracing:
             if reply := self.tracing.end_step():
                 self.answer_last(reply)
         elif self.profiling:
             self.profiled, self.since = self.profiled + 1, perf_counter()
             if self.profiling.end_step():
-                self.answer_last(self.profiling.result(ended=False))
+                self.profile_ended(self.mark, self.profiling.result(ended=False))
+
+    def timed_step_ended(self, mark: Mark, clock: HostClock) -> None:
+        if clock.end_step() == self.window:
+            reply = self.sample(mark, ended=False)
+            mark.framework.end_step()
+            self.serve(mark, reply)
+        elif mark.framework.end_step():
+            clock.leave_out_step()
+
+    def profile_ended(self, mark: Mark, reply: Message) -> None:
+        if self.explained:
+            self.answer_last(reply)
+        self.profiling, self.profiled = None, 0
+        mark.framework.end_profile()
+        self.serve(mark, reply)
 
     def sample(self, mark: Mark, ended: bool) -> Message:
         window = self.clock.stop(at_end_of_step=not ended) if self.clock else []
-        self.times += window
+        self.times, self.clock = self.times + window, None
         self.waited += WAITS.take()
         if not self.times:
             return too_short(mark)
@@ -167,17 +201,15 @@ class Session:
                 self.only_greet(found, at_exit=True)
         elif not self.mark or self.stepper[0] != os.getpid():
             return
-        elif self.warm_up:
-            self.answer_last({"status": "error", "message": "the script ended as it warmed up"})
-        elif self.tracing:
-            self.answer_last({"message": "the script ended before it was complete"})
-        elif not self.profiling:
-            reply = self.sample(self.mark, ended=True)
+        elif self.countdown:
+            self.answer_last(self.countdown.if_ended())
+        elif self.clock:
+            reply = {**self.sample(self.mark, ended=True), **self.mark.framework.training()}
             self.answer_last(reply, then_exit="sample" in reply)
-        elif self.profiled:
+        elif self.profiling and self.profiled:
             self.answer_last(self.profiling.result(ended=True), then_exit=self.profiling.observing)
         else:
-            self.answer_last(too_short(self.mark))
+            self.answer_last(too_short(self.mark) if self.steps == 1 else NO_MORE_STEPS)
 
     def watch(self, thread: int) -> None:
         while perf_counter() - self.since < self.patience:
@@ -192,6 +224,7 @@ class Session:
 
     def only_greet(self, mark: Mark, at_exit: bool = False) -> None:
         self.scout.stop()
+        self.link.spent = True
         if at_exit and not is_the_whole_command():
             self.link.offer(mark)
         else:
@@ -207,15 +240,37 @@ class Session:
 
     def serve(self, mark: Mark, reply: Message | None = None) -> None:
         """Sends `reply`, and answers requests until one needs the script to go on."""
-        request = self.link.next_task(mark, reply, lambda: self.prepared(mark))
+        self.begin(mark, self.link.next_task(mark, reply, lambda asked: self.answer(mark, asked)))
+
+    def answer(self, mark: Mark, request: Message) -> Message:
+        """Answers a request that needs no step."""
+        if request["op"] == "release":
+            return mark.framework.training()
+        if "nudge" in request:
+            mark.framework.record_training(request["nudge"])
+        return self.prepared(mark)
+
+    def begin(self, mark: Mark, request: Message) -> None:
         WAITS.take()
-        if request["op"] == "profile":
-            self.profiling = mark.framework.start_profile(request, False)
-        elif request["op"] == "prepare":
-            self.warm_up = mark.framework.start_warm_up(request)
-        elif request["op"] == "sample":
-            self.window, self.clock = request["steps"], mark.framework.start_clock()
-        elif isinstance(trace := mark.framework.start_trace(request["steps"]), str):
+        op, framework = request["op"], mark.framework
+        last = self.steps + request.get("steps", 0)
+        if op == "sample":
+            self.window, self.clock = request["steps"], framework.start_clock()
+        elif op == "prepare":
+            ended = {"status": "error", "message": "the script ended as it warmed up"}
+            prepared = self.answer(mark, request)
+            self.countdown = Countdown(last, lambda: self.serve(mark, prepared), lambda: ended)
+        elif "nudge" in request:  # A twin is not observed, because the timed steps were not.
+            framework.record_training(request["nudge"])
+            learnt = framework.training
+            self.countdown = Countdown(last, lambda: self.serve(mark, learnt()), learnt)
+        elif request.get("first", 0) > self.steps + 1:
+            self.countdown = Countdown(
+                request["first"] - 1, lambda: self.begin(mark, request), lambda: NO_MORE_STEPS
+            )
+        elif op == "profile":
+            self.profiling = framework.start_profile({**request, "first": self.steps + 1}, False)
+        elif isinstance(trace := framework.start_trace(request["steps"]), str):
             self.answer_last({"message": trace})
         else:
             self.tracing = trace

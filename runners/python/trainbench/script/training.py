@@ -1,11 +1,15 @@
-"""What a launch learns: its losses, which weights get gradients, and the size of each weight."""
+"""What a launch learns: its losses, which weights get gradients, and the size of each weight.
+
+Reading a value makes the host wait for the device, and would change the time of a step. So a step
+only leaves small tensors behind, and they are read between turns.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import math
 from dataclasses import dataclass, field
-from typing import Any, Union
+from typing import Any, Iterable, Union
 
 import torch
 from torch.optim import Optimizer
@@ -17,13 +21,16 @@ from trainbench.profile.names import names_of_weights
 WEIGHED_AFTER = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 LEAST_NUDGE = 1e-6  # a few times the rounding of float32
 TF32_ROUNDING = 2**-10
-PIECE = 1 << 22  # values at a time, so that a large model needs no second copy
+# A weight is measured so many values at a time, so that it adds little to the job's peak memory.
+HOST_PIECE = 1 << 17
+DEVICE_PIECE = 1 << 22
 
 
 @dataclass
 class Weight:
     tensor: torch.Tensor
     learns: bool = False
+    had_gradient: torch.Tensor | None = None  # since it was last read
     norms: dict[int, float] = field(default_factory=dict)
 
 
@@ -45,14 +52,23 @@ def own_part(tensor: torch.Tensor) -> torch.Tensor:
     return getattr(tensor, "_local_tensor", tensor)
 
 
+def squares_of(tensor: torch.Tensor) -> torch.Tensor:
+    values = own_part(tensor).detach().flatten()
+    pieces = torch.split(values, HOST_PIECE if values.is_cpu else DEVICE_PIECE)
+    return torch.stack([piece.abs().double().square().sum() for piece in pieces]).sum()
+
+
+def norm_from(squares: torch.Tensor) -> float:
+    norm = math.sqrt(float(squares))
+    return norm if math.isfinite(norm) else 0
+
+
 def norm_of(tensor: torch.Tensor) -> float:
-    pieces = torch.split(own_part(tensor).detach().flatten(), PIECE)
-    total = math.sqrt(sum(float(piece.abs().double().square().sum()) for piece in pieces))
-    return total if math.isfinite(total) else 0
+    return norm_from(squares_of(tensor))
 
 
-def has_gradient(tensor: torch.Tensor) -> bool:
-    return tensor.grad is not None and (tensor.grad.is_sparse or bool(own_part(tensor.grad).any()))
+def rounding_of(kinds: Iterable[torch.dtype]) -> float:
+    return max((torch.finfo(kind).eps for kind in kinds if kind.is_floating_point), default=0)
 
 
 class Training:
@@ -66,16 +82,42 @@ class Training:
         self._names: dict[int, str] = {}
         self._losses: list[float | None] = []
         self._chance = ""
+        self._unread_losses: list[list[torch.Tensor]] = []
+        self._unread_squares: list[tuple[Weight, int, torch.Tensor]] = []
 
     def updated(self, optimizer: Holder) -> None:
         for group in optimizer.param_groups:
             for tensor in group["params"]:
-                weight = self._weights.setdefault(id(tensor), Weight(tensor))
-                weight.learns = weight.learns or has_gradient(tensor)
+                weight = self._weights.get(id(tensor))
+                if weight is None:
+                    weight = self._weights[id(tensor)] = Weight(tensor)
+                if not weight.learns and tensor.grad is not None:
+                    self._note_gradient(weight, tensor.grad)
 
-    def end_step(self, loss: float | None) -> None:
-        self._losses.append(loss)
-        step = len(self._losses)
+    @staticmethod
+    def _note_gradient(weight: Weight, gradient: torch.Tensor) -> None:
+        if gradient.is_sparse:
+            weight.learns = True
+        else:
+            found, earlier = own_part(gradient).any(), weight.had_gradient
+            weight.had_gradient = found if earlier is None else found | earlier
+
+    def read(self) -> None:
+        unread, self._unread_losses = self._unread_losses, []
+        self._losses += [sum(map(float, terms)) if terms else None for terms in unread]
+        while self._unread_squares:
+            weight, step, squares = self._unread_squares.pop()
+            weight.norms[step] = norm_from(squares)
+        for weight in self._weights.values():
+            if weight.had_gradient is not None:
+                weight.learns, weight.had_gradient = bool(weight.had_gradient), None
+
+    def end_step(self, losses: list[torch.Tensor]) -> bool:
+        """Returns whether it has gone over the weights."""
+        self._unread_losses.append(losses)
+        step = len(self._losses) + len(self._unread_losses)
+        if step not in WEIGHED_AFTER and not self._nudge:
+            return False
         if step == 1:
             self._names = names_of_weights()
         if step == 2:
@@ -83,11 +125,12 @@ class Training:
             self._chance = hashlib.sha256(bytes(state)).hexdigest()[:16]
         trained = [weight for weight in self._weights.values() if weight.tensor.requires_grad]
         for weight in trained if step in WEIGHED_AFTER else ():
-            weight.norms[step] = norm_of(weight.tensor)
+            self._unread_squares.append((weight, step, squares_of(weight.tensor)))
         # Coarse arithmetic errs afresh in each step, while nudges would add up.
         size = max(LEAST_NUDGE, self._nudge / 2 if step == 1 else 0)
         for weight in trained if self._nudge else ():
             self._move(own_part(weight.tensor).data, size)
+        return True
 
     def _move(self, values: torch.Tensor, size: float) -> None:
         if values.device not in self._generators:  # the script's own must not be drawn from
@@ -98,15 +141,14 @@ class Training:
         values.add_(noise.mul_(size).mul(values))
 
     def _rounding(self, kinds: set[torch.dtype]) -> float:
-        coarsest = max((torch.finfo(k).eps for k in kinds if k.is_floating_point), default=0)
         on_cuda = any(weight.tensor.is_cuda for weight in self._weights.values())
         uses_tf32 = on_cuda and torch.cuda.get_device_capability()[0] >= 8
-        return max(coarsest, TF32_ROUNDING if uses_tf32 else 0)
+        return max(rounding_of(kinds), TF32_ROUNDING if uses_tf32 else 0)
 
     def has_anything(self) -> bool:
         return bool(self._weights) or any(loss is not None for loss in self._losses)
 
-    def message(self, arithmetic: set[torch.dtype]) -> Message:
+    def message(self) -> Message:
         steps = [step for step in WEIGHED_AFTER if step <= len(self._losses)]
         kinds = {weight.tensor.dtype for weight in self._weights.values() if weight.learns}
         losses = [loss or 0 for loss in self._losses] if set(self._losses) != {None} else []
@@ -122,7 +164,7 @@ class Training:
                 }
                 for number, (key, weight) in enumerate(self._weights.items(), 1)
             ],
-            "rounding": self._rounding(kinds | arithmetic),
-            "weight_rounding": max((torch.finfo(kind).eps for kind in kinds), default=0),
+            "rounding": self._rounding(kinds),
+            "weight_rounding": rounding_of(kinds),
             "chance": self._chance,
         }

@@ -165,6 +165,13 @@ class Lines:
         in_a_frameworks_loop = not users[block]
         return seen if seen in ("forward", "evaluation") and not in_a_frameworks_loop else "other"
 
+    def evaluates_in(self, step: int) -> bool:
+        phases = (self._lines[one.stack].phase for one in self._samples if one.step == step)
+        return "evaluation" in phases
+
+    def leave_out(self, step: int) -> None:
+        self._samples = [sample for sample in self._samples if sample.step != step]
+
     def message(self, seconds: float) -> Message:
         """Shares come from the samples, and `seconds`, the mean step, from the clock."""
         scale = seconds / (sum(sample.seconds for sample in self._samples) or 1)

@@ -55,6 +55,7 @@ class Meters:
         self._mapped: list[float] = []
         self._written: list[float] = []
         self._collecting: dict[str, float] = defaultdict(float)
+        self._collecting_by_step: dict[int, float] = defaultdict(float)
         self._collecting_since = 0.0
         self._files = -1
         with contextlib.suppress(OSError):  # not every kernel keeps this account
@@ -75,7 +76,15 @@ class Meters:
             self._collecting_since = perf_counter()
         else:
             where = location(next(users_frames(sys._getframe()), None))
-            self._collecting[where] += perf_counter() - self._collecting_since
+            seconds = perf_counter() - self._collecting_since
+            self._collecting[where] += seconds
+            self._collecting_by_step[len(self._written) - 1] += seconds
+
+    def collecting_seconds(self, steps: set[int]) -> float:
+        return sum(self._collecting_by_step.get(step, 0) for step in steps) / len(steps)
+
+    def wrote_in(self, step: int) -> bool:
+        return self._written[step + 1] - self._written[step] >= A_WRITE
 
     def stop(self) -> None:
         gc.callbacks.remove(self._collects)
@@ -89,7 +98,6 @@ class Meters:
             "resident_bytes_a_step": min(map(rise_of_floor, (self._resident, self._mapped))),
             "written_bytes": sum(writes) / steps,
             "writing_steps": sum(written >= A_WRITE for written in writes),
-            "collecting_seconds": sum(collecting.values()) / steps,
             "collecting_location": max(collecting, key=collecting.__getitem__, default=""),
             "cores": usable_cores(),
         }

@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import Callable, Container, NamedTuple
 
 from trainbench.channel import Message
+from trainbench.profile.trends import lone_pause
 from trainbench.ranks.team import any_rank, has_others
 from trainbench.ranks.waits import WAITS
 from trainbench.script.clocks import HostClock
@@ -99,11 +100,20 @@ class Stretch:
         """`queued`: in so many steps a loader may still hand out batches that it made earlier."""
         queued = min(queued, len(self.times) // 2)
         kept = set(range(queued, len(self.times))) - set(self._passing())
-        samples = [sample for sample in self._stacks.samples if sample.step in kept]
         if not kept:
             return {}
+        lines = Lines([sample for sample in self._stacks.samples if sample.step in kept], observed)
+        steps = sorted(kept)
+        paused = lone_pause([self.times[step] for step in steps])
+        # A checkpoint or an evaluation is surely the script's own doing.
+        if paused is not None and not (
+            self._meters.wrote_in(steps[paused]) or lines.evaluates_in(steps[paused])
+        ):
+            kept.remove(steps[paused])
+            lines.leave_out(steps[paused])
         seconds = statistics.fmean(self.times[step] for step in kept)
-        message = {**Lines(samples, observed).message(seconds), **self._facts, "seconds": seconds}
+        message = {**lines.message(seconds), **self._facts, "seconds": seconds}
+        message["collecting_seconds"] = self._meters.collecting_seconds(kept)
         message["coverage"] = coverage(
             self.times[queued:], ended, first + queued, self._watched.trains
         )

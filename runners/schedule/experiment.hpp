@@ -1,0 +1,83 @@
+// The one driver of launches, for `run`, `calibrate`, `explain`, `bisect` and `tune`.
+//
+// Timing comes first. The processes of a timed launch then stay live, so that checks, counts and a
+// profile need no start of their own. Those instruments slow a step down, so each has a price,
+// which is worked out from the timed step, and runs only if the budget allows. Nothing is ever
+// timed in a process that has run one.
+//
+// A fault ends the side of the job that met it, and is never thrown. It decides nothing else:
+// what to measure next is its caller's choice.
+#pragma once
+
+#include <random>
+
+#include "runners/schedule/budget.hpp"
+#include "runners/schedule/launch.hpp"
+
+namespace trainbench {
+
+// Hears how the work is going. By default nobody does.
+struct Narrator {
+  std::function<void(const std::string& line)> say = [](const std::string&) {};
+  std::function<void(const std::string& stage, const std::string& detail)> show =
+      [](const std::string&, const std::string&) {};
+};
+
+// The steps of a stretch that a profile should watch.
+enum class Focus {
+  any_steps,    // The next few stand for all, so the live launch will do.
+  timed_steps,  // What matters happens in only some of them.
+};
+
+class Experiment {
+ public:
+  explicit Experiment(const Narrator& narrator, Budget budget = {});
+
+  // Adds a launch to every job, group by group. It returns false if the budget left any out.
+  bool time(const Jobs& jobs, const std::string& stage, Priority priority = Priority::required,
+            const LaunchOptions& options = {});
+
+  // Runs a side's checks, if asked to, and counts the work of a few steps.
+  void inspect(Job& job, Arm arm, bool checks);
+  // Counts once more, in another launch. It returns false if the budget does not allow that.
+  bool recount(Job& job, Arm arm);
+  // Finds where the time of a step goes. On a device that includes a trace.
+  void profile(Job& job, Arm arm, Priority priority, Focus focus = Focus::any_steps);
+  // What a side learns in so many steps of a fresh launch, or nothing if that is not to be had.
+  std::optional<Training> rehearse(Job& job, Arm arm, std::int64_t steps, const Nudge& nudge = {});
+
+  // For a program that profiles itself from its start, and is not surveyed or timed beforehand.
+  // These two throw Fault.
+  Greeting greet(Job& job);
+  Reply take_own_profile(Job& job);
+  void trace(Job& job, Arm arm, Priority priority);
+
+  // Ends every process.
+  void close() { pool_.clear(); }
+
+  [[nodiscard]] Budget& budget() { return budget_; }
+  [[nodiscard]] Seconds time_in_steps() const { return time_in_steps_; }
+
+ private:
+  bool time_group(Jobs jobs, const std::string& stage, const LaunchOptions& options,
+                  Seconds allowance);
+  void count(Job& job, Arm arm);
+  Reply ask(Job& job, Arm arm, Request request, std::optional<std::size_t> seed = {});
+  Reply ask_for_steps(Job& job, Arm arm, Request request);
+  bool attempt(Job& job, Arm arm, Priority priority, Seconds price,
+               const std::function<void()>& work);
+  [[nodiscard]] Seconds price_of_a_start(Job& job, Arm arm) const;
+  void show(const std::string& stage, const Job& job) const;
+
+  const Narrator& narrator_;
+  Budget budget_;
+  Pool pool_;
+  std::map<std::string, Seconds> launch_times_;  // by case: its share of its group's last launch
+  std::mt19937 random_{std::random_device{}()};
+  Seconds time_in_steps_{};
+};
+
+// Whether a fault may only say that the device or the host was full.
+bool may_be_memory(const Job& job, const Fault& fault);
+
+}  // namespace trainbench
