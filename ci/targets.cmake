@@ -35,6 +35,10 @@ endfunction()
 # Part of a worker.
 function(trainbench_libtorch_target target)
   target_link_libraries(${target} PUBLIC torch)
+  # The libtorch.so of PyPI's wheel exports its own copy of std::filesystem, whose remove_all
+  # crashes. A symbol binds to the first library that has it, so the C++ runtime must come first.
+  # Link options precede every library, and pass on to any program that links this target.
+  target_link_options(${target} PUBLIC LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
   trainbench_compile_like(trainbench_libtorch_headers ${target})
 endfunction()
 

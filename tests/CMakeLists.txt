@@ -55,6 +55,15 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/ci/fuzz fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(${PROJECT_SOURCE_DIR}/ci/gate_trial gate_trial EXCLUDE_FROM_ALL)
 trainbench_objects(tutorial EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/docs/tutorial/suite.cpp)
 
-add_executable(conformance-worker workers/conformance.cpp)
-trainbench_libtorch_target(conformance-worker)
-target_link_libraries(conformance-worker PRIVATE trainbench_worker)
+add_library(conformance_suites OBJECT workers/conformance.cpp)
+trainbench_libtorch_target(conformance_suites)
+target_link_libraries(conformance_suites PRIVATE trainbench_worker)
+add_executable(conformance-worker)
+target_link_libraries(conformance-worker PRIVATE conformance_suites trainbench_worker)
+
+# The stand-in must be loaded ahead of LibTorch, although a sound worker calls nothing in it.
+add_library(broken-filesystem SHARED workers/broken_filesystem.cpp)
+add_executable(shadowed-worker)
+target_link_libraries(shadowed-worker PRIVATE
+  -Wl,--push-state,--no-as-needed broken-filesystem -Wl,--pop-state
+  conformance_suites trainbench_worker)
