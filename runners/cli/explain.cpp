@@ -32,6 +32,7 @@ Cases cases_named(const Record& record, const std::string& name) {
       found.push_back(&result);
     }
   }
+  if (record.cases.empty()) throw InputError("the record holds no finished case to explain");
   if (found.empty()) {
     throw InputError(
         "the record has no case '{}'; its cases begin {}", name,

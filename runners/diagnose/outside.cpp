@@ -181,8 +181,8 @@ Findings outside_the_arithmetic(const CaseResult& result, const Findings& known)
     // Where no framework shows what the arithmetic is, any line may be the job itself.
     if (!has_model && !writes && remedy_for(block.clues).empty()) continue;
     const bool computes = block.hottest->model && block.heaviest != nullptr;
-    keep(findings, writes ? file_writes(block, real) : slow_line(block, profile),
-         computes ? worthwhile_in_a_model : worthwhile);
+    if (sure_share(profile, block.share) >= (computes ? worthwhile_in_a_model : worthwhile))
+      findings.push_back(writes ? file_writes(block, real) : slow_line(block, profile));
   }
   const auto before = findings.size();
   keep(findings, dense_embedding(profile));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 namespace trainbench {
@@ -51,6 +52,16 @@ OperatorWeight wasted(double Waste::* reason) {
 Operator heaviest(const Profile& profile, const OperatorWeight& weight) {
   return *std::ranges::max_element(profile.operators, {},
                                    [&](const Operator& row) { return weight(row) * row.seconds; });
+}
+
+// This is the lower end of Wilson's score interval, one-sided at about 99.5%.
+double sure_share(const Profile& profile, double share) {
+  constexpr double z = 2.5;
+  if (!profile.undisturbed || profile.undisturbed->samples == 0) return share;
+  const double widening = z * z / static_cast<double>(profile.undisturbed->samples);
+  share = std::clamp(share, 0.0, 1.0);
+  const double margin = std::sqrt(widening * (share * (1 - share) + widening / 4));
+  return (share + widening / 2 - margin) / (1 + widening);
 }
 
 double model_share(const Profile& profile) {

@@ -24,6 +24,10 @@ OperatorWeight wasted(double Waste::* reason);
 Operator heaviest(const Profile& profile, const OperatorWeight& weight);
 
 // The forward and the backward pass.
+// The least that a share may be, given that it comes from samples of a script's stack. A short run
+// has a few dozen, and a handful of those can fall in one place by chance.
+double sure_share(const Profile& profile, double share);
+
 double model_share(const Profile& profile);
 
 std::int64_t values_in(const Shape& shape);

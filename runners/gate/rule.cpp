@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace trainbench {
 namespace {
@@ -102,9 +103,11 @@ bool undecided(const Pairs& pairs, const Rule& rule) {
   const auto ruling = judge_paired(pairs, rule).ruling;
   if (ruling == Ruling::inconclusive) return true;
   const auto estimate = moderated_mean(pairs, rule.noise);
-  // A disturbance that scatters a pair's turns can also shift them all, so it never passes alone.
+  // A disturbance can shift all the turns of a pair, and so hide a slowdown. A pair that shows
+  // signs of one, by a wide scatter or a modest gain, does not pass alone.
   const double room = std::log1p(rule.threshold);
-  if (pairs.size() < fewest_pairs && estimate.standard_error > room) return true;
+  const bool modest_gain = estimate.centre < -room && estimate.centre > -std::numbers::ln2;
+  if (pairs.size() < fewest_pairs && (estimate.standard_error > room || modest_gain)) return true;
   // It is no slower, and may be faster. Its author would like to know which.
   return pairs.size() < usual_pairs && estimate.centre < -room &&
          estimate.centre + estimate.margin(false_alarms) > 0;

@@ -6,6 +6,7 @@
 
 #include <fstream>
 #include <regex>
+#include <set>
 
 #include "runners/process/process.hpp"
 #include "runners/programs/subject.hpp"
@@ -72,7 +73,10 @@ Reply answer(const Adapted& adapted, Subject& subject, const Request& request) {
     return {.greeting = greeting_for(adapted, subject, request.setup.value())};
   const auto& name = request.key.value().axes.at("case");
   if (request.op == Op::sample) return subject.sample(name, request.steps);
-  if (request.op != Op::prepare) return {};
+  // An old side is not timed if today's skips the case, and still has to say whether it does too.
+  static std::set<std::string> tried;
+  if (request.op != Op::prepare && (request.op != Op::profile || tried.contains(name))) return {};
+  tried.insert(name);
   auto reply = subject.prepare(name);
   // The first launch also warms the system's caches for all the others.
   if (!adapted.name.empty() && variable(seed_variable) == "0")

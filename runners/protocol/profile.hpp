@@ -97,6 +97,7 @@ struct Rank {
 struct Undisturbed {
   double seconds = 0;
   Coverage coverage;
+  std::int64_t samples = 0;  // of the stack, which give the phases and the lines their shares
   std::vector<PhaseTime> phases;
   std::vector<LineTime> lines;  // the slowest first
   std::vector<GrowingBlock> growing;

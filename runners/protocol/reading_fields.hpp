@@ -142,6 +142,7 @@ void fields(auto& field, Rank& r) {
 void fields(auto& field, Undisturbed& u) {
   field("seconds", u.seconds, Presence::required);
   field("coverage", u.coverage, Presence::required);
+  field("samples", u.samples);
   field("phases", u.phases);
   field("lines", u.lines);
   field("growing", u.growing);

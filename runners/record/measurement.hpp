@@ -72,7 +72,7 @@ struct Measurement {
   std::optional<Work> work;
   std::optional<StepRange> counted;  // the steps of a script that `work` is of
   std::string uncounted;             // why its work could not be counted, if it could not
-  bool cut_short = false;            // The budget ended before its checks or its counts.
+  bool cut_short = false;            // The budget ended before a check, a count or a twin.
   std::vector<Work> recounts;        // from further launches, where a count may vary by chance
   std::optional<DeviceMemory> device_memory;
   std::optional<GpuState> gpu;

@@ -66,9 +66,10 @@ std::optional<Priority> need_for_a_launch(const Job& job, std::vector<Verdict> v
                                           const Rule& rule) {
   const auto& result = job.result;
   const auto launches = result.launches.size();
-  std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.muted.empty(); });
+  // A muted failure is confirmed too, because it is still shown.
   if (std::ranges::any_of(verdicts, [&](auto& one) { return awaits_confirmation(one, launches); }))
     return Priority::evidence;
+  std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.muted.empty(); });
   if (job.old == nullptr) {
     if (launches >= unpaired_launches(job, verdicts, rule)) return std::nullopt;
     return Priority::planned;

@@ -291,7 +291,7 @@ std::optional<Training> Experiment::rehearse(Job& job, Arm arm, std::int64_t ste
   pool_.close(Pool::key_of(job, arm));
   std::optional<Training> training;
   const auto price = step_of(job.measurement(arm)) * static_cast<double>(steps);
-  attempt(job, arm, Priority::evidence, price, [&] {
+  job.result.cut_short |= !attempt(job, arm, Priority::evidence, price, [&] {
     try {
       training = ask(job, arm, {.op = Op::profile, .steps = steps, .nudge = nudge}, 0).training;
     } catch (const Fault& fault) {

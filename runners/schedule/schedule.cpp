@@ -57,6 +57,8 @@ void Schedule::run(std::vector<Job>& jobs) {
   if (budget.is_given()) {
     time_first(all);
     budget.end_required_work();
+    budget.share_out(0.5);
+    decide_first(all);
     inspect(all);
   }
   double waiting = 0;
@@ -77,12 +79,14 @@ bool Schedule::launch(const Jobs& jobs, Priority priority) {
     experiment_.budget().end_required_work();
     experiment_.inspect(job, arm, true);
   };
-  return experiment_.time(
+  const bool complete = experiment_.time(
       jobs, stage_of(jobs), priority,
       {.records_training = true,
        .needs_turns = [&](const Job& job,
                           const Pairs& pairs) { return referee_(job).wants_turns(job, pairs); },
        .after_turns = count_a_script});
+  for (auto* job : jobs) summarise_both_sides(*job);
+  return complete;
 }
 
 void Schedule::time_first(const Jobs& jobs) {
@@ -90,8 +94,17 @@ void Schedule::time_first(const Jobs& jobs) {
       jobs, [](const Job* job) { return is_running(job) && job->result.launches.empty(); });
   if (untimed.empty()) return;
   launch(untimed, Priority::required);
-  for (auto* job : untimed) summarise_both_sides(*job);
   listener_.checkpoint();
+}
+
+// Nobody knows what a check costs until it has run, so the usual launches of a pair come before it.
+void Schedule::decide_first(Jobs jobs) {
+  do {
+    jobs = those_that(jobs, [&](const Job* job) {
+      return is_running(job) && job->old != nullptr &&
+             referee_(*job).wants_launch(*job) >= Priority::planned;
+    });
+  } while (!jobs.empty() && launch(jobs, Priority::planned));
 }
 
 // Each case's checks and counts come before the next case's, so that a short budget leaves whole

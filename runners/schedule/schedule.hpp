@@ -49,6 +49,7 @@ class Schedule {
  private:
   bool launch(const Jobs& jobs, Priority priority);
   void time_first(const Jobs& jobs);
+  void decide_first(Jobs jobs);
   void inspect(const Jobs& jobs);
   void settle(Jobs jobs);
   void settle_counts(Jobs jobs);

@@ -28,6 +28,13 @@ def test_a_folder_includes_only_what_the_table_allows():
         assert included <= uses[path.parent.name] | {path.parent.name}, path
 
 
+def test_only_an_experiment_and_the_survey_start_workers():
+    starts = r"make_unique<Worker>|\bPool \w+|\bLaunch \w+\("
+    sources = (ROOT / "runners").glob("*/*.?pp")
+    found = {p.stem for p in sources if re.search(starts, p.read_text())}
+    assert found == {"experiment", "pool", "side", "worker"}
+
+
 def test_the_command_line_neither_launches_nor_judges():
     deciders = r'#include "runners/(schedule/|stats/|gate/(judge|rule|outcome|compare))'
     assert not [p for p in (ROOT / "runners/cli").glob("*pp") if re.search(deciders, p.read_text())]

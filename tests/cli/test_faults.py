@@ -92,7 +92,8 @@ def test_a_signal_keeps_finished_cases_leaves_no_worker_and_can_be_resumed(bench
     assert bench("run", "--resume", out).returncode == 0
     record = json.loads(out.read_text())
     assert record["complete"] and record["cases"][0]["launches"] == kept["cases"][0]["launches"]
-    assert record["cases"][2]["launches"][:4] == kept["pending"][0]["launches"][:4]
+    begun = kept["pending"][0]["launches"]
+    assert begun and record["cases"][2]["launches"][: len(begun)] == begun
     assert len(record["contrasts"]) == 1 and len(record["verdicts"]) == 3 * 5
     assert {line.split()[2] for line in log.read_text().splitlines() if " sample " in line} == {"c"}
 

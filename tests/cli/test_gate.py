@@ -54,12 +54,19 @@ def test_a_corrupt_baseline_is_refused(gated):
 def test_only_undecided_cases_get_more_launches(gated):
     run = gated.toy(seconds=SLOW_B, series={"c": RESTLESS})
     assert run.rulings() == {"a": "unchanged", "b": "regressed", "c": "inconclusive"}
-    assert [len(case["launches"]) for case in run.record["cases"]] == [4, 4, 32]
+    assert [len(case["launches"]) for case in run.record["cases"]] == [1, 2, 32]
     assert "quieter machine" in run.text
 
 
-def test_a_steady_case_passes_after_two_launches_and_a_contrast_gets_four(gated):
-    assert [len(case["launches"]) for case in gated.toy().record["cases"]] == [4, 4, 2]
+def test_a_steady_case_passes_after_one_launch_pair(gated):
+    assert [len(case["launches"]) for case in gated.toy().record["cases"]] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("source", [(), ("--no-replay",)], ids=["paired", "stored"])
+def test_a_much_faster_case_is_improved_however_short_the_budget(gated, source):
+    faster = {"a": 0.007, "b": 0.04, "c": 0.03}
+    run = gated.toy("--budget", "1ms", *source, seconds=faster, series={"a": [0.9, 1.1]})
+    assert run.rulings()["a"] == "improved"
 
 
 def test_a_counter_that_varies_keeps_a_paired_case_to_four_launches(bench):
@@ -72,10 +79,10 @@ def test_a_counter_that_varies_keeps_a_paired_case_to_four_launches(bench):
 
 
 def test_a_budget_ends_the_launches_and_strict_refuses_what_is_undecided(gated):
-    run = gated.toy("--budget", "1ms", series={"c": RESTLESS})
+    run = gated.toy("--budget", "1ms", series={"c": [1.04]})
     assert (run.exit, run.rulings()["c"]) == (0, "inconclusive")
-    assert len(run.cases["toy/kind=c"]["launches"]) == 2
-    assert gated.toy("--budget", "1ms", "--strict", series={"c": RESTLESS}).exit == 3
+    assert len(run.cases["toy/kind=c"]["launches"]) == 1
+    assert gated.toy("--budget", "1ms", "--strict", series={"c": [1.04]}).exit == 3
 
 
 def test_a_case_that_regressed_is_not_told_that_nothing_is_wrong(gated):
@@ -255,13 +262,23 @@ def test_the_gate_uses_the_drift_that_calibration_stored(gated):
         return gated.toy("--no-replay", "--axis", "kind=a", seconds={"a": 0.02 * factor}).exit == 1
 
     assert not fails_on(1.2)
-    assert "0 in 6 paired runs" in calibrate().stdout
+    assert "0 in 12 paired runs" in calibrate().stdout
     assert fails_on(1.2)
     calibrate(series={"a": [1] * 12 + [1.5] * 12})
     calibrate()
     assert not fails_on(1.5)
     calibrate("--forget")
     assert fails_on(1.2)
+
+
+def test_the_gate_allows_for_the_variation_between_launches_that_calibration_saw(gated):
+    def launches():
+        return len(gated.toy("--axis", "kind=a").cases["toy/kind=a"]["launches"])
+
+    assert launches() == 1
+    worker = gated.worker(series={"a": [1.1, 1, 0.9, 1.05, 1, 0.95, 1.15]})
+    assert gated("calibrate", "--all", "--launches", "12", "--worker", worker).returncode == 0
+    assert launches() > 4
 
 
 def test_shards_keep_contrasts_together_and_merge_into_the_whole_verdict(gated):

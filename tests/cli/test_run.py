@@ -42,7 +42,8 @@ def test_progress_on_a_terminal_rewrites_one_line(bench):
     bench("run", "--all", "--worker", bench.worker(), stderr=theirs)
     os.close(theirs)
     shown = os.read(ours, 1 << 16).decode()
-    assert "\r\x1b[K" in shown and "launch 6 of 6" in shown and shown.count("\n") == 1
+    assert "\r\x1b[K" in shown and "launch 6" in shown and shown.count("\n") == 1
+    assert "toy/kind=a: 20.0 ms a step" in shown
 
 
 def test_every_launch_is_a_fresh_process_and_contrasted_cases_alternate(bench):
@@ -52,16 +53,15 @@ def test_every_launch_is_a_fresh_process_and_contrasted_cases_alternate(bench):
     for pid, _, kind, *_ in requests(log, "sample"):
         launches[pid] = launches.get(pid, "") + kind
     assert len(launches) == 6
-    assert {order.replace("c", "") for order in launches.values()} <= {"abba" * 3, "baab" * 3}
-    assert not {line[0] for line in requests(log, "check")} & set(launches)
+    assert {order.replace("c", "") for order in launches.values()} <= {"abba" * 6, "baab" * 6}
 
 
-def test_the_launch_that_greets_is_also_profiled_and_never_timed(bench):
+def test_one_launch_greets_is_timed_and_only_then_checked_and_counted(bench):
     log = bench.folder / "log"
-    bench.toy(log=str(log))
-    first = requests(log, "open")[0][0]
-    assert {line[0] for line in requests(log, "profile")} == {first}
-    assert first not in {line[0] for line in requests(log, "prepare")}
+    bench.toy(log=str(log), suite={"scales": {"quick": {}}})
+    pids, ops = zip(*(line.split()[:2] for line in log.read_text().splitlines()), strict=True)
+    assert len(set(pids)) == 1
+    assert ops[-6:] == ("check", "profile") * 3 and not {"check", "profile"} & set(ops[:-6])
 
 
 def test_a_launch_that_holds_a_lock_does_not_wait_beside_the_other_sides(bench):
@@ -72,22 +72,25 @@ def test_a_launch_that_holds_a_lock_does_not_wait_beside_the_other_sides(bench):
     assert requests(log, "open")[0][0] != requests(log, "profile")[0][0]
 
 
-def test_with_nothing_to_compare_only_unsteady_cases_and_unclear_contrasts_get_six_launches(bench):
+def test_with_no_old_code_a_case_gets_more_launches_only_for_stored_times_or_counters(bench):
     def launches(*arguments, **script):
         run = bench.toy(*arguments, suite={"scales": {"quick": {}}}, **script)
         return [len(case["launches"]) for case in run.record["cases"]], run
 
-    assert launches(series={"c": [1, 2]})[0] == [3, 3, 6]
-    assert launches(seconds={"a": 1, "b": 1}, series={"b": [0.9, 1.1]})[0] == [6, 6]
-    bench.accept(launches()[1])
-    assert launches("--no-replay")[0] == [6, 6, 6]
+    assert launches(counter=0.9)[0] == [2, 2, 2]
+    counts, first = launches()
+    assert counts == [1, 1, 1]
+    bench.accept(first)
+    assert launches("--no-replay", seconds={"a": 0.02, "b": 0.05, "c": 0.03})[0] == [2, 6, 2]
     assert {len(case["launches"]) for case in bench.toy("--no-baseline").record["cases"]} == {6}
 
 
 def test_only_one_worker_runs_at_a_time_and_the_sides_take_turns_to_go_first(bench):
     log = bench.folder / "log"
     old = bench.worker(log=str(log), name="old", helper=True)
-    bench.toy("--against-worker", old, "--axis", "kind=a", log=str(log), name="new")
+    bench.toy(
+        "--against-worker", old, "--axis", "kind=a", log=str(log), name="new", seconds={"a": 1 / 16}
+    )
     samples = requests(log, "sample")
     assert {line[4] for line in samples if line[5] == "old"} == {"others:T"}
     assert {line[4] for line in samples if line[5] == "new"} == {"others:TT"}
@@ -97,7 +100,7 @@ def test_only_one_worker_runs_at_a_time_and_the_sides_take_turns_to_go_first(ben
 def test_a_window_is_long_enough_and_covers_whole_periods(bench):
     run = bench.toy(seconds={"a": 0.0001, "b": 5}, period=7)
     fast, slow = run.record["cases"]
-    assert (fast["window"], len(fast["launches"][0])) == (203, 6)
+    assert (fast["window"], len(fast["launches"][0])) == (203, 12)
     assert (slow["window"], len(slow["launches"][0])) == (7, 1)
 
 
@@ -161,18 +164,26 @@ def test_a_command_that_is_no_worker_is_refused_with_its_output(bench):
 NOISE = list(np.exp(np.random.default_rng(3).standard_t(3, 32) * 0.2))
 
 
-def test_paired_bounds_are_scipys_yuen_interval(bench):
+def test_paired_bounds_are_a_moderated_t_interval_around_scipys_trimmed_mean(bench):
     one = {"seconds": {"a": 0.02}}
     run = bench.toy(
         "--against-worker", bench.worker(**one), seconds={"a": 0.03}, series={"a": NOISE}
     )
     [verdict] = run.verdicts().values()
-    count = len(run.cases["toy/kind=a"]["launches"])
+    launches = run.cases["toy/kind=a"]["launches"]
+    count = len(launches)
     assert verdict["verdict"] == "regressed" and count >= 8
     logs = np.log(1.5 * np.array(NOISE[:count]))
-    test = stats.ttest_ind(logs, np.zeros(count), trim=0.2, equal_var=False)
-    expected = np.exp(test.confidence_interval(1 - 2 * 0.01 / 12))
-    assert verdict["ratio"] == pytest.approx(math.exp(stats.trim_mean(logs, 0.2)), rel=1e-9)
+    yuen = stats.ttest_ind(logs, np.zeros(count), trim=0.2, equal_var=False)
+    centre = stats.trim_mean(logs, 0.2)
+    # The turns do not scatter at all, which leaves each launch the assumed 5% of two turns.
+    turns = np.array([len(launch) for launch in launches])
+    blocks = np.where(turns < 8, turns, turns // 2)
+    error = np.median(0.05 * np.sqrt(2 / (turns // blocks) / (1 + blocks) / blocks))
+    squares = 4 * (error**2 + 0.015**2) / count + yuen.df * (centre / yuen.statistic) ** 2
+    margin = stats.t.isf(0.01, 4 + yuen.df) * math.sqrt(squares / (4 + yuen.df))
+    assert verdict["ratio"] == pytest.approx(math.exp(centre), rel=1e-9)
+    expected = np.exp([centre - margin, centre + margin])
     assert [verdict["low"], verdict["high"]] == pytest.approx(expected, rel=1e-9)
 
 

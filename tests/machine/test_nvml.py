@@ -51,7 +51,7 @@ def test_a_throttled_or_shared_gpu_gets_a_warning_beside_the_verdict_and_keeps_i
     nvml.env |= {"NVML_REASONS": "0x24", "NVML_PROCESSES": "2"}
     finished = run(nvml, "--no-replay")
     assert finished.exit == 0 and "(resolves 5%); see the warning" in finished.out
-    assert finished.record["cases"][0]["gpu"]["throttled_readings"] == 6 * 6
+    assert finished.record["cases"][0]["gpu"]["throttled_readings"] == 6 * 12
     for text in (finished.text, doctor(nvml, **GPU)):
         assert "throttled (power cap; heat)" in text and "2 other processes" in text
 

@@ -99,9 +99,7 @@ def test_two_scripts_are_never_called_the_same_across_types_or_threads(project, 
     scripts = [
         word for form in ("cured", "slow") for word in ("--script", command(f"{kind} {form}"))
     ]
-    run = project.run(
-        *scripts, "--scale", "smoke", "--steps", 3, "--no-baseline", "--budget", "1ms"
-    )
+    run = project.run(*scripts, "--scale", "smoke", "--steps", 3, "--no-baseline")
     old, new = run.cases
     difference = " ".join(
         json.loads(project("explain", run.path, new, old, "--json").stdout)["difference"]

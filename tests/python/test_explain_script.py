@@ -80,6 +80,12 @@ def test_cured_scripts_get_no_finding_of_a_mistake(explain, words):
     assert {finding["kind"] for finding in findings} <= {"compute_bound", "slow_optimizer"}
 
 
+def test_one_pause_in_a_short_run_is_shown_and_is_no_finding(explain):
+    case, findings = explain("mistakes.py one_pause", "--steps", 15)
+    assert case["undisturbed"]["coverage"]["slowest"][0]["step"] == 30
+    assert {finding["kind"] for finding in findings} <= {"compute_bound", "slow_optimizer"}
+
+
 def test_the_steps_time_is_taken_without_the_profiler(explain):
     case, _ = explain("loops.py slow_while_observed", "--steps", 4)
     assert case["coverage"]["mean_seconds"] > 0.3 > 3 * case["seconds"]

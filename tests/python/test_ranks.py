@@ -11,7 +11,7 @@ from conftest import processes_in
 SCRIPT = Path(__file__).parent / "scripts" / "ranks.py"
 TORCHRUN = f"{sys.executable} -m torch.distributed.run"
 FORKED = f"{sys.executable} ranks.py"  # on one fixed port
-BRIEFLY = ["--scale", "smoke", "--steps", 6, "--budget", "1ms"]
+BRIEFLY = ["--scale", "smoke", "--steps", 6, "--threshold", "10%"]
 
 
 @pytest.fixture

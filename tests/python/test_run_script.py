@@ -46,6 +46,26 @@ def test_an_editable_install_cannot_stand_in_and_a_periodic_cost_fails_the_gate(
     assert not processes_in(bench.folder)
 
 
+def test_a_pass_starts_each_side_once_with_a_steady_allocator_and_counts_a_few_steps(bench):
+    log = bench.folder.parent / f"{bench.folder.name}.log"
+    log.touch()
+    note = (
+        f"print(os.environ.get('MALLOC_TRIM_THRESHOLD_'), file=open({str(log)!r}, 'a'), flush=True)"
+    )
+    loop = TRAIN.split("    import project")[0].replace("range(7)", "range(150)")
+    (bench.folder / "train.py").write_text(f"import os, time\n{note}{loop}    time.sleep(0.01)")
+    script = ["--script", f"{sys.executable} train.py", "--allow-writes", log]
+    run = bench.run(*script, "--against-script", script[1], "--threshold", "100%")
+    [case] = run.cases.values()
+    assert (run.exit, log.read_text().split()) == (0, [str(1 << 30)] * 2), run.out
+    assert (case["coverage"]["last"], case["counted"]) == (101, {"first": 102, "steps": 5})
+    assert run.record["training"][0]["message"] == "the losses of 101 steps agree exactly"
+    assert "undisturbed" not in case["profile"] and "malloc" in run.record["environment"]
+    log.write_text("")
+    assert bench("explain", *script, "--steps", 2).returncode == 0
+    assert log.read_text().split() == ["None"]
+
+
 def test_an_installed_copy_of_the_project_cannot_stand_for_both_sides(bench):
     site = bench.folder.parent / f"{bench.folder.name}-venv" / "site-packages"
     sources = [bench.folder / "src" / "project" / "work.py", site / "project" / "work.py"]

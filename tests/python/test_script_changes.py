@@ -9,7 +9,7 @@ import pytest
 from conftest import assert_refused, git
 
 CHANGES = Path(__file__).parent / "scripts" / "changes.py"
-BRIEF = ("--steps", 10, "--budget", "1ms", "--threshold", "30%")
+BRIEF = ("--steps", 10, "--threshold", "30%")
 
 
 def script(*changes):

@@ -1,6 +1,7 @@
 """A script for the simulated accelerator, whose host and device times are set by its flags."""
 
 import argparse
+import contextlib
 import time
 
 import simulated
@@ -41,7 +42,10 @@ if flags.graph:
     step()
     optimizer.zero_grad()
     graph.capture_begin()
-    step()
+    loss = step()
+    if flags.read:
+        with contextlib.suppress(RuntimeError):
+            float(loss)
     graph.capture_end()
 
 for _ in torch.utils.data.DataLoader(Batches(), batch_size=None):

@@ -7,7 +7,7 @@ pytestmark = needs_simulator
 
 def simulated(bench, *arguments, plant="none"):
     worker = f"PLANT={plant} {BUILD / 'simulated-worker'}"
-    return bench.run("--worker", worker, "--scale", "smoke", "--budget", "1s", *arguments)
+    return bench.run("--worker", worker, "--scale", "smoke", *arguments)
 
 
 def statuses(run):

@@ -31,7 +31,7 @@ def explain(sim, flags):
 
 
 def run(sim, flags, *arguments):
-    quickly = ["--scale", "smoke", "--steps", "6", "--budget", "1ms"]
+    quickly = ["--scale", "smoke", "--steps", "6"]
     return sim.run("--script", job(flags), *quickly, *arguments)
 
 
@@ -83,6 +83,41 @@ def test_a_replayed_graph_is_a_step_and_nothing_waits_during_its_capture(sim):
     assert case["seconds"] >= 0.049 and case["profile"]["device"]["busy_share"] > 0.5
     losses = case["learnt"]["losses"]
     assert len(losses) == 7 and losses == sorted(set(losses), reverse=True)
+
+
+def test_a_read_during_a_capture_spoils_it_even_if_its_error_is_caught(sim):
+    finished = run(sim, "--graph --read")
+    assert finished.exit == 3 and "a previous error during capture" in finished.text
+
+
+@pytest.mark.parametrize("step", ["optimizer", "backward", "job:step"])
+def test_no_hook_reads_during_a_capture_whatever_marks_the_steps(sim, step):
+    finished = sim(
+        "explain", "--script", job("--device 0.02 --graph"), "--steps", 6, "--step", step
+    )
+    assert finished.returncode == 0 and "nothing can observe" in finished.stdout, finished.stderr
+
+
+def test_the_observer_does_not_wait_for_each_operator(sim):
+    (sim.folder / "chain.py").write_text(f"""
+import sys, time
+sys.path.insert(0, {str(JOB.parent)!r})
+import simulated, torch
+waits, synchronize = [], torch.accelerator.synchronize
+torch.accelerator.synchronize = lambda *device: waits.append(synchronize(*device))
+weight = torch.ones(4).to(simulated.device).requires_grad_()
+optimizer = torch.optim.SGD([weight], 0.01)
+for _ in range(60):
+    waits.clear()
+    value = weight
+    for _ in range(100):
+        value = value.tanh()
+    value.sum().backward()
+    assert len(waits) < 10
+    optimizer.step()
+""")
+    [case] = sim.run("--script", f"{sys.executable} chain.py", "--steps", 6).cases.values()
+    assert case["status"] == "ok" and case["work"]["ops"] > 200 and case["profile"]["traced"]
 
 
 def test_a_python_suite_is_timed_and_traced_on_the_device(sim):

@@ -100,8 +100,6 @@ def test_a_gross_slowdown_leads_the_findings(bench, suite, scale, case, kind):
         "cpu",
         "--threads",
         "1",
-        "--budget",
-        "1s",
     )
     assert run.record["findings"][0]["kind"] == kind
     assert f"{kind}: a cure would save" in run.out

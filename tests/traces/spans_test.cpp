@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include "runners/traces/operator_times.hpp"
+
 namespace trainbench {
 namespace {
 
@@ -39,6 +41,22 @@ TEST(Spans, AgreeWithSetsOfMoments) {
     expect_same(one & other, one_bits & other_bits);
     expect_same(one - other, one_bits & ~other_bits);
   }
+}
+
+TEST(OperatorTimes, KernelsGoToTheirOperatorOrElseToTheRestOfTheirPhase) {
+  Profile profile{
+      .operators =
+          {{.phase = "forward", .name = "aten::mm", .calls = 1, .flops = 3e9},
+           {.phase = "forward", .name = "aten::mm", .calls = 1, .flops = 1e9},
+           {.phase = "forward", .name = "aten::addmm", .calls = 1},
+           {.phase = "other", .name = "aten::item", .calls = 1, .seconds = 9, .host_reads = 1}},
+      .device = DeviceWork{
+          .kernels = {{.phase = "forward", .launched_by = "aten::mm", .seconds = 4},
+                      {.phase = "forward", .launched_by = "aten::linear", .seconds = 5}}}};
+  add_device_times(profile);
+  const std::array expected{3.0, 1.0, 5.0, 0.0};
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    EXPECT_NEAR(profile.operators[i].seconds, expected.at(i), 1e-3) << i;
 }
 
 }  // namespace

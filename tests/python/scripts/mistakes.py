@@ -15,6 +15,7 @@ mistake = sys.argv[1]
 class Images(Dataset):
     def __init__(self):
         self.images = torch.randn(640, 3, 16, 16)
+        self.fetched = 0
 
     def __len__(self):
         return len(self.images)
@@ -22,6 +23,9 @@ class Images(Dataset):
     def __getitem__(self, index):
         if mistake in ("data_stall", "stalled_worker"):
             time.sleep(0.005)
+        self.fetched += 1
+        if mistake == "one_pause" and self.fetched in (16 * 8, 16 * 30):  # once in each stage
+            time.sleep(1)
         if mistake == "resized_in_loader":
             return F.interpolate(self.images[index][None], size=48)[0], index % 10
         return self.images[index], index % 10

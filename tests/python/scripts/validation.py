@@ -4,8 +4,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-# Wide, so that one pause of the machine is a small share of the few steps that a test watches.
-model = nn.Sequential(nn.Linear(256, 8192), nn.ReLU(), nn.Linear(8192, 10))
+model = nn.Sequential(nn.Linear(256, 512), nn.ReLU(), nn.Linear(512, 10))
 optimizer = torch.optim.Adam(model.parameters())
 train = DataLoader(TensorDataset(torch.randn(1280, 256), torch.randint(10, (1280,))), 64)
 held_out = DataLoader(TensorDataset(torch.randn(4096, 256)), 256)

@@ -184,6 +184,7 @@ class Lines:
             totals[line][1] += waiting * scale
         hottest = sorted(totals.items(), key=lambda entry: -entry[1][0])[:MOST_LINES]
         return {
+            "samples": len(self._samples),
             "phases": [{"name": name, "seconds": taken} for name, taken in phases.items()],
             "lines": [
                 {**line._asdict(), "seconds": taken, "waiting_seconds": waiting}
