@@ -18,7 +18,8 @@ import rivals
 
 CASES = ["dense", "per_group", "network", "small"]
 STORED_LAG = 10  # a stored run's baseline is this many such runs old, so that drift has time to act
-FIXED_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+# `bench` gives a script these by itself, so the other tool gets them too.
+STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 @dataclass
@@ -34,10 +35,6 @@ class Trial:
     def counts(self, name: str) -> bool:
         return self.only is None or f"workload={self.only}/copy=1/" in name + "/"
 
-    def settings(self) -> dict[str, str]:
-        """Those that the manual advises. The script numbered 0 keeps glibc's defaults."""
-        return FIXED_MALLOC if self.script and self.number > 0 else {}
-
 
 @dataclass
 class Result:
@@ -50,16 +47,14 @@ class Result:
     launches: list[int]
     rivals: dict[str, bool] = field(default_factory=dict)  # whether each rule failed the run
     rival_seconds: float = 0
-    fixed_malloc: bool = False
 
     def row(self) -> str:
-        return self.kind + ", busy neighbour" * self.busy + ", fixed malloc" * self.fixed_malloc
+        return self.kind + ", busy neighbour" * self.busy
 
 
 def plan() -> Iterator[Trial]:
     """The kinds are interleaved, so that each meets the machine in all its moods."""
     yield Trial("baseline", -1)
-    yield Trial("script_ten_percent", 0, script="slower")
     for i in range(100):
         yield Trial("identical", i, other_build=i % 2 == 1, busy=i % 3 == 2)
         if i % 5 < 3:
@@ -68,14 +63,14 @@ def plan() -> Iterator[Trial]:
             yield Trial("stored", number)
         if i % 5 == 4:
             yield Trial("stored_3x", i // 5, 30, CASES[i // 5 % 4])
-        if i % 10 == 0:
-            yield Trial("script_identical", 1 + i // 10, script="steady")
-            yield Trial("script_ten_percent", 1 + i // 10, script="slower")
+        if i % 5 == 0:
+            yield Trial("script_identical", i // 5, script="steady", busy=i // 5 % 3 == 2)
+            yield Trial("script_ten_percent", i // 5, script="slower")
         if i % 10 == 5:
             yield Trial("one_in_sixty", i // 10, 11, CASES[i // 10 % 4])
         if i % 50 == 7:
-            yield Trial("script_periodic", 1 + i // 50, script="periodic")
-            yield Trial("script_late", 1 + i // 50, script="late")
+            yield Trial("script_periodic", i // 50, script="periodic")
+            yield Trial("script_late", i // 50, script="late")
 
 
 def keep_one_core_busy(parent: int) -> None:
@@ -138,7 +133,6 @@ def run_bench(trial: Trial) -> Result:
         ["./bench", "run", *options, "--out", out],
         capture_output=True,
         text=True,
-        env=os.environ | trial.settings(),
     )
     seconds = time.monotonic() - start
     if finished.returncode not in (0, 1, 3):
@@ -153,7 +147,6 @@ def run_bench(trial: Trial) -> Result:
         seconds,
         [verdict["verdict"] for verdict in on_time],
         [len(case["launches"]) for case in record["cases"]],
-        fixed_malloc=bool(trial.settings()),
     )
 
 
@@ -162,7 +155,7 @@ def run_rivals(trial: Trial, result: Result) -> None:
         rivals.install_traceml()
     start = time.monotonic()
     if trial.script:
-        result.rivals = rivals.traceml(*sides(trial), trial.settings())
+        result.rivals = rivals.traceml(*sides(trial), STEADY_MALLOC)
     elif trial.kind in ("identical", "ten_percent"):
         result.rivals = rivals.google_benchmark(*sides(trial), trial.counts)
     result.rival_seconds = time.monotonic() - start

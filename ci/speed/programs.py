@@ -38,12 +38,12 @@ def timed(*command: str | Path, stdin: str = "", **variables: str) -> Cost:
     return Cost(seconds, usage.ru_maxrss / 1024, Path("out").read_text(), own_seconds)
 
 
-def released_bench() -> Path:
+def released_bench(commit: str = RELEASE) -> Path:
     """Built the first time, from this repository's history."""
-    sources = ROOT / "build" / RELEASE
+    sources = ROOT / "build" / commit
     if not sources.exists():
         archive = subprocess.check_output(
-            ["git", "-C", ROOT, "archive", f"--prefix={RELEASE}/", RELEASE]
+            ["git", "-C", ROOT, "archive", f"--prefix={commit}/", commit]
         )
         subprocess.run(["tar", "-x", "-C", sources.parent], input=archive, check=True)
     build = subprocess.check_output([sources / "ci/build", "programs"], text=True)

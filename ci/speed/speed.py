@@ -15,7 +15,7 @@ from typing import Any
 from big_trace import write_trace
 from programs import BUILD, ROOT, Lines, timed
 from protection import costs
-from waiting import everything, harness, report, script, verdict
+from waiting import budget, everything, harness, report, script, verdict
 
 
 def run(words: str) -> Any:
@@ -71,7 +71,7 @@ def rebuild() -> Lines:
 
 
 def hook() -> Lines:
-    """An optimizer that does nothing, with the hook in the midst of a window and without it."""
+    """An optimizer that does nothing, with the hook in the midst of a first turn and without it."""
     import torch
 
     from trainbench.frameworks.pytorch import PyTorch
@@ -95,6 +95,7 @@ def hook() -> Lines:
     session = Session(0, 0)
     session.step, session.stepper = "optimizer", (os.getpid(), threading.get_ident())
     session.mark = Mark("optimizer", "", PyTorch(session))
+    session.mark.framework.record_training({})
     session.setup_seconds, session.window, session.clock = 1, 4 * steps, HostClock()
     yield f"the hook costs {min(microseconds() for _ in range(3)) - bare:.1f} microseconds a step"
 
@@ -150,7 +151,7 @@ def traces() -> Lines:
 
 def main() -> None:
     # The hook comes last, because importing PyTorch would add to the memory of later children.
-    measures = [script, verdict, everything, harness, report, frameworks, loaders, glow]
+    measures = [script, verdict, budget, everything, harness, report, frameworks, loaders, glow]
     measures += [glow_memory, rebuild, compare, traces, protection, hook]
     names = [measure.__name__ for measure in measures]
     if unknown := set(sys.argv[2:]) - set(names):

@@ -11,7 +11,7 @@ from statistics import median
 from programs import BUILD, RELEASE, ROOT, Lines, released_bench, timed
 
 BENCH = BUILD / "bench"
-STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+RELEASE_THAT_PROFILED_FIRST = "5d644bc"
 
 
 def ratios(pairs: list[tuple[float, float]]) -> str:
@@ -22,21 +22,38 @@ def ratios(pairs: list[tuple[float, float]]) -> str:
 
 
 def script() -> Lines:
-    shutil.copy(ROOT / "ci/gate_trial/train.py", ".")
-    words = [sys.executable, "train.py", "steady"]
-    line = " ".join(words)
-    timed(BENCH, "run", "--script", line, "--steps=2")  # fills the cache of compiled modules
-    run = ["run", "--json", "--script", line, "--against-script", line]
-    for name, variables in (("fixed thresholds", STEADY_MALLOC), ("glibc's defaults", {})):
-        pairs, cases = [], []
-        for _ in range(3):
-            before = timed(*words, **variables).seconds
-            verdict = timed(BENCH, *run, **variables)
-            pairs.append((verdict.seconds, before + timed(*words, **variables).seconds))
-            cases += json.loads(verdict.output)["cases"]
-        step = median(case["seconds"] for case in cases) * 1e3
-        launches = [len(case["launches"]) for case in cases]
-        yield f"{name}, {step:.0f} ms steps, {launches} launches, over plain runs: {ratios(pairs)}"
+    """A plain run of each side comes before each verdict, and they are its yardstick."""
+    shutil.copy(ROOT / "ci/speed/job.py", ".")
+    for model in ("dense", "convolutional"):
+        old = [sys.executable, "job.py", model]
+        timed(BENCH, "run", "--script", " ".join(old), "--steps=2")  # compiles its modules
+        for name, new in (("identical", old), ("a fifth slower", [*old, "slower"])):
+            sides = ["--script", " ".join(new), "--against-script", " ".join(old)]
+            pairs, records = [], []
+            for _ in range(5):
+                plain = timed(*old).seconds + timed(*new).seconds
+                verdict = timed(BENCH, "run", "--json", *sides)
+                pairs.append((verdict.seconds, plain))
+                records.append(json.loads(verdict.output))
+            cases = [record["cases"][0] for record in records]
+            verdicts = [record["verdicts"][0] for record in records]
+            yield (
+                f"{model}, {name}, over plain runs: {ratios(pairs)}; "
+                f"{median(case['seconds'] for case in cases) * 1e3:.0f} ms steps of "
+                f"{cases[0]['work']['ops']:.0f} operators; "
+                f"{[len(case['launches']) for case in cases]} launch pairs; "
+                f"{[(v['verdict'], round(v['ratio'], 2), v.get('location')) for v in verdicts]}"
+            )
+
+
+def budget() -> Lines:
+    cases = ["--suite=glow", "--scale=full", "--axis=batch=16", "--device=cpu", "--no-baseline"]
+    for _ in range(3):
+        cost = timed(BENCH, "run", "--json", *cases, "--budget=20s")
+        results = json.loads(cost.output)["cases"]
+        have_times = sum(bool(case["seconds"]) for case in results)
+        cut = sum(case.get("cut_short", False) for case in results)
+        yield f"{cost.seconds:.1f} s; {have_times} of {len(results)} timed, {cut} not fully checked"
 
 
 def verdict() -> Lines:
@@ -57,13 +74,13 @@ def verdict() -> Lines:
 
 def everything() -> Lines:
     """Neither side pays for torch.compile's first compilation, which both then find in a cache."""
-    both = (BENCH, released_bench())
+    both = (BENCH, released_bench(RELEASE_THAT_PROFILED_FIRST))
     run = ["run", "--device=cpu", "--no-baseline"]
     for bench in both:
-        timed(bench, *run, "--suite=frameworks", "--axis=framework=compile", "--budget=1s")
+        timed(bench, *run, "--suite=frameworks", "--axis=framework=compile")
     ours = timed(BENCH, *run, "--all").seconds
-    theirs = timed(both[1], *run, "--all", "--out=night.json").seconds  # `report` can use it
-    yield f"every suite, over {RELEASE}: {ratios([(ours, theirs)])}"
+    theirs = timed(both[1], *run, "--all").seconds
+    yield f"every suite, over {RELEASE_THAT_PROFILED_FIRST}: {ratios([(ours, theirs)])}"
 
 
 def harness() -> Lines:

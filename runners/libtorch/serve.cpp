@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
@@ -37,6 +38,8 @@ std::vector<CheckResult> run_checks(const Case& c) {
 
 // A machine's cores differ in speed from moment to moment, and a thread tends to stay where it
 // started. So every worker takes up each request on the same core, and is free to move from there.
+// An OpenMP thread may be spinning there. The two would share the core until the kernel parts them,
+// which takes ten milliseconds, so the other threads are moved off it.
 void move_to_last_core() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
@@ -47,6 +50,15 @@ void move_to_last_core() {
   CPU_SET(last, &one);
   sched_setaffinity(0, sizeof one, &one);
   sched_setaffinity(0, sizeof allowed, &allowed);
+  std::error_code no_proc;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", no_proc)) {
+    const pid_t thread = std::stoi(task.path().filename());
+    if (thread == getpid() || sched_getaffinity(thread, sizeof allowed, &allowed) != 0) continue;
+    auto elsewhere = allowed;
+    CPU_CLR(last, &elsewhere);
+    sched_setaffinity(thread, sizeof elsewhere, &elsewhere);
+    sched_setaffinity(thread, sizeof allowed, &allowed);
+  }
 }
 
 Reply reply_with(const Sample& sample) {

@@ -32,13 +32,13 @@ std::optional<Clock::time_point> Budget::allow(Priority priority, Seconds price)
 }
 
 // What the later groups must have is still unknown, so the earlier ones share a twentieth of the
-// budget. The last one leaves half of the rest for the evidence.
+// budget. The last one leaves two thirds of the rest for the evidence.
 Seconds Budget::for_first_turns(std::size_t groups_to_come, std::size_t groups) const {
   if (!given_) return Seconds::max();
   const Seconds left = end_ - Clock::now();
   if (left <= 0s) return moment_for_turns / static_cast<double>(groups);
-  if (groups_to_come == 0) return left / 2;
-  return std::min(left / 2, total_ / 20 / static_cast<double>(groups - 1));
+  if (groups_to_come == 0) return left / 3;
+  return std::min(left / 3, total_ / 20 / static_cast<double>(groups - 1));
 }
 
 void Budget::end_required_work() {

@@ -224,14 +224,14 @@ bool Experiment::recount(Job& job, Arm arm) {
 void Experiment::profile(Job& job, Arm arm, Priority priority, Focus focus) {
   auto& side = job.measurement(arm);
   if (!side.profile) return;  // It could not even be counted.
-  show(job.suite->name + ": profiling", job);
   if (job.is_stretch()) {
+    show(job.suite->name + ": profiling", job);
     const auto observed =
         step_of(side) + side.work.value_or(Work{}).ops * cost_of_observing_an_operator;
     const auto covered = std::max<std::int64_t>(job.steps, 1);
     const auto steps = focus == Focus::timed_steps && observed * covered < dearest_count
                            ? covered
-                           : std::min(covered, steps_within(2s, observed, 2, 25));
+                           : std::min(covered, steps_within(1.5s, observed, 2, 25));
     if (focus == Focus::timed_steps) pool_.close(Pool::key_of(job, arm));
     const auto price = (observed + step_of(side)) * static_cast<double>(steps) + 1s;
     const bool profiled = attempt(job, arm, priority, price, [&] {
@@ -249,6 +249,7 @@ void Experiment::trace(Job& job, Arm arm, Priority priority) {
   // Of a job with several ranks, the trace is rank 0's.
   if (!job.side(arm)->greeting.traces || !side.profile || side.profile->rank.value_or(0) != 0)
     return;
+  show(job.suite->name + ": tracing the device", job);
   double operators = 1;
   for (const auto& row : side.profile->operators) operators += row.calls;
   const auto traced = step_of(side) + operators * cost_of_observing_an_operator;

@@ -125,7 +125,6 @@ Pairs pairs_of(const Timings& after, const Timings& before) {
   return pairs;
 }
 
-// The turns of a script differ by design, so alone they say nothing of its noise.
 Pairs levels_of(const Timings& side) {
   Pairs levels{.log_ratios = log_medians(side.launches)};
   for (auto launch : side.launches) {
@@ -133,6 +132,9 @@ Pairs levels_of(const Timings& side) {
     centre_robustly(launch);
     levels.residuals.push_back(std::move(launch));
   }
+  // The turns of a script differ by design, so only their number tells of its noise.
+  for (std::size_t i = 0; i < std::min(levels.size(), side.windows.size()); ++i)
+    levels.residuals[i].assign(side.windows[i].size(), 0);
   return levels;
 }
 

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import sys
+import threading
 from typing import Any, Dict
 
 from trainbench.loaded import Loaded
@@ -15,10 +16,18 @@ VARIABLE = "TRAINBENCH_PROTOCOL"
 
 
 def move_to_last_core() -> None:
-    """Cores differ in speed from moment to moment, so every worker takes up a request on one."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
-    os.sched_setaffinity(0, allowed)
+    """Cores differ in speed from moment to moment, so every worker takes up a request on one.
+
+    An OpenMP thread may be spinning there. The two would share the core until the kernel parts
+    them, which takes ten milliseconds, so the other threads are moved off it.
+    """
+    own, last = threading.get_native_id(), {max(os.sched_getaffinity(0))}
+    others = [int(name) for name in os.listdir("/proc/self/task") if int(name) != own]
+    for thread in (own, *others):
+        with contextlib.suppress(OSError):  # It has just ended, or may run nowhere else.
+            allowed = os.sched_getaffinity(thread)
+            os.sched_setaffinity(thread, last if thread == own else allowed - last)
+            os.sched_setaffinity(thread, allowed)
 
 
 class Channel:
