@@ -23,9 +23,9 @@ def ratios(pairs: list[tuple[float, float]]) -> str:
 
 def script() -> Lines:
     """A plain run of each side comes before each verdict, and they are its yardstick."""
-    shutil.copy(ROOT / "ci/speed/job.py", ".")
+    shutil.copy(ROOT / "ci/speed/timed_job.py", ".")
     for model in ("dense", "convolutional"):
-        old = [sys.executable, "job.py", model]
+        old = [sys.executable, "timed_job.py", model]
         timed(BENCH, "run", "--script", " ".join(old), "--steps=2")  # compiles its modules
         for name, new in (("identical", old), ("a fifth slower", [*old, "slower"])):
             sides = ["--script", " ".join(new), "--against-script", " ".join(old)]

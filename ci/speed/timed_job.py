@@ -1,6 +1,6 @@
 """A training script of 150 steps, for measuring what a verdict costs.
 
-Usage: job.py dense|convolutional [slower]
+Usage: timed_job.py dense|convolutional [slower]
 
 `slower` adds plain Python that no count shows. It costs a quarter of the forward and backward
 passes, and so about a fifth of the step.
