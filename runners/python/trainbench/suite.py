@@ -135,7 +135,7 @@ class Scale:
     # Above 0, each of these replaces the figure that `bench` has for that effort.
     launches: int = 0
     window_seconds: float = 0  # a sample takes enough steps to last about this long
-    launch_seconds: float = 0  # a case takes as many rounds as fit in this, from 1 to 6
+    launch_seconds: float = 0  # a case takes as many rounds as fit in this, from 1 to 12
 
 
 @dataclass
