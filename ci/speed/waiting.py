@@ -52,7 +52,7 @@ def budget() -> Lines:
         cost = timed(BENCH, "run", "--json", *cases, "--budget=20s")
         results = json.loads(cost.output)["cases"]
         have_times = sum(bool(case["seconds"]) for case in results)
-        cut = sum(case.get("cut_short", False) for case in results)
+        cut = sum("omitted" in case for case in results)
         yield f"{cost.seconds:.1f} s; {have_times} of {len(results)} timed, {cut} not fully checked"
 
 

@@ -49,17 +49,14 @@ Verdicts judge_recovery(const Matchup& m) {
                         ? m.left_open(Metric::presence(), failure_of(m.before))
                         : m.verdict(Metric::presence(), Ruling::incomparable,
                                     fmt::format("the old side was {}", m.before.status))};
+  if (auto slowdown = slowdown_before_failure(m)) verdicts.push_back(std::move(*slowdown));
   if (m.before.status != Status::invalid) append(verdicts, judge_counts(m, verdicts.front()));
   return verdicts;
 }
 
 Verdicts judge_checks(const Matchup& m) {
   Verdicts verdicts;
-  if (m.now.cut_short || (m.now.old && m.now.old->cut_short)) {
-    verdicts.push_back(m.left_open({MetricKind::check, "checks and counts"},
-                                   "the budget ended before they had all run; raise --budget"));
-    if (m.now.checks.empty()) return verdicts;
-  }
+  if (omits(m.now, Omission::checks)) return verdicts;  // The outcome says so.
   for (const auto& check : m.before.checks) {
     if (m.imported() || std::ranges::count(m.now.checks, check.name, &CheckResult::name) > 0)
       continue;

@@ -129,7 +129,7 @@ bool counted_enough(const Values& values) {
 
 std::vector<Verdict> judge_counts(const Matchup& m, const Verdict& time) {
   if (!m.before.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
-  if (m.now.cut_short && !m.now.work) return {};  // One verdict says so for the checks as well.
+  if (omits(m.now, Omission::counts)) return {};  // The outcome says so.
   std::vector<Verdict> verdicts;
   for (const auto& count : counts) {
     if (auto verdict = judge_count(count, m, time)) verdicts.push_back(std::move(*verdict));
@@ -153,7 +153,7 @@ bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts)
 }
 
 Repetition repetition_of(const Measurement& replay, const Measurement& stored) {
-  if (!stored.work || replay.cut_short || !replay.uncounted.empty()) return {};
+  if (!stored.work || omits(replay, Omission::counts) || !replay.uncounted.empty()) return {};
   if (!replay.work) return {.difference = "it no longer counts its work"};
   if (steps_counted(replay) != steps_counted(stored)) {
     return {.difference =

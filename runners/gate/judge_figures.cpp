@@ -35,7 +35,8 @@ std::optional<Verdict> judge_figure(const Figure& figure, const Matchup& m) {
     if (after.empty()) return std::nullopt;
     return m.left_open(metric, "the reference does not hold this figure; save a new baseline");
   }
-  if (after.empty() && m.now.cut_short) return m.left_open(metric, "the budget ended before it");
+  if (after.empty() && omits(m.now, Omission::counts))
+    return m.left_open(metric, omissions_text(m.now));
   if (after.empty())
     return m.verdict(metric, Ruling::missing,
                      "the reference has this figure, and this run has not");
@@ -44,6 +45,7 @@ std::optional<Verdict> judge_figure(const Figure& figure, const Matchup& m) {
   auto rule = m.time_rule();
   rule.threshold = m.gate.policy.threshold(m.now.id, figure.name).value_or(m.gate.threshold);
   if (!figure.drifts) rule.drift = 0;
+  rule.noise.launch = std::max(rule.noise.launch, figure.deviation);
   const auto judgement = judge_logs(after, before, m.paired(), rule);
   auto verdict = m.verdict(metric, judgement.ruling);
   verdict.evidence = m.paired() ? Evidence::paired : Evidence::stored;

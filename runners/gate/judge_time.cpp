@@ -101,6 +101,19 @@ Estimate from_repetitions(std::vector<double> values, const std::optional<Aggreg
   return estimate;
 }
 
+std::optional<Verdict> slowdown_before_failure(const Matchup& m) {
+  if (!m.now.old || m.now.old->launches.empty() || !m.now.time_gated) return std::nullopt;
+  auto rule = m.time_rule();
+  rule.noise = usual_noise(device_type(m.environment), !m.now.whole_launches);
+  const auto judgement = judge_paired(pairs_of(m.now, *m.now.old), rule);
+  if (judgement.ruling != Ruling::regressed && !judgement.unconfirmed) return std::nullopt;
+  auto verdict = m.verdict({}, judgement.ruling, "it was slower until the old side failed");
+  verdict.evidence = Evidence::paired;
+  verdict.alarming = judgement.unconfirmed;
+  adopt(verdict, judgement, Better::lower);
+  return verdict;
+}
+
 std::optional<Verdict> judge_time(const Matchup& m) {
   const auto steps = steps_covered(m.now);
   if (m.now.coverage && m.now.coverage->ended && steps < steps_covered(m.before)) {

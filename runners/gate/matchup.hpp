@@ -20,7 +20,9 @@ struct Matchup {
   [[nodiscard]] bool same_machine() const {
     return imported() || environment.machine == old_environment.machine;
   }
-  [[nodiscard]] bool paired() const { return now.old && !now.old->launches.empty(); }
+  [[nodiscard]] bool paired() const {
+    return now.old && now.old->status == Status::ok && !now.old->launches.empty();
+  }
   // The code of a stored reference, as it ran again today.
   [[nodiscard]] const Measurement* replay() const {
     return now.old && &*now.old != &before ? &*now.old : nullptr;
@@ -40,6 +42,8 @@ struct Matchup {
 
 // Nothing where neither side gates time.
 std::optional<Verdict> judge_time(const Matchup& matchup);
+// An old side that fails after it has been timed does not take back a slowdown that it has shown.
+std::optional<Verdict> slowdown_before_failure(const Matchup& matchup);
 std::vector<Verdict> judge_counts(const Matchup& matchup, const Verdict& time);
 std::vector<Verdict> judge_counters(const Matchup& matchup);
 std::vector<Verdict> judge_figures(const Matchup& matchup);

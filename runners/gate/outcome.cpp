@@ -63,7 +63,7 @@ void add_open_items(const Record& record, const RunPlan& run, Lines& doubts) {
                                                   ? " cannot be compared"
                                                   : " is missing"));
     } else if (verdict.alarming) {
-      doubts.push_back(subject_of(verdict) + " looks far worse, and is still undecided");
+      doubts.push_back(subject_of(verdict) + " looks worse, and is still undecided");
     } else if (verdict.ruling == Ruling::inconclusive && run.strict) {
       doubts.push_back(fmt::format("{} is inconclusive, and --strict is set",
                                    verdict.metric.leads() ? verdict.id : subject_of(verdict)));
@@ -74,6 +74,19 @@ void add_open_items(const Record& record, const RunPlan& run, Lines& doubts) {
       doubts.push_back(std::move(weak));
     }
   }
+}
+
+Lines omissions_in(const Record& record) {
+  Lines lines;
+  for (const auto& result : record.cases) {
+    if (!result.omitted.empty()) {
+      lines.push_back(fmt::format("for {}, {}", result.id, omissions_text(result)));
+    } else if (result.old && !result.old->omitted.empty()) {
+      lines.push_back(
+          fmt::format("for the old side of {}, {}", result.id, omissions_text(*result.old)));
+    }
+  }
+  return lines;
 }
 
 // A reference that the user named and that shares nothing with the run is a mistake.
@@ -123,8 +136,9 @@ Outcome conclude(const Record& record) {
   const auto regressions = failures.size();
   add_open_items(record, run, doubts);
   add_case_problems(record, failures, doubts);
-  if (run.strict && doubts.empty() && std::ranges::any_of(record.cases, &CaseResult::cut_short))
-    doubts.emplace_back("the budget ended before every check had run, and --strict is set");
+  const auto omissions = omissions_in(record);
+  if (run.strict || run.require != Evidence::none)
+    std::ranges::copy(omissions, std::back_inserter(doubts));
   if (compared_with_nothing(record, run)) {
     doubts.push_back(fmt::format("nothing in {} is comparable with this run", run.against));
   }
@@ -150,12 +164,13 @@ Outcome conclude(const Record& record) {
             .headline = "Could not judge this run.",
             .problems = doubts};
   }
-  const auto different = tally_of(record).train_differently;
-  return {.headline =
-              passing_headline(record) +
-              (different == 0 ? ""
-                              : fmt::format(" But {} differently.",
-                                            counted(different, "case trains", "cases train")))};
+  auto headline = passing_headline(record);
+  if (const auto different = tally_of(record).train_differently; different > 0)
+    headline +=
+        fmt::format(" But {} differently.", counted(different, "case trains", "cases train"));
+  if (!omissions.empty())
+    headline += fmt::format(" The budget left {} incomplete.", counted(omissions.size(), "case"));
+  return {.headline = headline};
 }
 
 }  // namespace trainbench

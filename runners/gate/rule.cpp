@@ -74,9 +74,11 @@ Judgement judge_paired(const Pairs& pairs, const Rule& rule) {
   const auto estimate = moderated_mean(pairs, rule.noise);
   const double strict = estimate.margin(alarms_a_case(rule));
   const double loose = estimate.margin(false_passes_at(pairs.size()));
-  // A gain fails no run, so it needs no more evidence than a pass does.
-  if (change(estimate.centre, loose, rule.threshold) == Ruling::improved)
-    return with_margin(Ruling::improved, estimate.centre, loose);
+  // A gain fails no run, so it need not be confirmed, and a large one need only be clear of 1.
+  const bool large_gain = estimate.centre < -std::log(alarming_ratio);
+  const double of_a_gain = large_gain ? loose : estimate.margin(false_alarms);
+  if (change(estimate.centre, of_a_gain, rule.threshold) == Ruling::improved)
+    return with_margin(Ruling::improved, estimate.centre, of_a_gain);
   const bool slower = change(estimate.centre, strict, rule.threshold) == Ruling::regressed;
   if (slower && is_confirmed(pairs, rule))
     return with_margin(Ruling::regressed, estimate.centre, strict);
@@ -90,7 +92,7 @@ Judgement judge_paired(const Pairs& pairs, const Rule& rule) {
           ? later.margin(false_passes_at(most_pairs)) / room
           : later.margin(alarms_a_case(rule) * share_of_alarms_at(most_pairs)) / estimate.centre;
   const auto launches = static_cast<double>(pairs.size());
-  auto judgement = with_margin(Ruling::inconclusive, estimate.centre, room > 0 ? loose : strict);
+  auto judgement = with_margin(Ruling::inconclusive, estimate.centre, loose);
   judgement.launches_needed =
       finite(std::max(launches + fewest_pairs, std::ceil(launches * shrink * shrink)));
   judgement.unconfirmed = slower && pairs.size() < usual_pairs;
@@ -109,8 +111,7 @@ bool undecided(const Pairs& pairs, const Rule& rule) {
   const bool modest_gain = estimate.centre < -room && estimate.centre > -std::numbers::ln2;
   if (pairs.size() < fewest_pairs && (estimate.standard_error > room || modest_gain)) return true;
   // It is no slower, and may be faster. Its author would like to know which.
-  return pairs.size() < usual_pairs && estimate.centre < -room &&
-         estimate.centre + estimate.margin(false_alarms) > 0;
+  return pairs.size() < usual_pairs && estimate.centre < -room && ruling != Ruling::improved;
 }
 
 // Turns cannot bring the error below the variation between launches, and a slowdown that dwarfs

@@ -113,7 +113,7 @@ class Contest {
         before_(before.training.value()),
         losses_(loss_gaps(now_, before_)),
         weights_(weight_gaps(now_, before_)),
-        cut_short_(now.cut_short) {
+        lacks_twins_(omits(now, Omission::twins)) {
     for (const auto* side : {&now, &before}) {
       for (const auto& twin : side->twins) {
         twin_losses_.push_back(loss_gaps(side->training.value(), twin));
@@ -144,7 +144,7 @@ class Contest {
       return {.message = fmt::format(
                   "they drift apart from step {}, which rounding alone may explain", first_step())};
     }
-    if (are_apart() && twins() == 0 && cut_short_)
+    if (are_apart() && twins() == 0 && lacks_twins_)
       return {.message = "they differ, and the budget ended before chance was ruled out"};
     if (are_apart()) return {.same = false, .message = difference_text()};
     if (losses_.empty() && weights_.empty())
@@ -258,7 +258,7 @@ class Contest {
   const Training& before_;
   Gaps losses_;
   Gaps weights_;
-  bool cut_short_;
+  bool lacks_twins_;
   std::vector<Gaps> twin_losses_;
   std::vector<Gaps> twin_weights_;
 };

@@ -49,6 +49,7 @@ const std::array<Figure, 4> figures{
       .words = "set-up",
       .better = Better::lower,
       .drifts = true,
+      .deviation = 0.15,
       .by_launch = setups,
       .quoted = [](const Measurement& side) { return side.setup_seconds; }}}};
 

@@ -12,7 +12,8 @@ struct Figure {
   const char* name;
   const char* words;
   Better better;
-  bool drifts;  // with the machine's speed
+  bool drifts;           // with the machine's speed
+  double deviation = 0;  // between launches, where that is usually far more than for a step
   std::vector<double> (*by_launch)(const Measurement&);
   std::optional<double> (*quoted)(const Measurement&);  // as the table of results gives it
 };

@@ -1,5 +1,7 @@
 #include "runners/record/measurement.hpp"
 
+#include <algorithm>
+
 #include "runners/files/digest.hpp"
 #include "runners/text/error.hpp"
 
@@ -16,6 +18,21 @@ StepRange steps_counted(const Measurement& measurement) {
   if (measurement.counted || !profile || !profile->coverage)
     return measurement.counted.value_or(StepRange{});
   return {.first = profile->coverage->first, .steps = profile->coverage->steps()};
+}
+
+bool omits(const Measurement& measurement, Omission omission) {
+  return std::ranges::count(measurement.omitted, omission) > 0;
+}
+
+std::string omissions_text(const Measurement& measurement) {
+  const std::array words{fmt::format("every step after step {}", steps_covered(measurement) + 1),
+                         std::string("its checks"), std::string("its counts"),
+                         std::string("part of its training check")};
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (omits(measurement, static_cast<Omission>(i))) parts.push_back(words.at(i));
+  }
+  return parts.empty() ? "" : fmt::format("the budget left out {}", fmt::join(parts, " and "));
 }
 
 std::vector<double> values_of(const Measurement& measurement, double Work::* count) {

@@ -32,6 +32,10 @@ struct StepRange {
   bool operator==(const StepRange&) const = default;
 };
 
+// What a short budget may leave out of a case.
+enum class Omission { steps, checks, counts, twins };
+constexpr auto names_of(Omission) { return std::array{"steps", "checks", "counts", "twins"}; }
+
 struct Measurement {
   Status status = Status::ok;
   std::string message;
@@ -72,8 +76,8 @@ struct Measurement {
   std::optional<Work> work;
   std::optional<StepRange> counted;  // the steps of a script that `work` is of
   std::string uncounted;             // why its work could not be counted, if it could not
-  bool cut_short = false;            // The budget ended before a check, a count or a twin.
-  std::vector<Work> recounts;        // from further launches, where a count may vary by chance
+  std::vector<Omission> omitted;
+  std::vector<Work> recounts;  // from further launches, where a count may vary by chance
   std::optional<DeviceMemory> device_memory;
   std::optional<GpuState> gpu;
   std::vector<Counter> counters;
@@ -89,6 +93,10 @@ struct Measurement {
 std::int64_t steps_covered(const Measurement& measurement);
 // The steps whose work was counted; none for a case that is sampled in windows.
 StepRange steps_counted(const Measurement& measurement);
+
+bool omits(const Measurement& measurement, Omission omission);
+// Gives "the budget left out its checks and its counts", or nothing.
+std::string omissions_text(const Measurement& measurement);
 
 // One count, as each launch that counted gave it.
 std::vector<double> values_of(const Measurement& measurement, double Work::* count);

@@ -101,7 +101,7 @@ void fields(auto& field, Side& c) {
   field("work", c.work, Presence::always);
   field("counted", c.counted);
   field("uncounted", c.uncounted);
-  field("cut_short", c.cut_short);
+  field("omitted", c.omitted);
   field("recounts", c.recounts);
   field("device_memory", c.device_memory);
   field("gpu", c.gpu);

@@ -67,8 +67,11 @@ std::optional<Priority> need_for_a_launch(const Job& job, std::vector<Verdict> v
   const auto& result = job.result;
   const auto launches = result.launches.size();
   // A muted failure is confirmed too, because it is still shown.
-  if (std::ranges::any_of(verdicts, [&](auto& one) { return awaits_confirmation(one, launches); }))
-    return Priority::evidence;
+  const auto can_be_confirmed = [&](const Verdict& verdict) {
+    const bool lost_its_pair = verdict.evidence == Evidence::paired && job.old == nullptr;
+    return !lost_its_pair && awaits_confirmation(verdict, launches);
+  };
+  if (std::ranges::any_of(verdicts, can_be_confirmed)) return Priority::evidence;
   std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.muted.empty(); });
   if (job.old == nullptr) {
     if (launches >= unpaired_launches(job, verdicts, rule)) return std::nullopt;

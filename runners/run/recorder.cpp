@@ -146,7 +146,9 @@ void Recorder::restore_launches(const Record& earlier) {
     job->result = *result;
     job->result.old = std::move(old);
     job->result.origin = origins_.at(job->today);
-    job->rounds = std::ssize(result->launches.front());
+    job->result.omitted.clear();
+    job->rounds =
+        std::ssize((result->windows.empty() ? result->launches : result->windows).front());
   }
 }
 

@@ -41,8 +41,15 @@ Seconds Budget::for_first_turns(std::size_t groups_to_come, std::size_t groups) 
   return std::min(left / 3, total_ / 20 / static_cast<double>(groups - 1));
 }
 
+Seconds Budget::for_a_stretch(std::size_t groups_to_come) const {
+  if (!given_) return Seconds::max();
+  const Seconds left = end_ - Clock::now();
+  return (left <= 0s ? moment_for_turns : left / 2) / static_cast<double>(groups_to_come + 1);
+}
+
 void Budget::end_required_work() {
-  if (Clock::now() > end_) evidence_end_ = later_by(Clock::now(), moment_for_evidence);
+  if (Clock::now() > end_ && evidence_end_ == end_)
+    evidence_end_ = later_by(Clock::now(), moment_for_evidence);
 }
 
 void Budget::share_out(double share) {

@@ -14,7 +14,8 @@ enum class Priority {
   required,  // the first launch, without which a case has no time
 };
 
-// A budget that the user gave is a promise, and only required work may break it. The default one
+// A budget that the user gave is a promise, and only required work may break it, and then
+// a few seconds of evidence. The default one
 // cannot know the job's size, so it limits only optional work.
 class Budget {
  public:
@@ -26,8 +27,10 @@ class Budget {
 
   // How long the first launch of a group of cases may go on taking turns.
   [[nodiscard]] Seconds for_first_turns(std::size_t groups_to_come, std::size_t groups) const;
+  // The same for a stretch, whose first launch fixes the steps that all later ones cover.
+  [[nodiscard]] Seconds for_a_stretch(std::size_t groups_to_come) const;
 
-  // Every case has a time now.
+  // If the required work has overrun the budget, this grants the evidence a moment, once.
   void end_required_work();
 
   // Until the next call, planned and optional work get this share of what is left. One noisy suite

@@ -67,23 +67,27 @@ bool Experiment::time(const Jobs& jobs, const std::string& stage, Priority prior
     }
     pool_.set_deadline(*deadline);
     const auto began = Clock::now();
-    complete &= time_group(group, stage, options,
-                           priority == Priority::required
-                               ? budget_.for_first_turns(groups.size() - number - 1, groups.size())
-                               : Seconds(*deadline - began) / 2);
-    // The first launch had its start beforehand, in the survey.
-    for (const auto* job : group) {
-      auto& time = launch_times_[job->result.id];
-      time = (Clock::now() - began) / static_cast<double>(group.size());
-      if (job->result.launches.size() != 1) continue;
-      const double starts = job->old != nullptr ? 2 : 1;
-      time += starts * job->today->start_time /
-              static_cast<double>(job->is_stretch() ? 1 : jobs.size());
-      if (job->result.launches.front().front() > step_worth_a_line)
-        narrator_.say(job->result.id + ": " + job->estimate);
-    }
+    const auto later = groups.size() - number - 1;
+    const auto allowance = priority != Priority::required ? Seconds(*deadline - began) / 2
+                           : group.front()->is_stretch()
+                               ? budget_.for_a_stretch(later)
+                               : budget_.for_first_turns(later, groups.size());
+    complete &= time_group(group, stage, options, allowance);
+    note_launch(group, Clock::now() - began, jobs.size());
   }
   return complete;
+}
+
+void Experiment::note_launch(const Jobs& group, Seconds taken, std::size_t cases) {
+  for (const auto* job : group) {
+    auto& price = launch_times_[job->result.id] = taken / static_cast<double>(group.size());
+    if (job->result.launches.size() != 1) continue;
+    // The first launch had its start beforehand, in the survey. The cases of a worker share one.
+    const auto starts = job->today->start_time * (job->old != nullptr ? 2 : 1);
+    price += starts / static_cast<double>(job->is_stretch() ? 1 : cases);
+    if (job->result.launches.front().front() > step_worth_a_line)
+      narrator_.say(job->result.id + ": " + job->estimate);
+  }
 }
 
 // A fault spoils the processes that the group shares, so the others start again without its cause.

@@ -37,8 +37,9 @@ class Experiment {
   bool time(const Jobs& jobs, const std::string& stage, Priority priority = Priority::required,
             const LaunchOptions& options = {});
 
-  // Runs a side's checks, if asked to, and counts the work of a few steps.
-  void inspect(Job& job, Arm arm, bool checks);
+  void check(Job& job, Arm arm);
+  // Counts the work of a few steps. A side that has failed a check then ends as invalid.
+  void count(Job& job, Arm arm);
   // Counts once more, in another launch. It returns false if the budget does not allow that.
   bool recount(Job& job, Arm arm);
   // Finds where the time of a step goes. On a device that includes a trace.
@@ -61,7 +62,8 @@ class Experiment {
  private:
   bool time_group(Jobs jobs, const std::string& stage, const LaunchOptions& options,
                   Seconds allowance);
-  void count(Job& job, Arm arm);
+  void note_launch(const Jobs& group, Seconds taken, std::size_t cases);
+  void count_work(Job& job, Arm arm);
   Reply ask(Job& job, Arm arm, Request request, std::optional<std::size_t> seed = {});
   Reply ask_for_steps(Job& job, Arm arm, Request request);
   bool attempt(Job& job, Arm arm, Priority priority, Seconds price,

@@ -52,9 +52,14 @@ void take_profile(Reply& reply, Measurement& side) {
   if (!reply.ranks.empty()) side.ranks = std::move(reply.ranks);
 }
 
+void leave_uncounted(Measurement& side, const std::string& why) {
+  side.uncounted = why;
+  side.warnings.push_back("its work is not counted: " + why);
+}
+
 void take_counts(Reply& reply, Measurement& side) {
   side.work = reply.uncounted.empty() ? reply.work : std::nullopt;
-  side.uncounted = reply.uncounted;
+  if (!reply.uncounted.empty()) leave_uncounted(side, reply.uncounted);
   side.recounts.clear();
   side.samples = reply.samples;
   side.tokens = reply.tokens;
@@ -66,13 +71,6 @@ void take_counts(Reply& reply, Measurement& side) {
   } else if (!reply.training->losses.empty() || !reply.training->weights.empty()) {
     side.training = reply.training;
   }
-}
-
-void warn_of_missing_counts(Measurement& side) {
-  if (!side.uncounted.empty())
-    side.warnings.push_back("its work is not counted: " + side.uncounted);
-  if (side.cut_short)
-    side.warnings.emplace_back("the budget ended before its checks and counts had all run");
 }
 
 Fault fault_of(const CheckResult& check) {
@@ -144,23 +142,31 @@ Seconds Experiment::price_of_a_start(Job& job, Arm arm) const {
   return pool_.seed_of(Pool::key_of(job, arm)) ? 0s : job.side(arm)->start_time;
 }
 
-// An invalid case is counted too, because its profile often shows what is wrong with it.
-void Experiment::inspect(Job& job, Arm arm, bool checks) {
-  (arm == Arm::old ? job.old_inspected : job.inspected) = true;
-  show(job.suite->name + ": checking and counting", job);
+// A script has no checks, and neither has a program that bench only runs.
+void Experiment::check(Job& job, Arm arm) {
+  const auto& manner = job.side(arm)->program.manner;
+  if (manner.sets_up_at_start || manner.is_benchs_own) return;
+  show(job.suite->name + ": checking", job);
   auto& side = job.measurement(arm);
-  const auto check = [&] { side.checks = ask(job, arm, {.op = Op::check}).checks; };
-  // A script has no checks, and its launch may have ended.
-  if (checks && !job.side(arm)->program.manner.sets_up_at_start)
-    side.cut_short = !attempt(job, arm, Priority::evidence, step_of(side), check);
-  if (side.status == Status::ok) count(job, arm);
+  const auto run = [&] { side.checks = ask(job, arm, {.op = Op::check}).checks; };
+  if (!attempt(job, arm, Priority::evidence, step_of(side), run))
+    side.omitted.push_back(Omission::checks);
+}
+
+// A case that has failed a check is counted too, because its profile often shows what is wrong.
+void Experiment::count(Job& job, Arm arm) {
+  (arm == Arm::old ? job.old_inspected : job.inspected) = true;
+  auto& side = job.measurement(arm);
+  if (side.status != Status::ok) return;
+  show(job.suite->name + ": counting", job);
+  count_work(job, arm);
   const auto failed = std::ranges::find(side.checks, false, &CheckResult::passed);
   if (failed == side.checks.end()) return;
   job.fail(arm, fault_of(*failed));
   side.declared = failed->expected_to_fail;
 }
 
-void Experiment::count(Job& job, Arm arm) {
+void Experiment::count_work(Job& job, Arm arm) {
   auto& side = job.measurement(arm);
   const auto range = !job.is_stretch()       ? StepRange{}
                      : job.counted.steps > 0 ? job.counted
@@ -170,34 +176,36 @@ void Experiment::count(Job& job, Arm arm) {
       job.is_stretch()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
           : price_of_a_case(side, Seconds(job.first_steps.empty() ? 0 : job.first_steps.back()));
-  if (price > dearest_count) {
-    side.uncounted =
-        fmt::format("observing its step would take about {}", format_seconds(price.count()));
-  } else {
-    side.cut_short |= !attempt(job, arm, Priority::evidence, price, [&] {
-      Reply reply;
-      try {
-        reply = ask_for_steps(job, arm,
-                              {.op = Op::profile,
-                               .steps = range.steps,
-                               .first = range.first,
-                               .counts_only = job.is_stretch()});
-      } catch (const Fault& fault) {
-        // The observer runs compiled code eagerly, which may need more memory than the job does.
-        if (fault.status != Status::out_of_memory || fault.killed || !side.coverage) throw;
-        reply.uncounted = "the observer ran out of memory";
-      }
-      take_counts(reply, side);
-      if (side.profile)
-        side.profile->counts_only = job.is_stretch() || job.side(arm)->greeting.traces;
-      if (side.profile && side.profile->coverage)
-        side.counted = {side.profile->coverage->first, side.profile->coverage->steps()};
-      if (job.counted.steps == 0) job.counted = side.counted.value_or(StepRange{});
-      if (auto why = divergence_of(side.training.value_or(Training{})); !why.empty())
-        throw Fault{Status::invalid, std::move(why)};
-    });
+  // Of a program that bench only runs, this asks no more than whether it has the case.
+  const bool free = job.side(arm)->program.manner.is_benchs_own;
+  if (price > dearest_count && !free) {
+    leave_uncounted(side, "observing its step would take about " + format_seconds(price.count()));
+    return;
   }
-  warn_of_missing_counts(side);
+  const auto observe = [&] {
+    Reply reply;
+    try {
+      reply = ask_for_steps(job, arm,
+                            {.op = Op::profile,
+                             .steps = range.steps,
+                             .first = range.first,
+                             .counts_only = job.is_stretch()});
+    } catch (const Fault& fault) {
+      // The observer runs compiled code eagerly, which may need more memory than the job does.
+      if (fault.status != Status::out_of_memory || fault.killed || !side.coverage) throw;
+      reply.uncounted = "the observer ran out of memory";
+    }
+    take_counts(reply, side);
+    if (side.profile)
+      side.profile->counts_only = job.is_stretch() || job.side(arm)->greeting.traces;
+    if (side.profile && side.profile->coverage)
+      side.counted = {side.profile->coverage->first, side.profile->coverage->steps()};
+    if (job.counted.steps == 0) job.counted = side.counted.value_or(StepRange{});
+    if (auto why = divergence_of(side.training.value_or(Training{})); !why.empty())
+      throw Fault{Status::invalid, std::move(why)};
+  };
+  if (!attempt(job, arm, free ? Priority::required : Priority::evidence, price, observe))
+    side.omitted.push_back(Omission::counts);
 }
 
 bool Experiment::recount(Job& job, Arm arm) {
@@ -292,7 +300,7 @@ std::optional<Training> Experiment::rehearse(Job& job, Arm arm, std::int64_t ste
   pool_.close(Pool::key_of(job, arm));
   std::optional<Training> training;
   const auto price = step_of(job.measurement(arm)) * static_cast<double>(steps);
-  job.result.cut_short |= !attempt(job, arm, Priority::evidence, price, [&] {
+  const bool in_time = attempt(job, arm, Priority::evidence, price, [&] {
     try {
       training = ask(job, arm, {.op = Op::profile, .steps = steps, .nudge = nudge}, 0).training;
     } catch (const Fault& fault) {
@@ -303,6 +311,7 @@ std::optional<Training> Experiment::rehearse(Job& job, Arm arm, std::int64_t ste
           abbreviate_home(fault.message));
     }
   });
+  if (!in_time) job.result.omitted.push_back(Omission::twins);
   pool_.close(Pool::key_of(job, arm));
   return training;
 }
@@ -318,7 +327,6 @@ Reply Experiment::take_own_profile(Job& job) {
   job.result = {.id = job.result.id};
   auto taken = reply;
   take_counts(taken, job.result);
-  warn_of_missing_counts(job.result);
   if (const double bytes = worker.peak_bytes(); bytes > 0) job.result.resident_bytes = bytes;
   close();
   return reply;

@@ -8,7 +8,7 @@ namespace trainbench {
 namespace {
 
 constexpr std::string_view kill_warning = "a launch was killed, and was started again";
-constexpr std::string_view unpaired_warning = "not paired, because the old code did not run it: ";
+constexpr std::string_view unpaired_warning = "not paired, because the old code failed: ";
 
 void drop_launches(Measurement& side) {
   side.launches.clear();
@@ -57,15 +57,19 @@ bool Job::forgives(const Fault& fault) {
 }
 
 void Job::fail(Arm arm, const Fault& fault) {
-  end_with(measurement(arm), fault, *suite);
+  auto& side = measurement(arm);
+  const auto timed = std::pair(side.launches, side.windows);
+  end_with(side, fault, *suite);
   if (arm == Arm::today) {
     std::erase(result.warnings, kill_warning);
     if (result.old) drop_launches(*result.old);
     return;
   }
   old = nullptr;
+  // Its turns may already have shown a slowdown, unless it was not doing the work.
+  if (fault.status != Status::invalid) std::tie(side.launches, side.windows) = timed;
   if (result.status == Status::ok)
-    result.warnings.push_back(std::string(unpaired_warning) + measurement(arm).message);
+    result.warnings.push_back(std::string(unpaired_warning) + side.message);
 }
 
 }  // namespace trainbench

@@ -26,10 +26,8 @@ struct Launch::Seat {
     return !samples.empty() && samples.back().coverage && samples.back().coverage->ended;
   }
   [[nodiscard]] double typical_step() const {
-    if (samples.back().coverage) return samples.back().coverage->mean_seconds;
-    std::vector<double> seconds(samples.size());
-    std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
-    return median(std::move(seconds));
+    const auto& coverage = samples.back().coverage;
+    return coverage ? coverage->mean_seconds : median(seconds_of(samples));
   }
   void commit() const;
 };
@@ -237,19 +235,17 @@ std::int64_t Launch::next_turn(const Seats& own, std::size_t round, Seconds left
     turns.slowest = std::max(turns.slowest, step);
     turns.fastest = turns.fastest > 0 ? std::min(turns.fastest, step) : step;
   }
-  if (has_gated_counter(own.front()->samples)) {
-    turns.left = Seconds::max();
-  } else if (own.size() > 1 && options_.needs_turns) {
+  if (own.size() > 1 && options_.needs_turns && !has_gated_counter(own.front()->samples)) {
     turns.undecided = [&] { return options_.needs_turns(job, pairs_so_far(own)); };
   }
   turns.trial = [&](std::int64_t steps) {
-    double fastest = std::numeric_limits<double>::infinity();
+    std::vector<double> seconds;
     for (auto* seat : own) {
       seat->samples.clear();
       take_turn(*seat, steps);
-      fastest = std::min(fastest, seat->samples.back().seconds);
+      seconds.push_back(seat->samples.back().seconds);
     }
-    return fastest;
+    return std::ranges::minmax(seconds);
   };
   return sampler_for(job, own.front()->prepared)->next_turn(job, turns);
 }

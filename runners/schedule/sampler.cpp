@@ -11,12 +11,6 @@ namespace {
 // A step or a window of this many seconds is taken once a turn, and may be a launch's only turn.
 constexpr double long_step = 1;
 
-std::vector<double> seconds_of(const std::vector<Sample>& samples) {
-  std::vector<double> seconds(samples.size());
-  std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
-  return seconds;
-}
-
 std::int64_t steps_in(const std::vector<std::int64_t>& turns) {
   return std::reduce(turns.begin(), turns.end());
 }
@@ -27,7 +21,7 @@ class Windows : public Sampler {
   explicit Windows(const Prepared& prepared) : prepared_(prepared) {}
 
   [[nodiscard]] std::int64_t next_turn(Job& job, const Turns& turns) const override {
-    if (job.rounds == 0) choose_window(job, turns);
+    if (job.rounds == 0 && turns.round == 0) choose_window(job, turns);
     const auto window = job.result.window;
     const auto round = static_cast<std::int64_t>(turns.round);
     const double lasts = turns.slowest * static_cast<double>(window);
@@ -44,21 +38,28 @@ class Windows : public Sampler {
 
  private:
   static constexpr double most_rounds = 12;
+  static constexpr double most_stretch = 10;  // of a window on the slower side
   static constexpr std::int64_t least_paired_rounds = 6;
   static constexpr std::int64_t most_paired_rounds = 60;
 
+  // The faster side needs a window that is long enough, and the slower one must be able to afford
+  // it. A window that the budget has shortened serves for this launch alone.
   void choose_window(Job& job, const Turns& turns) const {
     const auto& scale = job.scale();
     for (auto window = whole_periods(1, prepared_);;) {
-      const double step = turns.trial(window);
-      const double lasted = step * static_cast<double>(window);
-      const auto longer = whole_periods(scale.window_seconds / step, prepared_);
-      if (lasted >= 0.7 * scale.window_seconds || longer <= window) {
-        job.result.window = window;
+      const auto [fastest, slowest] = turns.trial(window);
+      job.result.window = window;
+      const double lasted = fastest * static_cast<double>(window);
+      const auto longer = whole_periods(
+          std::min(scale.window_seconds / fastest, most_stretch * scale.window_seconds / slowest),
+          prepared_);
+      if (lasted >= 0.7 * scale.window_seconds ||
+          0.7 * static_cast<double>(longer) <= static_cast<double>(window)) {
         job.rounds =
             static_cast<std::int64_t>(std::clamp(scale.launch_seconds / lasted, 1.0, most_rounds));
         return;
       }
+      if (Seconds(slowest * static_cast<double>(longer)) > turns.left) return;
       window = longer;
     }
   }
@@ -109,6 +110,8 @@ class Stretch : public Sampler {
     const auto done = steps_in(job.turns);
     const auto stop = job.steps > 0 ? job.steps : next_stop(done, turns);
     if (stop <= done) {
+      if (job.steps == 0 && next_stop(done, {.slowest = turns.slowest}) > done)
+        job.result.omitted.push_back(Omission::steps);
       job.steps = done;
       return 0;
     }
@@ -184,6 +187,12 @@ std::unique_ptr<Sampler> sampler_for(const Job& job, const Prepared& prepared) {
   if (job.is_stretch()) return std::make_unique<Stretch>(prepared);
   if (job.suite->sampling == Sampling::fastest) return std::make_unique<Fastest>(prepared);
   return std::make_unique<Windows>(prepared);
+}
+
+std::vector<double> seconds_of(const std::vector<Sample>& samples) {
+  std::vector<double> seconds(samples.size());
+  std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
+  return seconds;
 }
 
 std::int64_t whole_periods(double steps, const Prepared& prepared) {

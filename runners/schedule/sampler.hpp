@@ -1,6 +1,7 @@
 // The ways of cutting a launch into turns, and of summing those turns up.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
@@ -17,8 +18,8 @@ struct Turns {
   Seconds left = Seconds::max();  // that each side may still spend
   // Whether the verdict would gain from more turns. It is empty where no old side is live.
   std::function<bool()> undecided;
-  // Takes a first turn of this many steps on each side, and gives the fastest side's step.
-  std::function<double(std::int64_t steps)> trial;
+  // Takes a first turn of this many steps on each side, and gives the sides' steps.
+  std::function<std::ranges::minmax_result<double>(std::int64_t steps)> trial;
 };
 
 class Sampler {
@@ -35,6 +36,8 @@ class Sampler {
 };
 
 std::unique_ptr<Sampler> sampler_for(const Job& job, const Prepared& prepared);
+
+std::vector<double> seconds_of(const std::vector<Sample>& samples);
 
 // The smallest window of at least this length that the workload allows.
 std::int64_t whole_periods(double steps, const Prepared& prepared);

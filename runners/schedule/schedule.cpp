@@ -77,7 +77,8 @@ bool Schedule::launch(const Jobs& jobs, Priority priority) {
     const bool done = arm == Arm::old ? job.old_inspected : job.inspected;
     if (!job.is_stretch() || done || job.side(arm) == nullptr || !is_running(&job)) return;
     experiment_.budget().end_required_work();
-    experiment_.inspect(job, arm, true);
+    experiment_.check(job, arm);
+    experiment_.count(job, arm);
   };
   const bool complete = experiment_.time(
       jobs, stage_of(jobs), priority,
@@ -107,24 +108,33 @@ void Schedule::decide_first(Jobs jobs) {
   } while (!jobs.empty() && launch(jobs, Priority::planned));
 }
 
-// Each case's checks and counts come before the next case's, so that a short budget leaves whole
-// answers. The old sides follow in passes, so that the recounts of one pass share a launch.
+// A failed check fails the run whatever else is known, so all the checks come first. A count is of
+// no use without the old side's, so that follows it at once, unless it would cost a start each
+// time. The rest goes in passes, so that the recounts of one pass share a launch.
 void Schedule::inspect(const Jobs& jobs) {
-  for (auto* job : jobs) {
-    if (is_running(job) && !job->inspected) experiment_.inspect(*job, Arm::today, true);
+  const auto waiting =
+      those_that(jobs, [](const Job* job) { return is_running(job) && !job->inspected; });
+  for (auto* job : waiting) experiment_.check(*job, Arm::today);
+  for (auto* job : waiting) {
+    experiment_.count(*job, Arm::today);
+    if (!job->alone) inspect_old_side(*job);
   }
   for (bool asked = true; std::exchange(asked, false);) {
-    for (auto* job : jobs) {
-      const auto inspection = referee_(*job).doubts_about_old_side(*job);
-      if (!inspection) continue;
-      asked = true;
-      if (!job->old_inspected) {
-        experiment_.inspect(*job, Arm::old, inspection->checks);
-      } else if (!experiment_.recount(*job, Arm::old)) {
-        job->result.old.value().cut_short = true;
-      }
-    }
+    for (auto* job : jobs) asked |= inspect_old_side(*job);
   }
+}
+
+// It returns whether anything was in doubt.
+bool Schedule::inspect_old_side(Job& job) {
+  const auto inspection = referee_(job).doubts_about_old_side(job);
+  if (!inspection) return false;
+  if (!job.old_inspected) {
+    if (inspection->checks) experiment_.check(job, Arm::old);
+    experiment_.count(job, Arm::old);
+  } else if (!experiment_.recount(job, Arm::old)) {
+    job.measurement(Arm::old).omitted.push_back(Omission::counts);
+  }
+  return true;
 }
 
 void Schedule::settle(Jobs jobs) {
@@ -195,6 +205,7 @@ void Schedule::explain(Job& job) {
 void Schedule::finish(Job& job) const {
   job.result.first_step_seconds = median_if_any(job.first_steps);
   job.result.device_seconds = median_if_any(job.device_seconds);
+  if (!job.result.omitted.empty()) job.result.warnings.push_back(omissions_text(job.result));
   if (job.result.gpu) {
     std::ranges::move(warnings_about(*job.result.gpu), std::back_inserter(job.result.warnings));
   }

@@ -51,6 +51,7 @@ class Schedule {
   void time_first(const Jobs& jobs);
   void decide_first(Jobs jobs);
   void inspect(const Jobs& jobs);
+  bool inspect_old_side(Job& job);
   void settle(Jobs jobs);
   void settle_counts(Jobs jobs);
   void settle_training(Job& job);

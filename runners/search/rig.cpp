@@ -46,7 +46,8 @@ const CaseResult& Rig::inspected(const CaseResult& like, Node commit) {
     auto job = job_at(like, commit);
     narrator_.show(fmt::format("counting the work of {:.12}", ancestry_.hash(commit)), like.id);
     experiment_.close();
-    experiment_.inspect(job, Arm::today, true);
+    experiment_.check(job, Arm::today);
+    experiment_.count(job, Arm::today);
     inspected_[{like.id, commit}] = job;
   }
   const auto& result = inspected_.at({like.id, commit}).result;

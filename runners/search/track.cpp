@@ -56,7 +56,7 @@ Track::Track(const Script& script, const Target& target, std::int64_t steps,
   job_ = plan.jobs.front();
   job_.steps = steps;
   experiment_.time({&job_}, "finding out where the time goes");
-  if (job_.result.status == Status::ok) experiment_.inspect(job_, Arm::today, true);
+  experiment_.count(job_, Arm::today);
   if (job_.result.status == Status::ok) experiment_.profile(job_, Arm::today, Priority::evidence);
   experiment_.close();
   if (job_.result.status != Status::ok || !job_.result.profile) {

@@ -52,9 +52,40 @@ def test_the_budget_cuts_off_an_instrument_and_leaves_the_time(toy, op):
     toy.edit(on(op, "time.sleep(600)"), checks={"a": [True, False]})
     run = toy.run("--budget", "3s", "--axis", "kind=a")
     assert run.exit == 0 and set(run.rulings().values()) == {"unchanged"}
-    assert all(case["cut_short"] and case["seconds"] for case in run.cases.values())
-    assert "the budget ended before they had all run" in run.text
-    assert toy.run("--budget", "2s", "--strict").exit == 3
+    assert all(case["omitted"] and case["seconds"] for case in run.cases.values())
+    assert run.record["outcome"]["headline"].endswith("The budget left 1 case incomplete.")
+    demand = ["--strict"] if op == "check" else ["--require", "paired"]
+    assert toy.run("--budget", "2s", *demand).exit == 3
+
+
+def test_a_dear_count_does_not_keep_a_later_cases_check_from_failing(toy):
+    toy.edit(on("profile", "time.sleep(600)"), checks={"c": [False, False]})
+    assert toy.run("--budget", "3s").exit == 1
+
+
+def test_a_stretch_that_the_budget_shortens_says_so(bench):
+    stretch = {
+        "seconds": {"a": 0.15},
+        "suite": USUAL_EFFORT | {"sampling": "stretch", "contrasts": []},
+    }
+    [whole], [short] = (bench.toy("--budget", b, **stretch).cases.values() for b in ("5m", "4s"))
+    assert (sum(whole["turn_steps"]), whole.get("omitted")) == (100, None)
+    assert sum(short["turn_steps"]) < 100 and short["omitted"] == ["steps"]
+
+
+def test_a_window_for_the_fast_side_is_not_forced_on_one_that_is_far_slower(bench):
+    old = bench.worker(seconds={"a": 1e-4})
+    run = bench.toy("--against-worker", old, seconds={"a": 0.1})
+    assert (run.exit, run.cases["toy/kind=a"]["window"]) == (1, 2)
+
+
+@pytest.mark.parametrize("op", ["check", "profile"])
+def test_an_old_side_that_crashes_after_its_turns_does_not_hide_what_they_showed(toy, op):
+    toy.edit(on(op, "os._exit(1)"))
+    toy.commit()
+    toy.edit(seconds=SLOW_A)
+    run = toy.run("--against", "main")
+    assert run.exit == 3 and "slower until the old side failed" in run.text
 
 
 def test_a_slowdown_that_the_budget_leaves_unconfirmed_is_no_pass(toy):

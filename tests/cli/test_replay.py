@@ -151,7 +151,7 @@ def test_a_failed_build_shows_its_output(project):
 def test_old_code_that_crashes_costs_only_the_pairing_of_that_case(bench):
     run = bench.toy("--against-worker", bench.worker(faults={"c": "crash"}))
     assert run.rulings() == {"a": "unchanged", "b": "unchanged", "c": "incomparable"}
-    assert "the old code did not run it" in run.text
+    assert "the old code failed" in run.text
 
 
 def test_a_downloaded_record_cannot_name_a_command_or_a_path_to_run(bench):

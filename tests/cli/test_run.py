@@ -61,7 +61,9 @@ def test_one_launch_greets_is_timed_and_only_then_checked_and_counted(bench):
     bench.toy(log=str(log), suite={"scales": {"quick": {}}})
     pids, ops = zip(*(line.split()[:2] for line in log.read_text().splitlines()), strict=True)
     assert len(set(pids)) == 1
-    assert ops[-6:] == ("check", "profile") * 3 and not {"check", "profile"} & set(ops[:-6])
+    assert ops[-6:] == ("check",) * 3 + ("profile",) * 3 and not {"check", "profile"} & set(
+        ops[:-6]
+    )
 
 
 def test_a_launch_that_holds_a_lock_does_not_wait_beside_the_other_sides(bench):

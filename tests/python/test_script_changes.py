@@ -75,6 +75,13 @@ def test_a_log_line_passes_with_a_note(bench):
     assert run.record["training"][0]["same"] is True
 
 
+def test_an_evaluation_that_falls_among_the_counted_steps_is_not_taken_for_every_step(bench):
+    run = against_plain(bench, "evaluates")
+    [case] = run.cases.values()
+    assert case["counted"] == {"first": 12, "steps": 5}
+    assert run.exit == 0 and case["work"]["flops"] == case["old"]["work"]["flops"]
+
+
 def test_memory_and_set_up_are_shown_and_fail_only_under_a_rule(bench):
     run = against_plain(bench, "heavy")
     [case] = run.cases.values()

@@ -35,6 +35,8 @@ for step in range(10**6):
     if "late" in changes and step == 6:
         optimizer.param_groups[0]["lr"] *= 2
     optimizer.step()
+    if "evaluates" in changes and step == 12:
+        trunk(torch.randn(4096, 32))
     if "logged" in changes and step % 5 == 0:
         print(loss.item())
     if "short" in changes and step == 2:

@@ -11,7 +11,7 @@ SLACK = 1.01  # looking for freed blocks after every allocation would take quadr
 
 class MemoryMeter:
     def __init__(self) -> None:
-        self.peak = 0
+        self._peak = 0
         self._blocks: list[tuple[StorageWeakRef, int]] = []
         self._at_most = 0
 
@@ -21,9 +21,14 @@ class MemoryMeter:
         if size >= SMALLEST_TRACKED:
             self._blocks.append((StorageWeakRef(storage), size))  # type: ignore[no-untyped-call]
             self._at_most += size
-        if self._at_most > self.peak * SLACK:
-            self.peak = max(self.peak, self.held())
+        if self._at_most > self._peak * SLACK:
+            self._peak = max(self._peak, self.held())
         return size
+
+    def take_peak(self) -> int:
+        """The most that was held since the last time."""
+        peak, self._peak = self._peak, 0
+        return peak
 
     def held(self) -> int:
         self._blocks = [

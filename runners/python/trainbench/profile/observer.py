@@ -32,11 +32,13 @@ from trainbench.profile.origins import Origins
 from trainbench.profile.phases import Phases
 from trainbench.profile.sampler import Sampler, place_of
 from trainbench.profile.scrutiny import Ran, Scrutiny
-from trainbench.profile.tally import Call, Tally
+from trainbench.profile.tally import Call, Tally, usual_steps
 from trainbench.profile.timeline import Timeline
 from trainbench.profile.trends import lone_pause
 from trainbench.profile.waste import Site
 from trainbench.sources import users_frames
+
+FEW_STEPS = 5
 
 
 class Mode(TorchDispatchMode):
@@ -76,6 +78,7 @@ class Observer:
         self.arithmetic: set[torch.dtype] = set()
         self.finished = Tally()
         self.step = Tally()
+        self._first_steps: list[Tally] = []
         self._own_seconds = 0.0
         self._in_operator = False
         self._thread = threading.get_ident()
@@ -162,7 +165,10 @@ class Observer:
         with self.aside():
             step.steps = 1
             self._waits_for_data.append(step.phases.get("data", 0))
+            step.peak_bytes = self._memory.take_peak()
             self.finished.merge(step)
+            if len(self._first_steps) < FEW_STEPS:
+                self._first_steps.append(step)
             if self.scrutiny:
                 self.scrutiny.end_step(self._memory.held())
         return sum(step.phases.values())
@@ -173,10 +179,11 @@ class Observer:
 
     def result(self, counts_only: bool = False) -> Message:
         """The reply to `profile`."""
-        if (paused := lone_pause(self._waits_for_data)) is not None:
+        if counts_only and 0 < self.finished.steps <= FEW_STEPS:
+            self.finished = usual_steps(self._first_steps)
+        elif (paused := lone_pause(self._waits_for_data)) is not None:
             longest = self._waits_for_data.pop(paused)
             self.finished.phases["data"] -= longest - statistics.fmean(self._waits_for_data)
-        work = {**self.finished.work(), "peak_bytes": self._memory.peak}
         profile = self.finished.profile(self._phases.locations)
         profile.update(
             batches=self._batches.of_one_epoch(),
@@ -190,7 +197,7 @@ class Observer:
         if self.device.type != "cpu":
             copied = self.finished.copied
             profile["device"] = {name: copied[name] / self.finished.steps for name in copied}
-        return {"work": work, "profile": profile}
+        return {"work": self.finished.work(), "profile": profile}
 
     def call(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         entered = perf_counter()

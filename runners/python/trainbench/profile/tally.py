@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from statistics import median_low
 from typing import NamedTuple, Sequence
 
 from trainbench.channel import Message
@@ -10,6 +11,7 @@ from trainbench.profile.flops import is_fused_layer
 
 MAX_ROWS = 4000  # beyond this, as with ever-changing shapes, rows have none
 MAX_FUNCTIONS = 40
+UNUSUAL_WORK = 1.5  # times that of the median step
 FIGURES = ("calls", "seconds", "copy_seconds", "flops", "bytes", "host_reads")
 
 
@@ -35,6 +37,7 @@ class Tally:
         self.functions: dict[tuple[str, str, str], float] = defaultdict(float)
         self.copied: dict[str, float] = defaultdict(float)
         self.collecting = 0.0
+        self.peak_bytes = 0.0
 
     def add(self, call: Call, figures: Sequence[float], run: int = 0) -> None:
         if len(self.rows) >= MAX_ROWS and call not in self.rows:
@@ -52,6 +55,7 @@ class Tally:
             for key, value in list(getattr(other, name).items()):
                 getattr(self, name)[key] += value
         self.collecting += other.collecting
+        self.peak_bytes = max(self.peak_bytes, other.peak_bytes)
         self.steps += other.steps
 
     def work(self) -> Message:
@@ -65,6 +69,7 @@ class Tally:
             "fused_flops": sum(row[FIGURES.index("flops")] for row in fused) / self.steps,
             "host_reads": a_step("host_reads"),
             "allocated_bytes": a_step("bytes"),
+            "peak_bytes": self.peak_bytes,
         }
 
     def profile(self, locations: dict[str, str]) -> Message:
@@ -89,3 +94,17 @@ class Tally:
                 for (phase, name, where), seconds in hottest
             ],
         }
+
+
+def usual_steps(steps: list[Tally]) -> Tally:
+    """The sum of a few steps, without any that does far more than the others.
+
+    An evaluation that happens to fall among five steps would count as a fifth of every step.
+    """
+    works = [step.work() for step in steps]
+    limits = {name: UNUSUAL_WORK * median_low(w[name] for w in works) for name in ("ops", "flops")}
+    usual = [s for s, w in zip(steps, works) if all(w[n] <= limit for n, limit in limits.items())]
+    total = Tally()
+    for step in usual or steps:
+        total.merge(step)
+    return total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import warnings
 from typing import Any, Mapping
 
@@ -9,6 +10,7 @@ import torch
 from torch._compile import _disable_dynamo
 
 from trainbench.channel import Message
+from trainbench.profile.observer import FEW_STEPS
 
 
 def shape_of(fed: Any) -> tuple[int, ...]:
@@ -31,11 +33,17 @@ def is_part_of_a_model(module: torch.nn.Module, args: tuple[Any, ...]) -> bool:
     return holds_weights or any(getattr(fed, "requires_grad", False) for fed in args)
 
 
+def typical(values: list[int]) -> float:
+    """Among a few steps, an epoch's short last batch would weigh far more than it does in a job."""
+    usual = statistics.mode(values)
+    stands_for_all = len(values) <= FEW_STEPS and 2 * values.count(usual) > len(values)
+    return usual if usual and stands_for_all else statistics.fmean(values)
+
+
 class Examples:
     def __init__(self) -> None:
-        self._steps = 0
-        self._total = {"samples": 0, "tokens": 0}
-        self._step = dict(self._total)
+        self._steps: list[dict[str, int]] = []
+        self._step = {"samples": 0, "tokens": 0}
         self._fed: tuple[int, ...] = ()
         self._samples = self._tokens = 0
         warnings.filterwarnings("ignore", ".*when there are global hooks on modules")
@@ -69,8 +77,8 @@ class Examples:
         self._step = dict.fromkeys(self._step, 0)
 
     def end_step(self) -> None:
-        self._steps += 1
-        self._total = {name: total + self._step[name] for name, total in self._total.items()}
+        self._steps.append(dict(self._step))
 
     def message(self) -> Message:
-        return {name: total / self._steps for name, total in self._total.items() if total}
+        by_step = {name: [step[name] for step in self._steps] for name in self._step}
+        return {name: typical(values) for name, values in by_step.items() if any(values)}
