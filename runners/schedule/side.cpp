@@ -19,7 +19,7 @@ bool can_wait(Worker& worker) {
 }
 
 // A container hides which processes are ours, so they are counted while none of ours is live.
-const std::map<Gpu, unsigned>& processes_on_gpus() {
+std::map<Gpu, unsigned> processes_on_gpus() {
   static std::map<Gpu, unsigned> counts;
   if (Spare::any()) return counts;
   for (const auto& gpu : Gpu::all()) counts[gpu] = gpu.processes();
