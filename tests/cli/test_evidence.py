@@ -110,13 +110,14 @@ def test_a_commit_against_itself_is_pointed_out(toy):
 
 
 @pytest.mark.parametrize("source", [(), ("--no-replay",)], ids=["paired", "stored"])
-def test_a_case_that_looks_far_slower_outlasts_the_budget(toy, source):
+def test_a_case_that_looks_far_slower_is_no_pass_however_short_the_budget(toy, source):
     toy.accept()
     factors = series(toy, [4, 6, 5, 5.5])
     toy.edit(launch_by_launch(factors, ("sample", "reply['sample']['seconds'] *= value")))
     run = toy.run("--budget", "1ms", *source)
-    assert run.exit == 1
-    assert [len(case["launches"]) > 2 for case in run.cases.values()] == [True, False, False]
+    assert run.exit in (1, 3) and "toy/kind=a" in problems(run)
+    assert [len(case["launches"]) for case in run.cases.values()][1:] == [1, 1]
+    assert toy.run(*source).exit == 1
 
 
 def test_a_case_that_looks_far_slower_and_stays_undecided_is_no_pass(toy):
