@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 import torch
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
@@ -17,10 +19,13 @@ from trainbench.timing import window_for
 
 
 def observe(workload: Workload, steps: int, device: torch.device) -> Observer:
+    # A collection that the set-up has made due would be charged to a profile's few steps.
+    gc.collect()
     observer = Observer(device)
     before = register_optimizer_step_pre_hook(lambda o, *_: observer.enter_optimizer(o))
     after = register_optimizer_step_post_hook(lambda *_: observer.leave_optimizer())
     observer.start()
+    observer.take_step()  # Starting the observer is no part of the first step.
     try:
         for _ in range(steps):
             workload.step()
