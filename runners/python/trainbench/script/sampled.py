@@ -11,6 +11,7 @@ from trainbench.script.clocks import HostClock
 from trainbench.script.coverage import FIRST, coverage, is_enough
 from trainbench.sources import source_of
 from trainbench.undisturbed.compilations import Compiler
+from trainbench.undisturbed.lines import Observed
 from trainbench.undisturbed.stretch import EXPLAINED, Length, Stretch, Watched
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class SampledProfile:
 
     def result(self, ended: bool) -> Message:
         self._stretch.stop()
-        real = self._stretch.message(self._first, ended, {}, queued=0)
+        real = self._stretch.message(self._first, ended, Observed({}, set()), queued=0)
         if not real:
             return {"profile": {"coverage": coverage(self._stretch.times, ended, self._first)}}
         places = {line["phase"]: line["location"] for line in reversed(real["lines"])}

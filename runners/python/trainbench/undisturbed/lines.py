@@ -8,7 +8,7 @@ import re
 import statistics
 from collections import defaultdict
 from types import CodeType
-from typing import Dict, NamedTuple, Tuple
+from typing import NamedTuple
 
 from trainbench.channel import Message
 from trainbench.profile.sampler import makes_a_batch
@@ -33,8 +33,14 @@ PASSING_THROUGH = (
     "torch/utils/_contextlib.py",
     "/traceback_utils.py",
 )
-# What the observer took a line for: by its location, gradients on or off, and in a layer or not.
-Observed = Dict[Tuple[str, bool, bool], str]
+
+
+class Observed(NamedTuple):
+    """What the observer saw. Unlike samples, it misses no line that ran an operator."""
+
+    # By a line's location, gradients on or off, and in a layer or not.
+    phases: dict[tuple[str, bool, bool], str]
+    differentiated: set[str]  # the lines whose arithmetic a backward pass can follow
 
 
 class Line(NamedTuple):
@@ -154,10 +160,12 @@ class Lines:
         own = [
             code for (code, _), mine in zip(stack.frames[block + 1 :], users[block + 1 :]) if mine
         ]
-        loads = stack.module < 0 and any(map(makes_a_batch, own))
+        # A generator that runs the model is no loader, even if no sample fell inside the model.
+        computes = stack.module >= 0 or where in self._observed.differentiated
+        loads = not computes and any(map(makes_a_batch, own))
         if loads or _find(stack, ("torch/utils/data/dataloader.py",)) >= 0:
             return "data" if stack.grad else "evaluation"
-        seen = self._observed.get((where, stack.grad, layer))
+        seen = self._observed.phases.get((where, stack.grad, layer))
         if stack.module >= 0 or layer:
             return (
                 seen if seen in ("forward", "evaluation") else ("evaluation", "forward")[stack.grad]

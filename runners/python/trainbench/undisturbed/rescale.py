@@ -17,7 +17,11 @@ def phases_by_line(profile: Message) -> Observed:
         if row["phase"] not in ("backward", "optimizer"):
             phases = seconds[row["location"], row["grad"], row["layer"]]
             phases[row["phase"]] = phases.get(row["phase"], 0) + row["seconds"]
-    return {key: max(phases, key=phases.__getitem__) for key, phases in seconds.items()}
+    forward = (row for row in profile["operators"] if row["phase"] == "forward")
+    return Observed(
+        phases={key: max(phases, key=phases.__getitem__) for key, phases in seconds.items()},
+        differentiated={row["location"] for row in forward if not row["fixed"]},
+    )
 
 
 def rescale(profile: Message, real: Message) -> None:
