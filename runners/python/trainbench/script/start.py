@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
-import random
 import sys
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from trainbench import channel, loaded
 from trainbench.script import bytecode, old_code, seeds
 from trainbench.script.imports import after_import
+from trainbench.uploads import watch
 
 if TYPE_CHECKING:
     from trainbench.script.session import Session
 
 OWNER = "TRAINBENCH_CHANNEL_OWNER"
+# These repeat channel.VARIABLE and loaded.SHARED. Those modules are slow to import, and a command
+# that is timed as a whole needs neither.
+PROTOCOL = "TRAINBENCH_PROTOCOL"
+IMPORTS = "TRAINBENCH_IMPORTS"
 STARTED = perf_counter()
 
 
@@ -37,6 +40,8 @@ def hook_jax(session: Session, importing_seconds: float) -> None:
 
 
 def become_a_worker() -> None:
+    import random
+
     from trainbench.marks import function, keras_steps
     from trainbench.script.session import Session
 
@@ -54,13 +59,18 @@ def become_a_worker() -> None:
 
 
 def install() -> None:
-    if channel.VARIABLE in os.environ:
+    if watch.VARIABLE in os.environ:
+        watch.withhold(os.path.abspath(os.environ[watch.VARIABLE]))
+    if PROTOCOL in os.environ:
         from trainbench.ranks import deputy
 
-        deputy.call_in_if_away(OWNER, loaded.SHARED)
+        deputy.call_in_if_away(OWNER, IMPORTS)
     bytecode.keep_in_cache()
     if old_code.TODAY in os.environ:
         old_code.redirect_imports()
-    loaded.report_to_parent()
-    if channel.VARIABLE in os.environ:
+    if IMPORTS in os.environ:
+        from trainbench import loaded
+
+        loaded.report_to_parent()
+    if PROTOCOL in os.environ:
         become_a_worker()
