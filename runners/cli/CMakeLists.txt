@@ -1,5 +1,5 @@
 add_executable(bench
-  arguments.cpp baseline.cpp bisect.cpp calibrate.cpp compare.cpp completion.cpp doctor.cpp
+  accept.cpp arguments.cpp base_rules.cpp baseline.cpp bisect.cpp calibrate.cpp compare.cpp completion.cpp doctor.cpp
   explain.cpp export.cpp flags.cpp history.cpp init.cpp list.cpp main.cpp merge.cpp nightly.cpp
   options.cpp parts.cpp project_jobs.cpp recorded.cpp report.cpp run.cpp tune.cpp)
 trainbench_harness_target(bench)

@@ -11,6 +11,7 @@
 #include "runners/files/files.hpp"
 #include "runners/record/record.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/text/spelling.hpp"
 
@@ -56,7 +57,7 @@ void add_bisect_options(CLI::App& app, BisectOptions& o) {
   app.add_flag("--restart", o.restart, "Do not go on with an interrupted search");
   option(app, "--threshold", "PERCENT", o.run.gate.threshold, "The smallest slowdown to look for");
   option(app, "--budget", "DURATION", o.run.budget, "For comparing the two ends");
-  option(app, "--build", "COMMAND", o.run.worker.build, "Builds the job in a checkout of a commit");
+  add_build_options(app, o.run.worker);
   add_baselines_option(app, o.run.gate.baselines);
   option(app, "--out", "FILE", o.run.out,
          "Where the record goes (default: a new file in results/)");
@@ -128,6 +129,7 @@ int dispatch(const std::vector<std::string>& arguments) {
     if (arguments[0] == "--as-adapter") return adapter_part(words);
     if (arguments[0] == "--as-deputy") return deputy_part(words);
   }
+  remember_secrets_in(arguments);
   CLI::App app("Measures training pipelines: how fast is it, did it get slower, and why.", "bench");
   app.formatter(std::make_shared<Help>());
   app.set_version_flag("--version", "trainbench " TRAINBENCH_VERSION);
@@ -175,6 +177,14 @@ int dispatch(const std::vector<std::string>& arguments) {
   add_baseline_commands(
       *app.add_subcommand("baseline", "Save, rename, list, show or remove baselines"), baseline,
       actions);
+
+  AcceptOptions accept;
+  auto& accepter = add("accept", "Let one intended slowdown or lost case through the gate",
+                       [&] { return accept_command(accept); });
+  option(accepter, "record", "RECORD", accept.record, "Of the run that did not pass")->required();
+  option(accepter, "--reason", "TEXT", accept.reason, "Why it is intended, for the reviewers")
+      ->required();
+  add_baselines_option(accepter, accept.baselines);
 
   ExplainOptions explain;
   auto& explainer = add("explain", "Say why a case or a profiler trace is slow, or how two differ",

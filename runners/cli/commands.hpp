@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runners/gate/baselines.hpp"
+#include "runners/run/project_context.hpp"
 
 namespace trainbench {
 
@@ -24,8 +25,13 @@ struct WorkerOptions {
   std::string timeout = "10m";
   std::optional<std::string> machine;
   std::string build;
+  std::string environment;
+  bool allow_uploads = false;
   std::string job;  // of the project file, if that is where these come from
+  // An old commit takes each of these from its own project file, unless it was typed.
   bool build_is_the_jobs = false;
+  bool environment_is_the_jobs = false;
+  bool step_is_the_jobs = false;
 };
 
 struct JudgeOptions {
@@ -63,6 +69,7 @@ struct RunOptions {
   std::optional<std::string> against_command;
   bool no_baseline = false;
   bool no_replay = false;
+  ProjectContext project;
   std::string shard = "1/1";
   std::string resume;
 };
@@ -138,6 +145,13 @@ int baseline_rename_command(const BaselineOptions& options);
 int baseline_list_command(const BaselineOptions& options);
 int baseline_show_command(const BaselineOptions& options);
 int baseline_remove_command(const BaselineOptions& options);
+
+struct AcceptOptions {
+  std::string record;
+  std::string reason;
+  std::string baselines = nearest_baselines();
+};
+int accept_command(const AcceptOptions& options);
 
 struct ExplainOptions {
   std::string job;

@@ -85,7 +85,7 @@ int doctor_command(const DoctorOptions& options) {
   add_gpus(side, table, warnings);
   table.print();
 
-  for (const auto& line : read_policy(options.baselines, utc_now().substr(0, 10)).expired) {
+  for (const auto& line : read_policy(options.baselines, utc_now().substr(0, 10)).notes) {
     warnings.push_back(line);
   }
   if (baselines.empty()) {

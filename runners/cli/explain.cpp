@@ -8,6 +8,7 @@
 #include "runners/diagnose/breakdown.hpp"
 #include "runners/diagnose/difference.hpp"
 #include "runners/diagnose/findings.hpp"
+#include "runners/kinds/uploads.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/prose/remarks.hpp"
 #include "runners/record/record_fields.hpp"
@@ -98,6 +99,7 @@ Record profile(const ExplainOptions& options) {
     record.cases.push_back(
         profile_script(*script, options.worker.steps, patience, narrator_for(progress)));
   }
+  if (const auto uploads = take_upload_note(); !uploads.empty()) progress.say(uploads);
   return record;
 }
 

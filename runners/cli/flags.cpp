@@ -37,6 +37,12 @@ void add_select_options(CLI::App& app, SelectOptions& o) {
   option(app, "--filter", "REGEX", o.filter, "Only the cases whose id holds a match");
 }
 
+void add_build_options(CLI::App& app, WorkerOptions& o) {
+  option(app, "--build", "COMMAND", o.build, "Builds the job in a checkout of an old commit");
+  option(app, "--environment", "COMMAND", o.environment,
+         "Makes an old commit's environment in $TRAINBENCH_ENV");
+}
+
 void add_script_options(CLI::App& app, WorkerOptions& o) {
   option(app, "--script", "COMMAND", o.scripts,
          "A PyTorch, JAX or Keras script, as in 'python train.py'; repeatable")
@@ -50,6 +56,7 @@ void add_script_options(CLI::App& app, WorkerOptions& o) {
       ->expected(0, 1)
       ->allow_extra_args(false)
       ->default_str("/");
+  app.add_flag("--allow-uploads", o.allow_uploads, "Send what a script uploads");
   option(app, "--steps", "N", o.steps, "Of the script (default: 100, or as many as fit in 20 s)")
       ->check(CLI::Range(1, 1'000'000).description(""));
 }
@@ -110,8 +117,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   exclude_suites_beside_a_script(app);
   app.get_option("--script")->excludes("--against-worker");
   app.get_option("--command")->excludes("--against-worker");
-  option(app, "--build", "COMMAND", o.worker.build,
-         "Builds --worker or --command in a checkout of an old commit");
+  add_build_options(app, o.worker);
   app.add_flag("--no-replay", o.no_replay, "Use the baseline's stored times, not its code");
   option(app, "--threshold", "PERCENT", o.gate.threshold, "The smallest slowdown that fails");
   option(app, "--drift", "PERCENT", o.gate.drift,

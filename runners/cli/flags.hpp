@@ -22,6 +22,7 @@ CLI::Option* option(CLI::App& app, const char* name, const char* value_name,
 
 void add_worker_options(CLI::App& app, WorkerOptions& o);
 void add_select_options(CLI::App& app, SelectOptions& o);
+void add_build_options(CLI::App& app, WorkerOptions& o);
 void add_script_options(CLI::App& app, WorkerOptions& o);
 void add_command_option(CLI::App& app, WorkerOptions& o);
 void add_baselines_option(CLI::App& app, std::string& folder);

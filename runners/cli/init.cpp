@@ -69,7 +69,7 @@ int init_command(const InitOptions& options) {
 
   const auto top = first_line(git(".", {"rev-parse", "--show-toplevel"}));
   const auto root = top.empty() ? fs::current_path() : fs::path(top);
-  const auto& command = worker.scripts.front();
+  const auto command = with_secrets_hidden(worker.scripts.front());
   const auto started = start_project(
       {.name = worker.names.front(),
        .script = command,
@@ -77,13 +77,17 @@ int init_command(const InitOptions& options) {
        .timeout = worker.timeout == InitOptions{}.worker.timeout ? std::nullopt
                                                                  : std::optional(worker.timeout),
        .allowed_writes = worker.allowed_writes,
-       .steps = worker.steps},
+       .steps = worker.steps,
+       .allow_uploads = worker.allow_uploads},
       root);
   for (const auto& line : started.lines) fmt::print("{}\n", line);
-  if (with_values_hidden(command) != command)
+  if (command != worker.scripts.front()) {
     print_paragraph(
-        "The command sets variables. If one is a secret, take it out before you commit.", 0,
-        Tone::doubtful);
+        fmt::format("The command holds a secret, so the job takes it from a variable: {}. Set that "
+                    "wherever the job runs.",
+                    command),
+        0, Tone::doubtful);
+  }
   print_next_steps(started, *script, root, !top.empty());
   return 0;
 }

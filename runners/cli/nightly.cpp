@@ -6,6 +6,7 @@
 #include "runners/formats/outputs.hpp"
 #include "runners/formats/writers.hpp"
 #include "runners/kinds/script_case.hpp"
+#include "runners/kinds/script_variables.hpp"
 #include "runners/project/project.hpp"
 #include "runners/record/tally.hpp"
 #include "runners/run/compare.hpp"
@@ -57,6 +58,7 @@ SavedRun gate(const NightlyOptions& options, const fs::path& record) {
 }
 
 void add_bisection(Record& record, const fs::path& path) {
+  export_hidden_values();
   const auto found =
       bisect_jobs({.run = {.gate = {.baselines = usual_baselines()}}, .record = path});
   record.bisection = found.bisection;

@@ -18,6 +18,17 @@
 namespace trainbench {
 namespace fs = std::filesystem;
 
+namespace {
+
+BuildOptions build_options(const WorkerOptions& options) {
+  return {.build = options.build,
+          .environment = options.environment,
+          .former = job_finder(options),
+          .protection = [allowed = options.allowed_writes] { return parse_protection(allowed); }};
+}
+
+}  // namespace
+
 CaseFilter parse_filter(const std::string& expression) {
   try {
     return [pattern = std::regex(expression)](const std::string& id) {
@@ -42,9 +53,13 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
     throw InputError("{} requires --script", options.step ? "--step" : "--steps");
   const bool hooked = options.programs.empty();
   if (options.scripts.empty() && hooked) {
-    if (options.names.empty() && options.allowed_writes.empty()) return {};
-    throw InputError("{} requires --script or --command",
-                     options.names.empty() ? "--allow-writes" : "--name");
+    const bool builds = !options.build.empty() || !options.environment.empty();
+    const auto* const idle = !options.names.empty()                       ? "--name"
+                             : options.allow_uploads                      ? "--allow-uploads"
+                             : !options.allowed_writes.empty() && !builds ? "--allow-writes"
+                                                                          : nullptr;
+    if (idle == nullptr) return {};
+    throw InputError("{} requires --script or --command", idle);
   }
   start_engine();
   Variants variants{.texts = hooked ? options.scripts : options.programs,
@@ -63,11 +78,11 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
           "a Google Benchmark program must be a run's only --command; give each a run of its own");
   }
   if (options.step) check_step(*options.step);
-  ScriptOptions shared{.build = options.build,
+  ScriptOptions shared{.old = build_options(options),
                        .threads = options.threads,
                        .protection = parse_protection(options.allowed_writes),
-                       .step = options.step.value_or("")};
-  shared.former = job_finder(options);
+                       .step = options.step.value_or(""),
+                       .allow_uploads = options.allow_uploads};
   for (const auto& path : options.allowed_writes)
     shared.allowed_writes.push_back(fs::absolute(path));
   Scripts scripts;
@@ -96,8 +111,8 @@ Target parse_target(const WorkerOptions& options, const Scripts& scripts) {
   } else if (!scripts.programs.empty()) {
     target.kinds = scripts.programs;
   } else if (options.command) {
-    target.kinds = {own_worker(parse_command(*options.command, "--worker"), options.build,
-                               job_finder(options))};
+    target.kinds = {
+        own_worker(parse_command(*options.command, "--worker"), build_options(options))};
   } else if (options.build.empty()) {
     target.kinds = {bundled_worker()};
   } else {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runners/cli/base_rules.hpp"
 #include "runners/cli/recorded.hpp"
-#include "runners/project/changes.hpp"
 #include "runners/project/project.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/text/spelling.hpp"
@@ -32,15 +32,6 @@ std::vector<ProjectJob> chosen_jobs(const Project& project,
   return jobs;
 }
 
-// The commit that mends a broken file has to be able to pass.
-std::optional<Project> old_project_at(const fs::path& folder) {
-  try {
-    return project_at(folder);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
 void enter(const Project& project) {
   starting_folder();
   fs::current_path(project.root());
@@ -64,10 +55,13 @@ void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::
   worker.job = job.name;
   if (job.script || job.command) {
     worker.names = {job.name};
+    worker.allow_uploads |= job.allow_uploads;
   } else {
-    worker.allowed_writes.clear();
+    worker.allow_uploads = false;
+    if (!job.build && !job.environment) worker.allowed_writes.clear();
   }
   if (worker.steps == 0) worker.steps = job.steps;
+  worker.step_is_the_jobs = !worker.step;
   if (!worker.step) worker.step = job.step;
   if (!job.script) {
     worker.steps = 0;
@@ -76,6 +70,8 @@ void fill_worker(const ProjectJob& job, WorkerOptions& worker, std::vector<std::
   if (worker.threads == 0) worker.threads = job.threads;
   worker.build_is_the_jobs = worker.build.empty();
   if (worker.build.empty()) worker.build = job.build.value_or("");
+  worker.environment_is_the_jobs = worker.environment.empty();
+  if (worker.environment.empty()) worker.environment = job.environment.value_or("");
   if (!worker.data && job.data) worker.data = expand_home(*job.data);
   const auto typed = axes;
   for (const auto& axis : job.axes) {
@@ -133,16 +129,15 @@ JobFinder job_finder(const WorkerOptions& options) {
     for (const auto& job : old_project_at(folder).value_or(Project{}).jobs) {
       const auto text = options.command ? job.worker : job.script ? job.script : job.command;
       if (!text || job.name != options.job) continue;
-      return FormerJob{*text, parse_axes(job.axes),
-                       options.build_is_the_jobs ? job.build : std::nullopt};
+      return FormerJob{
+          .text = *text,
+          .axes = parse_axes(job.axes),
+          .build = options.build_is_the_jobs ? job.build : std::nullopt,
+          .environment = options.environment_is_the_jobs ? job.environment : std::nullopt,
+          .step = options.step_is_the_jobs ? job.step : std::nullopt};
     }
     return std::nullopt;
   };
-}
-
-Words project_changes_since(const fs::path& folder) {
-  const auto before = old_project_at(folder);
-  return before ? changes_between(*before, find_project().value()) : Words{};
 }
 
 bool was_typed(const std::string& flag, const RunOptions& options) {
@@ -165,9 +160,15 @@ std::vector<RunOptions> with_project_jobs(const RunOptions& typed) {
   if (!project) return {typed};
   const auto jobs = chosen_jobs(*project, typed.jobs);
   enter(*project);
+  const BaseRules base(*project, typed.against);
+  const bool whole_jobs = typed.select.filter.empty() && typed.select.axes.empty();
   std::vector<RunOptions> all;
   all.reserve(jobs.size());
-  for (const auto& job : jobs) all.push_back(options_for(job, typed));
+  for (const auto& job : jobs) {
+    auto& options = all.emplace_back(options_for(base.stricter_than(job), typed));
+    options.project = base.context_of(job, typed.jobs.empty() && all.size() == 1);
+    options.project.whole_job = whole_jobs;
+  }
   return all;
 }
 

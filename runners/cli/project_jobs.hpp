@@ -17,9 +17,6 @@ std::string usual_baselines();
 // Empty unless these options are those of a project's job.
 JobFinder job_finder(const WorkerOptions& options);
 
-// How today's project file differs from the one in that folder of an old checkout.
-std::vector<std::string> project_changes_since(const std::filesystem::path& folder);
-
 bool was_typed(const std::string& flag, const RunOptions& options);
 bool names_what_to_measure(const RunOptions& options);
 

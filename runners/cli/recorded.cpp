@@ -42,9 +42,12 @@ RunOptions parsed(const Words& arguments, const std::string& name) {
 }  // namespace
 
 Words without_secrets(Words arguments) {
+  arguments = with_values(std::move(arguments),
+                          {"--script", "--against-script", "--command", "--against-command"},
+                          with_values_hidden);
   return with_values(std::move(arguments),
-                     {"--script", "--against-script", "--command", "--against-command"},
-                     with_values_hidden);
+                     {"--worker", "--against-worker", "--build", "--environment"},
+                     with_secrets_hidden);
 }
 
 Words with_paths_moved(Words arguments, const fs::path& from, const fs::path& to) {

@@ -138,7 +138,7 @@ std::string write_report(const ReportOptions& options) {
   catch_interrupts();
   const ScratchFolder folder;
   const auto& scratch = folder.path();
-  write_atomically(scratch / "page.json", one_line(page));
+  write_atomically(scratch / "page.json", indented(page));
   Command draw{
       .words = {report_python(), "-m", "report", scratch / "page.json", scratch / "page.html"},
       .folder = sources_folder()};

@@ -6,6 +6,7 @@
 #include "runners/cli/project_jobs.hpp"
 #include "runners/cli/recorded.hpp"
 #include "runners/kinds/kinds.hpp"
+#include "runners/prose/advice.hpp"
 #include "runners/run/jobs.hpp"
 #include "runners/terminal/results.hpp"
 #include "runners/terminal/text.hpp"
@@ -18,8 +19,7 @@ Against parse_against(const RunOptions& options, const Scripts& scripts) {
   if (options.no_baseline) return AgainstNothing{};
   if (options.against) return AgainstRevision{*options.against};
   if (options.against_worker)
-    return AgainstRival{
-        {own_worker(parse_command(*options.against_worker, "--against-worker"), {})}};
+    return AgainstRival{{own_worker(parse_command(*options.against_worker, "--against-worker"))}};
   if (scripts.rivals.empty())
     return AgainstBaselines{.file = options.baseline, .replay = !options.no_replay};
   return AgainstRival{scripts.rivals};
@@ -47,8 +47,10 @@ Words repeated_options(const RunOptions& options) {
   add("--against-command", options.against_command);
   add("--step", options.worker.step);
   add("--build", options.worker.build);
+  add("--environment", options.worker.environment);
   add("--threshold", options.gate.threshold, usual.gate.threshold);
   add("--drift", options.gate.drift);
+  if (options.worker.allow_uploads) words.emplace_back("--allow-uploads");
   if (options.no_replay) words.emplace_back("--no-replay");
   if (options.gate.same_training) words.emplace_back("--same-training");
   for (const auto& path : options.worker.allowed_writes) add("--allow-writes", path);
@@ -85,7 +87,7 @@ SavedRun run_with_progress(const RunOptions& options) {
     auto& [name, request] =
         jobs.emplace_back(job.jobs.empty() ? "" : job.jobs.front(), parse_run(job));
     if (name.empty()) continue;
-    request.changes_since = project_changes_since;
+    request.project = job.project;
     request.invocation.job = name;
     request.invocation.repeated = typed;
     request.invocation.arguments.insert(request.invocation.arguments.end(), {"--job", name});
@@ -104,14 +106,18 @@ void print_run(const Record& record, const std::filesystem::path& saved,
   print_results(record);
   print_line("\nRecord: " + path);
   const auto ungated = [](const Verdict& v) {
-    return v.metric.leads() && v.evidence == Evidence::none;
+    return v.metric.leads() && v.evidence == Evidence::none && v.ruling != Ruling::missing;
   };
-  if (!record.run->against_live_code && std::ranges::any_of(record.verdicts, ungated)) {
-    Words save{program_name(), "baseline", "save", path};
+  const auto suggest = [&](const std::string& purpose, Words words) {
+    words.insert(words.begin(), program_name());
     if (was_typed("--baselines", options))
-      save.insert(save.end(), {"--baselines", options.gate.baselines});
-    print_line("To gate later runs on it: " + pasteable_command(save));
-  }
+      words.insert(words.end(), {"--baselines", options.gate.baselines});
+    print_line(purpose + pasteable_command(words));
+  };
+  if (acceptance_advice(record, path))
+    suggest("If this is intended: ", {"accept", path, "--reason", "WHY"});
+  if (!record.run->against_live_code && std::ranges::any_of(record.verdicts, ungated))
+    suggest("To gate later runs on it: ", {"baseline", "save", path});
   print_line("To see where the time goes: " + pasteable_command({program_name(), "explain", path}));
 }
 

@@ -34,6 +34,13 @@ void pass_on(Tracee& tracee, const Naming& naming, const Place& place) {
   if (place.diverted) tracee.replace_with_text(naming.path, place.real);
 }
 
+// No cache's program makes a device or a pipe, so those have no type here.
+mode_t type_made_by(long call) {
+  if (call == SYS_mkdir || call == SYS_mkdirat) return S_IFDIR;
+  if (call == SYS_symlink || call == SYS_symlinkat) return S_IFLNK;
+  return call == SYS_link || call == SYS_linkat ? S_IFREG : 0;
+}
+
 template <typename T>
 std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
@@ -208,7 +215,7 @@ void Calls::open(Tracee& tracee, const Call& call) {
                              .follows = (flags & O_NOFOLLOW) == 0 && !only_new});
   if (!place.exists()) {
     if ((flags & O_CREAT) == 0) fail_with(ENOENT);
-    view_.make_room(place);
+    view_.make_room(place, S_IFREG);
   } else if (only_new) {
     fail_with(EEXIST);
   } else if ((flags & O_TMPFILE) == O_TMPFILE) {
@@ -246,7 +253,7 @@ void Calls::alter(Tracee& tracee, const Call& call) {
 void Calls::make(Tracee& tracee, const Call& call) {
   auto place = find(tracee, call.first);
   if (place.exists()) fail_with(EEXIST);
-  view_.make_room(place);
+  view_.make_room(place, type_made_by(call.number));
   pass_on(tracee, call.first, place);
 }
 
@@ -261,7 +268,7 @@ void Calls::link(Tracee& tracee, const Call& call) {
   if (S_ISREG(from.status.st_mode)) view_.make_own(from, true);
   if (!view_.is_writable(from.real)) fail_with(EPERM);
   pass_on(tracee, naming, from);
-  make(tracee, {.first = call.second});
+  make(tracee, {.number = call.number, .first = call.second});
 }
 
 void Calls::remove(Tracee& tracee, const Call& call) {

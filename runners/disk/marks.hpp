@@ -14,7 +14,11 @@ inline constexpr std::uint32_t shortcut_token = 0x7b5ac0de;
 struct Marks {
   static constexpr const char* variable = "TRAINBENCH_MARKS";  // the file's path
   static constexpr std::size_t size = std::size_t{1} << 20;
-  enum Kind : std::uint8_t { name = 1, inode = 2, changed_folder = 4 };
+  enum Kind : std::uint8_t { name = 1, inode = 2, changed_folder = 4, graft = 8 };
+  // A graft is marked by its path from the launch's first folder. These name that folder, and the
+  // one in which the same paths lead to the data with no link on the way.
+  static constexpr const char* start_variable = "TRAINBENCH_START";
+  static constexpr const char* twin_variable = "TRAINBENCH_START_TWIN";
 
   volatile std::uint8_t* table = nullptr;
 

@@ -3,10 +3,14 @@
 // An overlay does not reach into mounts, and without privileges it cannot cover a folder that has
 // any. So the launch gets a new root: a private skeleton of the folders that lead to mounts, with
 // an overlay on every other folder.
+//
+// A mount cannot tell a cache's own files from others in its folder. So each cache has an overlay
+// of its own, and the new files that belong to it are moved in once the launch has ended.
 #include <fcntl.h>
 #include <mntent.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +19,7 @@
 #include <fstream>
 #include <set>
 
+#include "runners/disk/caches.hpp"
 #include "runners/disk/store.hpp"
 #include "runners/disk/ways.hpp"
 #include "runners/text/error.hpp"
@@ -35,16 +40,16 @@ void write_setting(const char* path, const std::string& text) {
   check(write_all(file.get(), text) ? 0 : -1, path);
 }
 
-// Returns the overlay's options, which depend on the privileges that it will have.
-std::string enter_namespace() {
-  if (unshare(CLONE_NEWNS) == 0) return "redirect_dir=on,metacopy=on";
+// Returns whether the namespace has root's privileges.
+bool enter_namespace() {
+  if (unshare(CLONE_NEWNS) == 0) return true;
   const auto user = geteuid();
   const auto group = getegid();
   check(unshare(CLONE_NEWUSER | CLONE_NEWNS), "unshare");
   write_setting("/proc/self/setgroups", "deny");
   write_setting("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
   write_setting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
-  return "userxattr";
+  return false;
 }
 
 std::set<fs::path> folders_above_mounts() {
@@ -58,11 +63,40 @@ std::set<fs::path> folders_above_mounts() {
   return folders;
 }
 
+fs::path layer_of_cache(const Store& store, std::size_t number) {
+  return store.on_disk() / fmt::format("cache-{}", number);
+}
+
+// A file arrives under its name complete or not at all, since other processes may be reading.
+void keep_additions(const fs::path& upper, const fs::path& cache) {
+  const auto& caches = Caches::named();
+  std::error_code failed;
+  for (fs::recursive_directory_iterator entry(upper, failed), end; entry != end;
+       entry.increment(failed)) {
+    const auto path = cache / entry->path().lexically_relative(upper);
+    struct stat status{};
+    if (lstat(entry->path().c_str(), &status) != 0 || S_ISDIR(status.st_mode) ||
+        !caches.may_add(path, status.st_mode) ||
+        resolved(path.parent_path()) != path.parent_path() ||
+        (fs::exists(fs::symlink_status(path, failed)) && !caches.may_change(path)))
+      continue;
+    fs::create_directories(path.parent_path(), failed);
+    if (std::rename(entry->path().c_str(), path.c_str()) == 0) continue;
+    const auto staged = path.parent_path() / fmt::format(".trainbench-{}", getpid());
+    try {
+      copy_sparsely(*entry, staged);
+      fs::rename(staged, path);
+    } catch (const std::system_error&) {
+      fs::remove(staged, failed);  // The next launch fetches the file again.
+    }
+  }
+}
+
 class NewRoot {
  public:
   explicit NewRoot(const Store& store)
       : store_(store),
-        options_(enter_namespace()),
+        privileged_(enter_namespace()),
         root_(store.on_disk() / "root"),
         above_mounts_(folders_above_mounts()) {
     check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "mount");
@@ -78,6 +112,28 @@ class NewRoot {
     if (!fs::exists(path, cannot)) return;
     if (fs::is_directory(path)) fs::create_directories(inside(path));
     bind(path);
+  }
+
+  // These options leave every changed file whole in the upper layer.
+  void cover_cache(const fs::path& folder, const fs::path& layer) const {
+    std::error_code cannot;
+    fs::create_directories(inside(folder), cannot);
+    if (cannot) return;
+    fs::create_directories(layer / "empty");
+    mount_overlay(fs::is_directory(folder) ? folder : layer / "empty", layer, inside(folder),
+                  privileged_ ? "redirect_dir=off,metacopy=off" : "userxattr");
+  }
+
+  // The copy is the launch's own, so it may also change that.
+  void substitute(const fs::path& name, const fs::path& contents, bool name_is_real) {
+    std::error_code cannot;
+    if (!name_is_real && fs::remove(inside(name), cannot)) {
+      copy_sparsely(contents, inside(name));
+      return;
+    }
+    const auto copy = store_.on_disk() / std::to_string(++layers_);
+    copy_sparsely(contents, copy);
+    check(mount(copy.c_str(), inside(name).c_str(), nullptr, MS_BIND, nullptr), name);
   }
 
   void enter() const {
@@ -136,8 +192,6 @@ class NewRoot {
 
   void cover(const fs::path& folder, const fs::path& shelf) {
     const auto layer = shelf / std::to_string(++layers_);
-    fs::create_directories(layer / "work");
-    fs::create_directory(layer / "upper");
     // The kernel cannot copy up another user's folder, such as /var/tmp or one above the project.
     for (const auto& likely : {current_, fs::path(variable("HOME")), fs::path(variable("TMPDIR")),
                                fs::path("/var/tmp")}) {
@@ -145,18 +199,26 @@ class NewRoot {
       if (!fs::is_directory(likely, absent) || !is_inside(fs::canonical(likely), folder)) continue;
       fs::create_directories(layer / "upper" / fs::canonical(likely).lexically_relative(folder));
     }
-    // Named so that no comma or colon in a path is taken for part of the options.
+    if (!mount_overlay(folder, layer, inside(folder),
+                       privileged_ ? "redirect_dir=on,metacopy=on" : "userxattr"))
+      bind_read_only(folder);
+  }
+
+  static bool mount_overlay(const fs::path& folder, const fs::path& layer, const fs::path& target,
+                            std::string_view features) {
+    fs::create_directories(layer / "work");
+    fs::create_directory(layer / "upper");
+    // The folders are named so that no comma or colon in a path is taken for part of the options.
     const Descriptor lower(open(folder.c_str(), O_PATH | O_CLOEXEC));
     fs::current_path(layer);
     const auto options = fmt::format(
-        "lowerdir=/proc/self/fd/{},upperdir=upper,workdir=work,volatile,{}", lower.get(), options_);
-    if (mount("overlay", inside(folder).c_str(), "overlay", 0, options.c_str()) != 0)
-      bind_read_only(folder);
+        "lowerdir=/proc/self/fd/{},upperdir=upper,workdir=work,volatile,{}", lower.get(), features);
+    return mount("overlay", target.c_str(), "overlay", 0, options.c_str()) == 0;
   }
 
   const Store& store_;
   fs::path current_ = fs::current_path();
-  std::string options_;
+  bool privileged_;
   fs::path root_;
   std::set<fs::path> above_mounts_;
   int layers_ = 0;
@@ -164,27 +226,38 @@ class NewRoot {
 
 class Overlay : public Enclosure {
  public:
-  explicit Overlay(std::vector<fs::path> writable) : writable_(std::move(writable)) {}
+  explicit Overlay(Protection protection) : protection_(std::move(protection)) {}
 
   void adopt(pid_t /*child*/) override { store_.hold(); }
 
   void enter() override {
     NewRoot root(store_);
-    for (const auto& path : writable_) root.pass_through(path);
+    for (std::size_t i = 0; i < caches_.size(); ++i)
+      root.cover_cache(caches_[i], layer_of_cache(store_, i));
+    for (const auto& path : protection_.writable) root.pass_through(path);
+    for (const auto& [name, contents] : protection_.substitutes) {
+      const auto holds = [&](const fs::path& folder) { return is_inside(name, folder); };
+      root.substitute(name, contents, std::ranges::any_of(protection_.writable, holds));
+    }
     root.enter();
   }
 
-  void clean_up() override { store_.remove(); }
+  void clean_up() override {
+    for (std::size_t i = 0; i < caches_.size(); ++i)
+      keep_additions(layer_of_cache(store_, i) / "upper", caches_[i]);
+    store_.remove();
+  }
 
  private:
-  std::vector<fs::path> writable_;
+  Protection protection_;
+  std::vector<fs::path> caches_ = Caches::named().folders();
   Store store_;
 };
 
 }  // namespace
 
 std::unique_ptr<Enclosure> overlay_enclosure(const Protection& protection) {
-  return std::make_unique<Overlay>(protection.writable);
+  return std::make_unique<Overlay>(protection);
 }
 
 }  // namespace trainbench

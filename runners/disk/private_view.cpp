@@ -64,10 +64,7 @@ bool is_beyond_reach(const std::string& link, const std::string& target) {
                                   : target.find(':') != std::string::npos);
 }
 
-void copy_whole(const std::string& from, const std::string& to) {
-  fs::remove(to);
-  fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-}
+bool is_there(const std::string& real) { return fs::exists(fs::symlink_status(real)); }
 
 }  // namespace
 
@@ -85,6 +82,13 @@ PrivateView::PrivateView(const Store& store, const Protection& protection, Marks
     changes_[link] = target;
     seen_as_[target] = link;
     marked.push_back(link);
+    if (const auto way = link.lexically_relative(protection.start);
+        target == protection.start_twin / way)
+      marks_.add(Marks::key_of(way.native()), Marks::graft);
+  }
+  for (const auto& [name, contents] : protection.substitutes) {
+    changes_[name] = contents;
+    marked.push_back(name);
   }
   for (const auto& path : marked) {
     if (struct stat status{}; lstat(path.c_str(), &status) == 0)
@@ -110,7 +114,13 @@ bool PrivateView::is_shared(const std::string& path) const {
 }
 
 bool PrivateView::is_writable(const std::string& real) const {
-  return !real.empty() && (is_own(real) || is_shared(real));
+  return !real.empty() &&
+         (is_own(real) || is_shared(real) || added_.contains(real) || caches_.may_change(real));
+}
+
+// Whether a new file of this name is to be made for real.
+bool PrivateView::may_keep(const std::string& seen, mode_t type) const {
+  return is_shared(seen) || (caches_.may_add(seen, type) && (!is_there(seen) || is_writable(seen)));
 }
 
 Place PrivateView::find(pid_t thread, const std::string& start, const std::string& path,
@@ -189,6 +199,14 @@ void PrivateView::record(const std::string& seen, const std::string& real) {
   if (!real.empty()) seen_as_[real] = seen;
 }
 
+void PrivateView::move_added(const std::string& from, const std::string& to) {
+  added_.erase(from);
+  for (auto path = added_.lower_bound(from + '/'); path != added_.end() && is_within(*path, from);
+       path = added_.erase(path)) {
+    if (!is_own(to)) added_.insert(to + path->substr(from.size()));
+  }
+}
+
 PrivateView::Paths PrivateView::take_changes_inside(const std::string& seen_folder) {
   Paths taken;
   const auto inside = seen_folder + '/';
@@ -214,15 +232,18 @@ void PrivateView::move_into_store(Place& place, bool in_memory) {
   place.diverted = true;
 }
 
-void PrivateView::make_room(Place& place) {
-  if (is_shared(place.seen) && !is_shared(place.real) &&
-      !fs::exists(fs::symlink_status(place.seen))) {
-    fs::create_directories(with_root(folder_of(place.seen)));  // a new cache, in a private folder
+void PrivateView::make_room(Place& place, mode_t type) {
+  if (may_keep(place.seen, type) && (place.real == place.seen || !is_there(place.seen))) {
+    if (!is_shared(place.seen)) added_.insert(place.seen);
+    if (place.real == place.seen) return;
+    // The launch may have made the folders above it, which are private.
+    fs::create_directories(with_root(folder_of(place.seen)));
     place.real = place.seen;
     place.diverted = true;
     record(place.seen, place.real);
+    return;
   }
-  if (is_writable(place.real)) return;
+  if (is_own(place.real) || is_shared(place.real)) return;
   check_folder_of(place);
   move_into_store(place, false);
   record(place.seen, place.real);
@@ -240,7 +261,7 @@ void PrivateView::make_own(Place& place, bool with_contents) {
   const auto original = place.real;
   move_into_store(place, false);
   if (with_contents) {
-    fs::copy_file(original, place.real);
+    copy_sparsely(original, place.real);
   } else {
     check(mknod(place.real.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0));
   }
@@ -256,9 +277,13 @@ void PrivateView::remove(const Place& place) {
   check_folder_of(place);
   if (place.is_folder() && list(place.seen).size() > 2) fail_with(ENOTEMPTY);
   // A folder that looks empty may hold files that the launch has moved out of a cache.
-  const bool hides_some = !take_changes_inside(place.seen).empty() && is_shared(place.real);
+  take_changes_inside(place.seen);
+  const bool hides_some = place.is_folder() && !is_own(place.real) && !fs::is_empty(place.real);
   const bool really = is_writable(place.real) && !hides_some;
-  if (really) check(std::remove(place.real.c_str()));
+  if (really) {
+    check(std::remove(place.real.c_str()));
+    added_.erase(place.real);
+  }
   if (!really || changes_.contains(place.seen)) record(place.seen, "");
 }
 
@@ -270,18 +295,27 @@ void PrivateView::rename(const Place& from, Place to) {
   if (to.is_folder() && list(to.seen).size() > 2) fail_with(ENOTEMPTY);
   check_folder_of(from);
   check_folder_of(to);
-  const bool leaves = is_shared(to.seen);  // the private view, so its bytes have to go along
   const auto after = changes_.lower_bound(from.seen + '/');
   const bool mixed = after != changes_.end() && is_within(after->first, from.seen);
-  if (leaves && mixed) fail_with(EXDEV);  // at which programs copy file by file
+  if (mixed && is_shared(to.seen)) fail_with(EXDEV);  // Programs then copy file by file.
+  // What leaves the private view has to take its bytes along. A file of the user's never enters a
+  // cache that way, because no cache's program would put it there.
+  const bool leaves = is_shared(to.seen) ||
+                      (!mixed && is_writable(from.real) && may_keep(to.seen, from.status.st_mode));
+  const bool movable = is_own(from.real) || (!mixed && added_.contains(from.real));
 
   bool gone = false;
   take_changes_inside(to.seen);
-  if (leaves || is_own(from.real)) {
+  if (leaves || movable) {
     if (!leaves && !is_own(to.real)) to.real.clear();
-    make_room(to);
+    make_room(to, leaves ? from.status.st_mode : 0);
     gone = is_writable(from.real) && std::rename(from.real.c_str(), to.real.c_str()) == 0;
-    if (!gone) copy_whole(from.real, to.real);
+    if (!gone) {
+      fs::remove(to.real);
+      copy_sparsely(from.real, to.real);
+      gone = movable && fs::remove_all(from.real) > 0;
+    }
+    if (gone) move_added(from.real, to.real);
   } else {
     if (is_own(to.real)) std::remove(to.real.c_str());
     record(to.seen, from.real);

@@ -9,9 +9,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "runners/disk/caches.hpp"
 #include "runners/disk/marks.hpp"
 #include "runners/disk/protection.hpp"
 #include "runners/disk/store.hpp"
@@ -44,14 +46,15 @@ class PrivateView {
   [[nodiscard]] Place find(pid_t thread, const std::string& start, const std::string& path,
                            bool follow) const;
   [[nodiscard]] std::string seen_as(const std::string& real) const;
-  // Whether the launch may change this very file: its own, a cache's, or a device.
+  // Whether the launch may change this very file: its own, an allowed one, a cache's lock, or
+  // a device.
   [[nodiscard]] bool is_writable(const std::string& real) const;
 
   [[nodiscard]] std::optional<timespec> changed_at(const std::string& seen_folder) const;
   [[nodiscard]] std::vector<FolderEntry> list(const std::string& seen_folder) const;
 
   // These three leave `place.real` writable.
-  void make_room(Place& place);
+  void make_room(Place& place, mode_t type);
   void make_room_for_socket(Place& place);  // whose path must be short
   void make_own(Place& place, bool with_contents);
 
@@ -67,13 +70,17 @@ class PrivateView {
   [[nodiscard]] std::string real_of(const std::string& seen) const;
   [[nodiscard]] bool is_shared(const std::string& path) const;
   [[nodiscard]] bool is_own(const std::string& real) const;
+  [[nodiscard]] bool may_keep(const std::string& seen, mode_t type) const;
   void check_folder_of(const Place& place) const;
   void move_into_store(Place& place, bool in_memory);
   void record(const std::string& seen, const std::string& real);
+  void move_added(const std::string& from, const std::string& to);
   Paths take_changes_inside(const std::string& seen_folder);
 
   const Store& store_;
   std::vector<std::string> shared_;
+  const Caches& caches_ = Caches::named();
+  std::set<std::string> added_;  // The launch has really made these, in caches.
   Marks marks_;
   Paths changes_;  // from seen to real. Whatever lies inside follows, unless it has an entry too
   Paths seen_as_;  // the reverse

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runners/disk/caches.hpp"
 #include "runners/disk/store.hpp"
 #include "runners/disk/ways.hpp"
 #include "runners/process/process.hpp"
@@ -53,18 +54,7 @@ std::vector<std::pair<std::string, Protection::Way>> ways_to_try() {
   return ways;
 }
 
-}  // namespace
-
-std::unique_ptr<Enclosure> Protection::enclosure() const {
-  return way == Way::redirect ? redirecting_enclosure(*this) : overlay_enclosure(*this);
-}
-
-Protection choose_protection(const std::vector<fs::path>& allowed, const fs::path& programs) {
-  Protection protection{.writable = named_caches(), .shortcut = programs / shortcut_name};
-  if (!fs::exists(protection.shortcut))
-    protection.shortcut = programs / "../lib/trainbench" / shortcut_name;
-  for (const auto& path : allowed)
-    protection.writable.push_back(fs::weakly_canonical(fs::absolute(path) / "x").parent_path());
+Protection::Way first_way_that_works(Protection protection) {
   std::vector<std::string> faults;
   for (const auto& [name, way] : ways_to_try()) {
     protection.way = way;
@@ -74,17 +64,35 @@ Protection choose_protection(const std::vector<fs::path>& allowed, const fs::pat
     } catch (const std::runtime_error& error) {
       fault = error.what();
     }
-    if (fault.empty()) {
-      if (way == Protection::Way::overlay) std::ranges::for_each(allowed, check_can_be_mounted);
-      return protection;
-    }
+    if (fault.empty()) return way;
     faults.push_back(fmt::format("{}: {}", name, fault));
   }
   throw InputError(
-      "a script is launched several times and ended early, and its files cannot be protected here "
-      "({}). Permit ptrace or user namespaces, or give --allow-writes to let it write",
+      "a script or a build must not change your files, and they cannot be protected here ({}). "
+      "Permit ptrace or user namespaces, or give --allow-writes to let it write",
       fmt::join(faults, "; "));
 }
+
+}  // namespace
+
+std::unique_ptr<Enclosure> Protection::enclosure() const {
+  Caches::named();  // The keeper inherits the compiled patterns.
+  return way == Way::redirect ? redirecting_enclosure(*this) : overlay_enclosure(*this);
+}
+
+Protection choose_protection(const std::vector<fs::path>& allowed, const fs::path& programs) {
+  Protection protection{.writable = {resolved(bytecode_folder())},
+                        .shortcut = programs / shortcut_name};
+  if (!fs::exists(protection.shortcut))
+    protection.shortcut = programs / "../lib/trainbench" / shortcut_name;
+  for (const auto& path : allowed) protection.writable.push_back(resolved(path));
+  static const auto way = first_way_that_works(protection);
+  protection.way = way;
+  if (way == Protection::Way::overlay) std::ranges::for_each(allowed, check_can_be_mounted);
+  return protection;
+}
+
+fs::path bytecode_folder() { return fs::absolute(cache_folder() / "bytecode"); }
 
 bool belongs_to_protection(const fs::path& file) {
   return file.filename() == shortcut_name ||

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -16,12 +17,16 @@ struct Protection {
   Way way = Way::redirect;
   std::vector<std::filesystem::path> writable;  // where writes are real
   std::vector<std::filesystem::path> grafts;    // links that should pass for the folders they name
-  std::filesystem::path shortcut;               // the library made of shortcut.cpp
+  std::filesystem::path start;  // The launch begins here, and the grafts lead into the twin.
+  std::filesystem::path start_twin;
+  // The launch finds the contents of each second file under the name of the first.
+  std::map<std::filesystem::path, std::filesystem::path> substitutes;
+  std::filesystem::path shortcut;  // the library made of shortcut.cpp
 
   [[nodiscard]] std::unique_ptr<Enclosure> enclosure() const;
 };
 
-// The first way that is seen to work here, with `allowed` and the named caches writable. Throws
+// The first way that is seen to work here, with `allowed` writable. Throws
 // InputError if neither does.
 Protection choose_protection(const std::vector<std::filesystem::path>& allowed,
                              const std::filesystem::path& programs);

@@ -10,6 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
+#include <climits>
 #include <cstdarg>
 #include <cstdlib>
 #include <cstring>
@@ -20,6 +23,15 @@ namespace trainbench {
 namespace {
 
 Marks marks;
+
+// An old commit reaches today's data through links. Following one makes a small file's read a tenth
+// slower, which would favour today's side, so such a read starts from today's folder instead.
+struct {
+  std::array<char, PATH_MAX> start{};
+  std::size_t length = 0;
+  int twin = -1;
+  bool is_current = false;  // The process is still in the folder in which it started.
+} grafts;
 
 // The token is wiped at once, or a later call might carry it by accident.
 long directly(long number, long folder, const char* path, long third, long fourth) {
@@ -40,6 +52,47 @@ long directly(long number, long folder, const char* path, long third, long fourt
   if (table != MAP_FAILED) marks.table = static_cast<std::uint8_t*>(table);
 }
 
+[[gnu::constructor]] void open_twin() {
+  const char* start = std::getenv(Marks::start_variable);
+  const char* twin = std::getenv(Marks::twin_variable);
+  if (start == nullptr || twin == nullptr || std::strlen(start) >= PATH_MAX) return;
+  grafts.is_current =
+      getcwd(grafts.start.data(), PATH_MAX) != nullptr && std::strcmp(grafts.start.data(), start) == 0;
+  grafts.length = std::strlen(start);
+  std::memcpy(grafts.start.data(), start, grafts.length);
+  // A program that closes every descriptor is unlikely to use a number this high again.
+  constexpr int high = 1000;
+  const auto low = static_cast<int>(directly(SYS_openat, AT_FDCWD, twin, O_PATH, 0));
+  grafts.twin = fcntl(low, F_DUPFD_CLOEXEC, high);
+  close(low);
+}
+
+// Returns the path from the twin, if the given one leads through a graft.
+const char* through_a_graft(int folder, const char* path) {
+  if (grafts.twin < 0 || folder != AT_FDCWD) return nullptr;
+  if (*path == '/') {
+    if (std::strncmp(path, grafts.start.data(), grafts.length) != 0 || path[grafts.length] != '/')
+      return nullptr;
+    path += grafts.length + 1;
+  } else if (!grafts.is_current) {
+    return nullptr;
+  }
+  if (std::strncmp(path, "./", 2) == 0) path += 2;
+  for (const char* end = std::strchr(path, '/'); end != nullptr; end = std::strchr(end + 1, '/')) {
+    if (marks.has(Marks::key_of({path, end}), Marks::graft)) return path;
+  }
+  return nullptr;
+}
+
+long read_directly(long number, int folder, const char* path, long third, long fourth) {
+  if (const char* shorter = through_a_graft(folder, path)) {
+    const long result = directly(number, grafts.twin, shorter, third, fourth);
+    if (result != -EBADF) return result;
+    grafts.twin = -1;
+  }
+  return directly(number, folder, path, third, fourth);
+}
+
 bool may_go_directly(int folder, const char* path) {
   if (marks.table == nullptr || path == nullptr) return false;
   while (*path != '\0') {
@@ -56,7 +109,7 @@ bool takes_a_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFI
 int open_at(int folder, const char* path, int flags, va_list rest) {
   const mode_t mode = takes_a_mode(flags) ? va_arg(rest, mode_t) : 0;
   if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0 && may_go_directly(folder, path)) {
-    const auto file = static_cast<int>(directly(SYS_openat, folder, path, flags, 0));
+    const auto file = static_cast<int>(read_directly(SYS_openat, folder, path, flags, 0));
     struct stat status{};
     if (file >= 0 && syscall(SYS_fstat, file, &status) == 0 &&
         !marks.has(status.st_ino, Marks::inode))
@@ -70,7 +123,7 @@ int open_at(int folder, const char* path, int flags, va_list rest) {
 int stat_at(int folder, const char* path, struct stat* status, int flags) {
   const int kinds = Marks::inode | ((flags & AT_SYMLINK_NOFOLLOW) != 0 ? 0 : Marks::changed_folder);
   if (may_go_directly(folder, path) &&
-      directly(SYS_newfstatat, folder, path, reinterpret_cast<long>(status), flags) == 0 &&
+      read_directly(SYS_newfstatat, folder, path, reinterpret_cast<long>(status), flags) == 0 &&
       !marks.has(status->st_ino, kinds)) {
     return 0;
   }
@@ -111,5 +164,15 @@ int stat_at(int folder, const char* path, struct stat* status, int flags) {
 
 TRAINBENCH_FAMILY()
 TRAINBENCH_FAMILY(64)
+
+TRAINBENCH_EXPORT(chdir, (const char* path)) {
+  grafts.is_current = false;
+  return static_cast<int>(syscall(SYS_chdir, path));
+}
+
+TRAINBENCH_EXPORT(fchdir, (int folder)) {
+  grafts.is_current = false;
+  return static_cast<int>(syscall(SYS_fchdir, folder));
+}
 
 }  // namespace trainbench

@@ -124,6 +124,10 @@ class Tracer : public Enclosure {
       const auto theirs = variable("LD_PRELOAD");
       setenv("LD_PRELOAD", (theirs + (theirs.empty() ? "" : ":") + link.string()).c_str(), 1);
       setenv(Marks::variable, marks_file().c_str(), 1);
+      if (!protection_.grafts.empty()) {
+        setenv(Marks::start_variable, protection_.start.c_str(), 1);
+        setenv(Marks::twin_variable, protection_.start_twin.c_str(), 1);
+      }
     }
     Filter().install();
   }

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -143,6 +145,39 @@ fs::path cache_folder() {
 std::string text_if_there(const fs::path& path) {
   std::error_code absent;
   return fs::is_regular_file(path, absent) ? read_file(path) : "";
+}
+
+fs::path resolved(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::weakly_canonical(fs::absolute(path) / "x", unreadable).parent_path();
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the folder
+void copy_sparsely(const fs::path& from, const fs::path& to) {
+  const auto check = [](off_t result) {
+    if (result < 0) throw std::system_error(errno, std::generic_category());
+    return result;
+  };
+  const auto status = fs::symlink_status(from);
+  if (fs::is_symlink(status)) {
+    fs::copy_symlink(from, to);
+  } else if (fs::is_directory(status)) {
+    fs::create_directory(to, from);
+    for (const auto& entry : fs::directory_iterator(from))
+      copy_sparsely(entry, to / entry.path().filename());
+  } else {
+    const Descriptor in(open(from.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const auto size = check(lseek(in.get(), 0, SEEK_END));
+    const Descriptor out(open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IWUSR));
+    check(out.get());
+    for (off_t at = 0; (at = lseek(in.get(), at, SEEK_DATA)) >= 0;) {
+      const auto end = check(lseek(in.get(), at, SEEK_HOLE));
+      check(lseek(out.get(), at, SEEK_SET));
+      while (at < end && check(sendfile(out.get(), in.get(), &at, end - at)) > 0);
+    }
+    check(errno == ENXIO ? ftruncate(out.get(), size) : -1);  // ENXIO says that no data follows.
+    fs::permissions(to, status.permissions());
+  }
 }
 
 bool is_inside(const fs::path& path, const fs::path& folder) {

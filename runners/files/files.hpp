@@ -52,6 +52,13 @@ Descriptor try_lock_folder(const std::filesystem::path& folder);
 // $TRAINBENCH_CACHE, or trainbench in the user's cache.
 std::filesystem::path cache_folder();
 
+// Makes the path absolute and follows its links, as far as it exists.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
+// Copies a file, a link or a whole folder to a new name. The holes of a sparse file stay holes.
+// Throws std::system_error.
+void copy_sparsely(const std::filesystem::path& from, const std::filesystem::path& to);
+
 bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 // A new, empty folder, which is deleted with this object.

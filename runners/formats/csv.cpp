@@ -3,12 +3,14 @@
 #include "runners/formats/writers.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 
 namespace trainbench {
 namespace {
 
 // A spreadsheet would run a cell that starts like a formula, quoted or not.
-std::string text(std::string cell) {
+std::string text(std::string_view given) {
+  auto cell = redacted(given);
   const auto first = cell.find_first_not_of(" \t\r\n");
   if (first != std::string::npos && std::string_view("=+-@").find(cell[first]) != std::string::npos)
     cell.insert(0, "'");

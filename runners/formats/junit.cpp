@@ -1,6 +1,7 @@
 #include "runners/formats/writers.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 
 namespace trainbench {
 namespace {
@@ -16,7 +17,7 @@ struct Test {
 // XML has no way to write most control characters.
 std::string as_xml(std::string_view text) {
   std::string out;
-  for (const char c : text) {
+  for (const char c : redacted(text)) {
     if (std::string_view("<>&\"\n\t").find(c) != std::string_view::npos) {
       out += fmt::format("&#{};", static_cast<int>(c));
     } else {

@@ -2,10 +2,12 @@
 #include <cctype>
 
 #include "runners/formats/writers.hpp"
+#include "runners/prose/advice.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/prose/remarks.hpp"
 #include "runners/prose/searches.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 #include "runners/text/units.hpp"
 
 namespace trainbench {
@@ -15,7 +17,8 @@ namespace {
 constexpr std::size_t part_bytes = 28'000;  // for the remarks, and for the table
 constexpr std::size_t chapter_bytes = 7'000;
 
-std::string escaped(std::string_view text) {
+std::string escaped(std::string_view given) {
+  const auto text = redacted(given);
   static const std::map<char, std::string_view> entities{
       {'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'@', "@&#8203;"}};  // which mentions nobody
   const auto in_word = [&](std::size_t at) {
@@ -107,9 +110,15 @@ std::string markdown_text(const Record& record) {
                                result.seconds ? format_seconds(*result.seconds) : "",
                                escaped(standing_of(result, verdicts).text)));
   }
-  return fmt::format("### {}\n\n{}{}\n| Case | Time a step | Verdict |\n|---|--:|---|\n{}",
+  const auto accept = acceptance_advice(record, "record.json");
+  return fmt::format("### {}\n\n{}{}{}\n| Case | Time a step | Verdict |\n|---|--:|---|\n{}",
                      escaped(summary_sentence(record)), chapters_text(record),
-                     as_many_as_fit(remarks(record, verdicts)), as_many_as_fit(rows));
+                     as_many_as_fit(remarks(record, verdicts)),
+                     accept ? fmt::format("\nIf this is intended, download this run's record, run "
+                                          "`{}`, and commit the file that it writes.\n",
+                                          accept->command)
+                            : "",
+                     as_many_as_fit(rows));
 }
 
 }  // namespace trainbench

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "runners/files/files.hpp"
+#include "runners/gate/acceptances.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/text/units.hpp"
@@ -123,7 +124,11 @@ std::string scale_in(const fs::path& path, const std::string& suite) {
 
 }  // namespace
 
-void check_machine_name(const std::string& name) { check_file_name("machine", name); }
+void check_machine_name(const std::string& name) {
+  check_file_name("machine", name);
+  if (name == acceptances_folder)
+    throw InputError("a machine cannot be named '{}', which is the folder of acceptances", name);
+}
 
 fs::path nearest_baselines() {
   const auto holds_ours = [](const fs::path& folder) {
@@ -162,7 +167,8 @@ std::vector<Baseline> BaselineStore::list(const std::string& machine, const std:
   if (!fs::exists(folder_)) return {};
   std::set<fs::path> paths;
   for (const auto& folder : fs::directory_iterator(folder_)) {
-    if (!folder.is_directory() || (!machine.empty() && folder.path().filename() != machine))
+    if (!folder.is_directory() || folder.path().filename() == acceptances_folder ||
+        (!machine.empty() && folder.path().filename() != machine))
       continue;
     for (const auto& file : fs::directory_iterator(folder)) {
       const auto stem = file.path().stem().string();

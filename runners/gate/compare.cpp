@@ -92,7 +92,7 @@ Record compare(const Record& before, Record after, const Gate& gate) {
   std::map<std::string_view, const CaseResult*> unmatched;
   for (const auto& result : before.cases) unmatched[result.id] = &result;
   after.verdicts.clear();
-  after.notes = gate.policy.expired;
+  after.notes = gate.policy.notes;
   bool lone_process = false;
   for (auto& result : after.cases) {
     const auto found = unmatched.extract(result.id);
@@ -110,8 +110,7 @@ Record compare(const Record& before, Record after, const Gate& gate) {
   }
   for (const auto& [id, old] : unmatched) {
     if (old->status != Status::ok) continue;
-    after.verdicts.push_back(judge_vanished(old->id, gate));
-    after.verdicts.back().note = "only the old results have it";
+    after.verdicts.push_back(judge_lost(old->id, "only the old results have it", gate));
   }
   if (!before.complete && std::ranges::count(after.verdicts, Ruling::added, &Verdict::ruling) > 0) {
     auto& run = after.run.value();

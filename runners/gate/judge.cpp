@@ -166,7 +166,7 @@ Rule Gate::time_rule(const CaseResult& now, const Environment& environment) cons
   auto noise = usual_noise(device_type(environment), interleaved);
   if (interleaved && launch_deviation.contains(suite))
     noise = noise.calibrated(launch_deviation.at(suite));
-  return {.threshold = policy.threshold(now.id, "time").value_or(threshold),
+  return {.threshold = policy.threshold(now.id, "time", threshold),
           .cases = std::max<std::size_t>(cases, 1),
           .drift = drift.contains(suite) ? drift.at(suite) : 0,
           .noise = noise};
@@ -196,6 +196,7 @@ std::vector<Verdict> judge(const CaseResult& now, const Environment& environment
     const bool stands_for_time = verdict.metric.leads() && verdict.ruling == Ruling::added;
     verdict.muted =
         gate.policy.muted(now.id, stands_for_time ? "time" : verdict.metric.name_in_policy());
+    apply(gate.acceptances, verdict);
   }
   return verdicts;
 }
@@ -223,13 +224,15 @@ void add_remarks(CaseResult& now, const Environment& environment, const Referenc
   std::erase_if(now.figures, [](const Verdict& figure) { return !figure.ratio; });
 }
 
-Verdict judge_vanished(const std::string& id, const Gate& gate) {
+Verdict judge_lost(const std::string& id, std::string why, const Gate& gate) {
   const auto metric = Metric::presence();
-  return {.id = id,
-          .metric = metric,
-          .ruling = Ruling::missing,
-          .muted = gate.policy.muted(id, metric.name_in_policy()),
-          .note = "the worker no longer has it; see `bench baseline rename` and `remove`"};
+  Verdict verdict{.id = id,
+                  .metric = metric,
+                  .ruling = Ruling::missing,
+                  .muted = gate.policy.muted(id, metric.name_in_policy()),
+                  .note = std::move(why)};
+  apply(gate.acceptances, verdict);
+  return verdict;
 }
 
 }  // namespace trainbench

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "runners/gate/acceptances.hpp"
 #include "runners/gate/policy.hpp"
 #include "runners/gate/rule.hpp"
 #include "runners/record/record.hpp"
@@ -33,6 +34,7 @@ struct Gate {
   std::map<std::string, double> drift;             // by suite
   std::map<std::string, double> launch_deviation;  // by suite, where a calibration has measured it
   Policy policy;
+  std::vector<AcceptedChange> acceptances;
   bool same_training = false;  // a case has to learn what its reference did
 
   [[nodiscard]] Rule time_rule(const CaseResult& now, const Environment& environment) const;
@@ -53,7 +55,7 @@ void add_remarks(CaseResult& now, const Environment& environment, const Referenc
 // What the case's training is held to: the old code as it ran today, or else the stored figures.
 const Measurement& training_of(const Reference& reference, const CaseResult& now);
 
-// For a case that the reference has and the worker no longer offers.
-Verdict judge_vanished(const std::string& id, const Gate& gate);
+// This is for a case that the reference has, and that this run cannot compare with it.
+Verdict judge_lost(const std::string& id, std::string why, const Gate& gate);
 
 }  // namespace trainbench

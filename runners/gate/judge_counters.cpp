@@ -54,9 +54,8 @@ class CounterJudge {
         rule_(m.time_rule()) {
     // A change cannot loosen the limit that it is itself held to.
     const double usual = m.gate.threshold;
-    rule_.threshold =
-        m.gate.policy.threshold(m.now.id, now.name)
-            .value_or(std::min(now.threshold.value_or(usual), old.threshold.value_or(usual)));
+    rule_.threshold = m.gate.policy.threshold(
+        m.now.id, now.name, std::min(now.threshold.value_or(usual), old.threshold.value_or(usual)));
   }
 
   [[nodiscard]] Verdict verdict() const {

@@ -106,8 +106,8 @@ std::optional<Verdict> judge_count(const Count& count, const Matchup& m, const V
   if (const auto* replay = m.replay(); replay != nullptr && count.role != Count::Role::memory) {
     std::ranges::copy(values_like(m.before, *replay, count), std::back_inserter(before));
   }
-  const double threshold = m.gate.policy.threshold(m.now.id, count.name)
-                               .value_or(count.role == Count::Role::stall ? 0 : m.gate.threshold);
+  const double threshold = m.gate.policy.threshold(
+      m.now.id, count.name, count.role == Count::Role::stall ? 0 : m.gate.threshold);
   auto verdict = judge_values({.id = m.now.id, .metric = metric, .evidence = Evidence::count},
                               after, before, std::max(threshold * mean(before), count.slack));
   if (verdict.ruling == Ruling::unchanged) return verdict;

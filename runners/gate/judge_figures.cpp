@@ -43,7 +43,7 @@ std::optional<Verdict> judge_figure(const Figure& figure, const Matchup& m) {
   if (!m.paired() && !m.same_machine())
     return m.left_open(metric, "the baseline's is from machine " + m.old_environment.machine);
   auto rule = m.time_rule();
-  rule.threshold = m.gate.policy.threshold(m.now.id, figure.name).value_or(m.gate.threshold);
+  rule.threshold = m.gate.policy.threshold(m.now.id, figure.name, m.gate.threshold);
   if (!figure.drifts) rule.drift = 0;
   rule.noise.launch = std::max(rule.noise.launch, figure.deviation);
   const auto judgement = judge_logs(after, before, m.paired(), rule);

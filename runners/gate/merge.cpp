@@ -42,6 +42,17 @@ Settings files_of(const Record& shard) {
   return files;
 }
 
+// A shard that found no baseline passes by itself, and the whole would then pass over its cases.
+// Under --require such a shard could not judge, and the merged record says that instead.
+void check_all_were_gated(const NamedRecords& shards) {
+  const auto suites = [](const auto& shard) { return shard.second.run->baselined.size(); };
+  const auto& [least, most] = std::ranges::minmax_element(shards, {}, suites);
+  if (suites(*least) == suites(*most) || least->second.run->require != Evidence::none) return;
+  throw InputError(
+      "{} was gated on baselines that {} did not use; run every shard with the same baselines",
+      most->first, least->first);
+}
+
 void doubt_other_baselines(Record& whole, const NamedRecords& shards) {
   std::set<std::string> references;
   for (const auto& [name, shard] : shards) references.insert(shard.run->reference);
@@ -100,6 +111,8 @@ Record merge(const NamedRecords& shards) {
                        name, record.run->shard);
     }
   }
+
+  check_all_were_gated(shards);
 
   Record merged{.date = first.date, .environment = first.environment, .run = first.run};
   merged.run->shard = merged.run->shards = 1;

@@ -59,9 +59,8 @@ void add_open_items(const Record& record, const RunPlan& run, Lines& doubts) {
     if (!verdict.muted.empty() || verdict.ruling == Ruling::regressed) continue;
     const bool required = run.require != Evidence::none && verdict.metric.leads();
     if (verdict.ruling == Ruling::missing) {
-      doubts.push_back(subject_of(verdict) + (verdict.metric.kind == MetricKind::training
-                                                  ? " cannot be compared"
-                                                  : " is missing"));
+      const bool is_there = verdict.metric.kind == MetricKind::training || verdict.open;
+      doubts.push_back(subject_of(verdict) + (is_there ? " cannot be compared" : " is missing"));
     } else if (verdict.alarming) {
       doubts.push_back(subject_of(verdict) + " looks worse, and is still undecided");
     } else if (verdict.ruling == Ruling::inconclusive && run.strict) {
@@ -115,8 +114,9 @@ std::string passing_headline(const Record& record) {
     case Assurance::time:
       break;
   }
-  auto line =
-      fmt::format("Passed: nothing regressed. {} gated on time", counted(tally.timed, "case"));
+  auto line = fmt::format("Passed: nothing regressed{}. {} gated on time",
+                          tally.accepted > 0 ? " beyond what is accepted" : "",
+                          counted(tally.timed, "case"));
   if (tally.undecided > 0) line += fmt::format(", {} inconclusive", tally.undecided);
   if (tally.ungated > 0) line += fmt::format(", {} with nothing to compare", tally.ungated);
   if (tally.muted > 0) line += fmt::format(", {} muted", tally.muted);
@@ -164,7 +164,7 @@ Outcome conclude(const Record& record) {
             .headline = "Could not judge this run.",
             .problems = doubts};
   }
-  auto headline = passing_headline(record);
+  auto headline = passing_headline(record) + caveats_of(record);
   if (const auto different = tally_of(record).train_differently; different > 0)
     headline +=
         fmt::format(" But {} differently.", counted(different, "case trains", "cases train"));

@@ -25,6 +25,7 @@ struct WrittenRule {
 
 struct PolicyFile {
   std::vector<WrittenRule> rules;
+  Settings unknown;
 };
 
 void fields(auto& field, WrittenRule& w) {
@@ -37,7 +38,14 @@ void fields(auto& field, WrittenRule& w) {
   field.others(w.unknown);
 }
 
-void fields(auto& field, PolicyFile& p) { field("rules", p.rules, Presence::required); }
+void fields(auto& field, PolicyFile& p) {
+  field("rules", p.rules, Presence::required);
+  field.others(p.unknown);
+}
+
+bool is_a_rule_field(const std::string& key) {
+  return key == "case" || key == "metric" || key == "threshold" || key == "mute";
+}
 
 bool is_date(const std::string& text) {
   std::istringstream in(text);
@@ -77,6 +85,21 @@ bool applies(const PolicyRule& rule, const std::string& id, const std::string& m
   return (rule.metric.empty() || rule.metric == metric) && names(rule, id);
 }
 
+std::optional<double> threshold_in(const std::vector<PolicyRule>& rules, const std::string& id,
+                                   const std::string& metric) {
+  std::optional<double> found;
+  for (const auto& rule : rules) {
+    if (rule.threshold && applies(rule, id, metric)) found = rule.threshold;
+  }
+  return found;
+}
+
+bool names_metric_in(const std::vector<PolicyRule>& rules, const std::string& id,
+                     const std::string& metric) {
+  return std::ranges::any_of(
+      rules, [&](const PolicyRule& rule) { return rule.metric == metric && names(rule, id); });
+}
+
 bool has_metric(const CaseResult& result, const std::string& metric) {
   return metric.empty() || metric == Metric::presence().name_in_policy() ||
          usual_kind(metric) != MetricKind::counter || figure_named(metric) != nullptr ||
@@ -87,24 +110,30 @@ bool has_metric(const CaseResult& result, const std::string& metric) {
 
 }  // namespace
 
-std::optional<double> Policy::threshold(const std::string& id, const std::string& metric) const {
-  std::optional<double> found;
-  for (const auto& rule : rules) {
-    if (rule.threshold && applies(rule, id, metric)) found = rule.threshold;
-  }
-  return found;
+double Policy::threshold(const std::string& id, const std::string& metric, double usual) const {
+  const auto own = threshold_in(rules, id, metric);
+  if (!base_rules) return own.value_or(usual);
+  const auto base = threshold_in(*base_rules, id, metric);
+  // A figure is gated only by a rule that names it, so the side that has none sets no limit.
+  if (figure_named(metric) != nullptr &&
+      names_metric_in(rules, id, metric) != names_metric_in(*base_rules, id, metric))
+    return (names_metric_in(rules, id, metric) ? own : base).value_or(usual);
+  return std::min(own.value_or(usual), base.value_or(usual));
 }
 
 std::string Policy::muted(const std::string& id, const std::string& metric) const {
-  for (const auto& rule : rules) {
-    if (rule.mute && applies(rule, id, metric)) return rule.reason;
-  }
-  return {};
+  const auto mutes = [&](const PolicyRule& rule) { return rule.mute && applies(rule, id, metric); };
+  const auto own = std::ranges::find_if(rules, mutes);
+  if (own == rules.end()) return {};
+  // A new rule that names a figure and mutes it takes nothing from the base's gate.
+  const bool gated_by_base =
+      base_rules && (figure_named(metric) == nullptr || names_metric_in(*base_rules, id, metric));
+  return gated_by_base && std::ranges::none_of(*base_rules, mutes) ? "" : own->reason;
 }
 
 bool Policy::names_metric(const std::string& id, const std::string& metric) const {
-  return std::ranges::any_of(
-      rules, [&](const PolicyRule& rule) { return rule.metric == metric && names(rule, id); });
+  return names_metric_in(rules, id, metric) ||
+         (base_rules && names_metric_in(*base_rules, id, metric));
 }
 
 std::vector<std::string> Policy::idle_rules(
@@ -140,7 +169,15 @@ Policy read_policy(const std::filesystem::path& baselines, const std::string& to
   const auto text = read_file(path);
   Policy policy;
   try {
-    for (auto& written : json_as<PolicyFile>(parse_json(text, true)).rules) {
+    auto file = json_as<PolicyFile>(parse_json(text, true));
+    for (const auto& [key, value] : file.unknown) {
+      // Text may be a comment, but a list or an object is meant to do something.
+      if (!value.starts_with('[') && !value.starts_with('{') && !is_a_rule_field(key)) continue;
+      policy.notes.push_back(fmt::format(
+          R"(The key "{}" of the policy is ignored. Put each rule in the list under "rules".)",
+          key));
+    }
+    for (auto& written : file.rules) {
       check(written);
       auto& rule = written.rule;
       if (!written.threshold.empty()) {
@@ -149,8 +186,8 @@ Policy read_policy(const std::filesystem::path& baselines, const std::string& to
       if (written.expires.empty() || today <= written.expires) {
         policy.rules.push_back(rule);
       } else {
-        policy.expired.push_back(fmt::format("The policy rule for {} expired on {} (\"{}\").",
-                                             rule.pattern, written.expires, rule.reason));
+        policy.notes.push_back(fmt::format("The policy rule for {} expired on {} (\"{}\").",
+                                           rule.pattern, written.expires, rule.reason));
       }
     }
   } catch (const InputError& error) {

@@ -17,15 +17,18 @@ struct PolicyRule {
   std::optional<double> threshold;
   bool mute = false;
   std::string reason;
+  bool operator==(const PolicyRule&) const = default;
 };
 
 struct Policy {
   std::vector<PolicyRule> rules;
-  std::vector<std::string> expired;  // a sentence for each rule that no longer applies
+  // A change is judged by the stricter of these and its own, so it cannot loosen its own gate.
+  std::optional<std::vector<PolicyRule>> base_rules;
+  std::vector<std::string> notes;  // Each speaks of an expired rule, or of a key that is ignored.
 
   // Where several rules give a threshold, the last one wins.
-  [[nodiscard]] std::optional<double> threshold(const std::string& id,
-                                                const std::string& metric) const;
+  [[nodiscard]] double threshold(const std::string& id, const std::string& metric,
+                                 double usual) const;
   // The reason, or nothing if the metric is not muted.
   [[nodiscard]] std::string muted(const std::string& id, const std::string& metric) const;
   // Whether a rule is about this very metric, and so asks for it to be held strictly.

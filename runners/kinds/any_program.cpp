@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <regex>
 
-#include "runners/kinds/rebuild.hpp"
+#include "runners/files/digest.hpp"
 #include "runners/kinds/script_variables.hpp"
 #include "runners/programs/subject.hpp"
 #include "runners/text/shell.hpp"
@@ -17,7 +17,7 @@ namespace {
 class AnyProgram : public Kind {
  public:
   AnyProgram(ScriptLine line, ScriptOptions options, std::string suite, std::string name)
-      : Kind(repository_at(fs::current_path())),
+      : Kind(current_repository()),
         line_(std::move(line)),
         options_(std::move(options)),
         suite_(std::move(suite)),
@@ -43,9 +43,7 @@ class AnyProgram : public Kind {
   }
 
   [[nodiscard]] std::string announcement() const override {
-    return std::string("The command will be run many times. ") +
-           (options_.protection ? "Its changes to files are thrown away."
-                                : "It may change any file.");
+    return "The command will be run many times. " + options_.fate_of_writes();
   }
 
   // Nothing tells which other files a whole process runs, so a copy of one proves nothing.
@@ -57,17 +55,19 @@ class AnyProgram : public Kind {
  private:
   [[nodiscard]] Command command() const override { return {.words = line_.words}; }
 
-  [[nodiscard]] Command command_in(const fs::path& checkout,
-                                   const std::string& commit) const override {
-    const auto& root = repository().value().root;
-    LocalFiles local(root, checkout);
-    const Relocation relocation{.root = root, .checkout = checkout};
-    const auto [then, build] = as_it_was({command(), options_.build}, options_.former,
-                                         line_.filling, repository().value(), checkout);
-    if (!build.empty()) local.unlink_all();
-    auto old = relocation.moved(then, build, commit);
-    local.link_ignored();
-    for (auto& word : old.words) share_untracked(word, old.folder, checkout, local);
+  // The adapter protects each run. A list of substitutes may be too long for a variable.
+  [[nodiscard]] OldCode old_code(const std::string& commit) const override {
+    auto old = prepare_old_code({.repository = repository().value(),
+                                 .commit = commit,
+                                 .today = command(),
+                                 .options = options_.old,
+                                 .filling = line_.filling});
+    std::string list;
+    for (const auto& [name, contents] : old.substitutes)
+      list += name.native() + '\0' + contents.native() + '\0';
+    const auto file = old.tree.checkout.parent_path() / (".substitutes-" + digest(list));
+    write_atomically(file, list);
+    old.command.variables["TRAINBENCH_SUBSTITUTES"] = file;
     return old;
   }
 
@@ -78,11 +78,9 @@ class AnyProgram : public Kind {
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override {
     const auto title = command_text(with_values_hashed(command.words));
     auto& variables = command.variables;
-    variables["TRAINBENCH"] = "1";
+    options_.set_variables(command);
     variables["TRAINBENCH_SUITE"] = suite_;
     variables["TRAINBENCH_CASE"] = name_;
-    variables["TRAINBENCH_WRITES"] = fmt::format("{}", fmt::join(options_.allowed_writes, "\n"));
-    if (options_.threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(options_.threads);
     command.words.insert(command.words.begin(), {programs_folder() / "bench", "--as-adapter"});
     return survey({.command = std::move(command),
                    .setup = setup,
@@ -105,7 +103,7 @@ class AnyProgram : public Kind {
     return side;
   }
 
-  [[nodiscard]] bool lacks_a_build() const override { return options_.build.empty(); }
+  [[nodiscard]] bool lacks_a_build() const override { return options_.old.build.empty(); }
 
   ScriptLine line_;
   ScriptOptions options_;

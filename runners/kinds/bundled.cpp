@@ -1,8 +1,9 @@
 #include <boost/algorithm/string/trim.hpp>
 
+#include "runners/kinds/build.hpp"
 #include "runners/kinds/kinds.hpp"
-#include "runners/kinds/rebuild.hpp"
 #include "runners/text/error.hpp"
+#include "runners/versions/checkout.hpp"
 #include "runners/versions/installation.hpp"
 #include "runners/versions/kept_workers.hpp"
 
@@ -50,12 +51,19 @@ class Bundled : public Kind {
  private:
   [[nodiscard]] Command command() const override { return {.words = {program_}}; }
 
-  [[nodiscard]] Command command_in(const fs::path& checkout,
-                                   const std::string& commit) const override {
-    const auto built =
-        build_in(checkout, commit, {.words = {checkout / "ci" / "build", "bench-worker"}});
+  // The build is bench's own, which keeps its environments in the cache and takes its own lock.
+  [[nodiscard]] OldCode old_code(const std::string& commit) const override {
+    const auto [checkout, lease] = check_out(repository().value(), commit);
+    Finished built;
+    try {
+      built = run_build({.words = {checkout / "ci" / "build", "bench-worker"}}, {}, checkout);
+    } catch (const InputError& error) {
+      throw InputError("commit {:.12} does not build. The build's last output:\n{}", commit,
+                       error.what());
+    }
     if (built.lines.empty()) throw InputError("ci/build of {:.12} names no build folder", commit);
-    return {.words = {fs::path(built.lines.back()) / "bench-worker"}};
+    return {.command = {.words = {fs::path(built.lines.back()) / "bench-worker"}},
+            .tree = {.root = repository()->root, .checkout = checkout, .leases = {lease}}};
   }
 
   // It runs from its copy, so a rebuild in another terminal cannot disturb a run.

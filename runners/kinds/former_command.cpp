@@ -33,6 +33,8 @@ Recipe as_it_was(Recipe today, const JobFinder& find, const Settings& filling,
   if (const auto job = find ? find(folder) : std::nullopt) {
     today.command.words = words_of(*job, filling);
     today.build = job->build.value_or(today.build);
+    today.environment = job->environment.value_or(today.environment);
+    today.step = job->step;
     return today;
   }
   for (const auto& [name, former] :

@@ -16,7 +16,10 @@ namespace trainbench {
 struct FormerJob {
   std::string text;  // its command
   AxisValues axes;
-  std::optional<std::string> build;  // if it is to take the place of today's
+  // Each of these is set if it is to take the place of today's.
+  std::optional<std::string> build;
+  std::optional<std::string> environment;
+  std::optional<std::string> step;
 };
 
 // From the project file in the given folder of an old checkout. Nothing if it lacks the job.
@@ -29,7 +32,9 @@ struct NewSince : InputError {
 
 struct Recipe {
   Command command;
-  std::string build;  // a shell line, or nothing
+  std::string build;  // These two are shell lines, or empty.
+  std::string environment;
+  std::optional<std::string> step;
 };
 
 // `today`, as it was in that checkout. `find` is empty for a command that is no project's job, and

@@ -6,7 +6,7 @@
 #include "runners/machine/host.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
-#include "runners/versions/checkout.hpp"
+#include "runners/versions/generated_modules.hpp"
 #include "runners/versions/installed_copies.hpp"
 #include "runners/versions/installed_extensions.hpp"
 #include "runners/versions/kept_workers.hpp"
@@ -29,7 +29,7 @@ bool is_project_file(const fs::path& path, const fs::path& root) {
 // To a launch, a link from an old checkout to today's files may look like a folder.
 fs::path where_it_lies(const fs::path& file, const Side& side) {
   std::error_code gone;
-  return side.checkout.empty() || !is_inside(file, side.checkout)
+  return side.tree.checkout.empty() || !is_inside(file, side.tree.checkout)
              ? file
              : fs::weakly_canonical(file, gone);
 }
@@ -64,6 +64,7 @@ Side Kind::open(Command command, const Setup& setup, Seconds timeout) const {
 
 Side Kind::open_today(const Setup& setup, Seconds timeout) const {
   auto side = open_and_keep(setup, timeout);
+  today_ = side.greeting;
   if (repository_) {
     side.origin.commit = repository_->commit;
     side.origin.dirty = repository_->dirty;
@@ -85,20 +86,19 @@ Side Kind::open_kept(const Origin& origin, const Side& today) const {
 
 Side Kind::open_commit(const std::string& commit, const Setup& setup, Seconds timeout) const {
   if (!repository_) throw InputError("the worker's sources are not in a git repository");
-  const auto checkout = check_out(*repository_, commit);
-  const auto root = fs::canonical(checkout.root);
-  const auto old_command = command_in(root, commit);
+  auto old = old_code(commit);
   Side side;
   try {
-    side = open(old_command, setup, timeout);
+    side = open(old.command, setup, timeout);
   } catch (const InputError& error) {
-    throw InputError("{}\nThat was commit {:.12}{}", error.what(), commit,
+    const auto failure = fmt::format("{}\nThat was commit {:.12}", error.what(), commit);
+    if (is_a_crash(failure)) throw OldSideFails(failure, blame_for(old.tree, failure));
+    throw InputError("{}{}", failure,
                      lacks_a_build() ? ". If it has to be built first, give --build COMMAND" : "");
   }
-  side.checkout = root;
-  side.lease = checkout.lease;
+  side.tree = std::move(old.tree);
   side.origin.commit = commit;
-  if (!is_inside(side.greeting.program, root)) {
+  if (!is_inside(side.greeting.program, side.tree.checkout)) {
     throw InputError(
         "{} is not part of commit {:.12}, so it is today's code; compare with a commit that has "
         "it, and name it by a path inside the repository",
@@ -110,28 +110,61 @@ Side Kind::open_commit(const std::string& commit, const Setup& setup, Seconds ti
   return side;
 }
 
+std::string Kind::blame_for(const OldTree& tree, const std::string& failure) const {
+  if (tree.checkout.empty()) return {};
+  std::set<fs::path> sources;
+  for (const fs::path file : today_.files) sources.insert(file.lexically_relative(tree.root));
+  for (const auto& file : inputs()) sources.insert(file.lexically_relative(tree.root));
+  return tree.doubt.empty() ? fault_of_ours(tree, failure, sources) : tree.doubt;
+}
+
 std::optional<std::string> Kind::borrowed_from_today(const Side& old) const {
-  if (old.checkout.empty()) return std::nullopt;
-  const auto& root = repository_.value().root;
+  const auto& [root, checkout, files, withheld, has_own_packages, doubt, leases] = old.tree;
+  if (checkout.empty()) return std::nullopt;
+  const auto compiled = files.compiled_source();
   for (const auto& name : old.loaded) {
     const auto file = where_it_lies(name, old);
-    if (is_inside(file, old.checkout)) continue;
+    if (is_inside(file, checkout)) continue;
     if (is_project_file(file, root) && !may_share(file))
       return file.string() + " from today's checkout";
-    if (const auto original = changed_original_of(file, root, old.checkout)) {
+    if (const auto original = changed_original_of(file, root, checkout)) {
       return fmt::format(
           "the same installed copy of {} as today's code, although that file has changed; install "
           "your project with `pip install -e`",
           original->string());
     }
-    if (const auto source = changed_source_of(file, root, old.checkout)) {
+    if (!compiled.empty() && is_installed_extension_of(root, file)) {
       return fmt::format(
           "the same installed build of {} as today's code, although {} has changed; build it "
           "inside your checkout, and give that command to --build",
-          file.filename().string(), source->string());
+          file.filename().string(), compiled.string());
     }
   }
   return std::nullopt;
+}
+
+std::string Kind::doubt_about(const Side& old) const {
+  const auto& tree = old.tree;
+  if (tree.checkout.empty() || !tree.doubt.empty()) return tree.doubt;
+  std::set<fs::path> own;
+  std::set<fs::path> shared;
+  for (const auto& name : old.loaded) {
+    const auto file = where_it_lies(name, old);
+    if (is_inside(file, tree.checkout)) {
+      own.insert(file.lexically_relative(tree.checkout));
+    } else if (is_project_file(file, tree.root)) {
+      shared.insert(file.lexically_relative(tree.root));
+    }
+  }
+  for (const auto& module : shared) {
+    const auto origin = changed_origin_of(module, tree.root, tree.files, own);
+    if (origin.empty()) continue;
+    return fmt::format(
+        "both sides load today's {}, which seems to be generated from {}, and that has changed; "
+        "give --build the command that generates it",
+        module.string(), origin.string());
+  }
+  return {};
 }
 
 Words Kind::selecting(const CaseKey& key) const {

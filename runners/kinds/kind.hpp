@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runners/kinds/old_code.hpp"
 #include "runners/schedule/plan.hpp"
 #include "runners/versions/fingerprint.hpp"
 #include "runners/versions/git.hpp"
@@ -13,6 +14,14 @@
 namespace trainbench {
 
 using Words = std::vector<std::string>;
+
+// An old commit's job ended before its first step.
+struct OldSideFails : InputError {
+  OldSideFails(const std::string& message, std::string cause)
+      : InputError("{}", message), fault_of_ours(std::move(cause)) {}
+
+  std::string fault_of_ours;  // It is empty if the old code seems to be broken by itself.
+};
 
 // Every function that opens a side throws InputError if it cannot.
 class Kind {
@@ -27,12 +36,17 @@ class Kind {
   [[nodiscard]] Side open_rival(const Side& today) const;
   // The copy in the cache that measured a baseline.
   [[nodiscard]] virtual Side open_kept(const Origin& origin, const Side& today) const;
-  // Checked out and built.
+  // It is checked out and built, with its own dependencies.
   [[nodiscard]] Side open_commit(const std::string& commit, const Setup& setup,
                                  Seconds timeout) const;
+  // Returns why an old side's failure may be bench's doing, or nothing.
+  [[nodiscard]] std::string blame_for(const OldTree& tree, const std::string& failure) const;
 
   // Names what a side of an old commit has loaded that is not that commit's code, if anything.
   [[nodiscard]] std::optional<std::string> borrowed_from_today(const Side& old) const;
+
+  // Returns what the two sides may share although the change has altered it, or nothing.
+  [[nodiscard]] std::string doubt_about(const Side& old) const;
 
   [[nodiscard]] std::vector<std::filesystem::path> inputs() const {
     return files_named_by(command());
@@ -54,9 +68,12 @@ class Kind {
   explicit Kind(std::optional<Repository> repository) : repository_(std::move(repository)) {}
 
   [[nodiscard]] virtual Command command() const = 0;
-  // Builds in the checkout, if there is anything to build.
-  [[nodiscard]] virtual Command command_in(const std::filesystem::path& checkout,
-                                           const std::string& commit) const = 0;
+  [[nodiscard]] virtual OldCode old_code(const std::string& commit) const = 0;
+  // Whether the job's failure to start is the old code's own error, and not a refusal of today's
+  // command or of its setting.
+  [[nodiscard]] virtual bool is_a_crash(const std::string& /*failure*/) const { return false; }
+  // This is today's interpreter, once today's side has been opened and has named one.
+  [[nodiscard]] const std::string& python() const { return today_.interpreter; }
   [[nodiscard]] virtual Side open(Command command, const Setup& setup, Seconds timeout) const;
   [[nodiscard]] virtual Side open_and_keep(const Setup& setup, Seconds timeout) const = 0;
   // Whether an old commit may load this file of today's checkout.
@@ -68,6 +85,7 @@ class Kind {
 
  private:
   std::optional<Repository> repository_;
+  mutable Greeting today_;
 };
 
 // Every launch gets the same fixed thresholds for glibc's allocator, unless the user has set any.

@@ -11,7 +11,6 @@ namespace trainbench {
 // bench's own worker, which `ci/build` builds.
 std::unique_ptr<Kind> bundled_worker();
 
-// `build` is the shell line that builds the worker in a checkout of an old commit.
-std::unique_ptr<Kind> own_worker(Command command, std::string build, JobFinder former = {});
+std::unique_ptr<Kind> own_worker(Command command, BuildOptions options = {});
 
 }  // namespace trainbench

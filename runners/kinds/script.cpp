@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <regex>
 
-#include "runners/kinds/rebuild.hpp"
 #include "runners/kinds/script_variables.hpp"
+#include "runners/kinds/uploads.hpp"
 #include "runners/text/error.hpp"
 #include "runners/text/shell.hpp"
 #include "runners/versions/installation.hpp"
@@ -16,10 +16,12 @@ namespace trainbench {
 namespace fs = std::filesystem;
 namespace {
 
-void enclose(Command& command, std::optional<Protection> protection,
-             std::vector<fs::path> grafts = {}) {
+void enclose(Command& command, std::optional<Protection> protection, const OldCode& old = {}) {
   if (!protection) return;
-  protection->grafts = std::move(grafts);
+  protection->grafts = old.grafts;
+  protection->start = command.folder;
+  protection->start_twin = fs::current_path();
+  protection->substitutes = old.substitutes;
   command.enclosure = [chosen = std::move(*protection)] { return chosen.enclosure(); };
   command.variables["TRAINBENCH_BYTECODE"] = bytecode_folder();
 }
@@ -68,10 +70,22 @@ void pin_step(Program& program, const Greeting& greeting) {
   program.command.variables["TRAINBENCH_STEP_NAME"] = greeting.step_name;
 }
 
+void ScriptOptions::set_variables(Command& command) const {
+  auto& variables = command.variables;
+  variables["TRAINBENCH"] = "1";
+  variables["TRAINBENCH_WRITES"] = fmt::format("{}", fmt::join(allowed_writes, "\n"));
+  if (!allow_uploads) variables[uploads_variable] = upload_log();
+  if (threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(threads);
+}
+
+std::string ScriptOptions::fate_of_writes() const {
+  return fmt::format("{}, and Python's uploads are {}.",
+                     protection ? "Its changes to files are thrown away" : "It may change any file",
+                     allow_uploads ? "sent" : "withheld");
+}
+
 Script::Script(ScriptLine line, ScriptOptions options)
-    : Kind(repository_at(fs::current_path())),
-      line_(std::move(line)),
-      options_(std::move(options)) {}
+    : Kind(current_repository()), line_(std::move(line)), options_(std::move(options)) {}
 
 Command Script::command() const {
   Command command{.words = line_.words};
@@ -83,17 +97,15 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
   auto title = command_text(with_values_hashed(command.words));
   const auto python = python_api_folder();
   auto& variables = command.variables;
-  variables["PYTHONPATH"] = python_path_with(python / "hook");
+  options_.set_variables(command);
+  put_on_python_path(command, python / "hook");
   variables["PYTHONUNBUFFERED"] = "1";
-  variables["TRAINBENCH"] = "1";
   variables["TRAINBENCH_SCRIPT"] = line_.called.name;
-  variables["TRAINBENCH_STEP"] = options_.step;
+  const auto step = variables.try_emplace("TRAINBENCH_STEP", options_.step).first->second;
   variables["TRAINBENCH_TIMEOUT"] = std::to_string(timeout.count());
   variables["TRAINBENCH_DEPUTY"] = programs_folder() / "bench";
-  variables["TRAINBENCH_WRITES"] = fmt::format("{}", fmt::join(options_.allowed_writes, "\n"));
   if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // the order of a set
   if (variable("WANDB_MODE").empty()) variables["WANDB_MODE"] = "disabled";
-  if (options_.threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(options_.threads);
   const auto before_the_script = after_python(command.words) - command.words.cbegin();
   keep_on_python_path(std::span(command.words).first(static_cast<std::size_t>(before_the_script)),
                       fmt::format("{0}/hook:{0}", python.string()));
@@ -105,12 +117,12 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
               .noun = "the script",
               .unfit = "cannot be measured",
               .before_greeting =
-                  options_.step.empty()
+                  step.empty()
                       ? "before it had taken a step that bench knows: an optimizer's, a backward "
                         "pass, a call of a model or of a jitted function, or a loader's batch. "
                         "Name a function with --step MODULE:FUNCTION"
                       : fmt::format("before it had taken a step of the kind that --step {} names",
-                                    options_.step),
+                                    step),
               .after_greeting = "while it was training",
               .least_time_to_start = {},
               .sets_up_at_start = true,
@@ -147,20 +159,29 @@ Side Script::open_kept(const Origin&, const Side&) const {
   throw InputError("a script replays only from its commit");
 }
 
-Command Script::command_in(const fs::path& checkout, const std::string& commit) const {
-  const auto& root = repository().value().root;
-  LocalFiles local(root, checkout);
-  const Relocation relocation{.root = root, .checkout = checkout};
-  const auto [then, build] = as_it_was({command(), options_.build}, options_.former, line_.filling,
-                                       repository().value(), checkout);
-  if (!build.empty()) local.unlink_all();
-  auto old = relocation.moved(then, build, commit);
-  old.variables["TRAINBENCH_TODAY_ROOT"] = root;
-  old.variables["TRAINBENCH_OLD_ROOT"] = checkout;
-  local.link_ignored();
-  for (auto& word : old.words) share_untracked(word, old.folder, checkout, local);
-  enclose(old, options_.protection, local.folders());
+OldCode Script::old_code(const std::string& commit) const {
+  auto old = prepare_old_code({.repository = repository().value(),
+                               .commit = commit,
+                               .today = command(),
+                               .options = options_.old,
+                               .filling = line_.filling,
+                               .python = python()});
+  auto& variables = old.command.variables;
+  variables["TRAINBENCH_TODAY_ROOT"] = old.tree.root;
+  variables["TRAINBENCH_OLD_ROOT"] = old.tree.checkout;
+  if (old.step) variables["TRAINBENCH_STEP"] = *old.step;
+  enclose(old.command, options_.protection, old);
   return old;
+}
+
+// A script that ends with no traceback, or that complains of a flag, was given the wrong command.
+bool Script::is_a_crash(const std::string& failure) const {
+  const auto traceback = failure.rfind("File \"");
+  if (traceback == std::string::npos) return false;
+  return std::none_of(after_python(line_.words), line_.words.end(), [&](const std::string& word) {
+    return word.starts_with("--") &&
+           failure.find(word.substr(0, word.find('=')), traceback) != std::string::npos;
+  });
 }
 
 bool Script::may_share(const fs::path& file) const {
@@ -178,13 +199,10 @@ void Script::narrow(Selection& selection) const {
 Words Script::selecting(const CaseKey&) const { return line_.selecting; }
 
 std::optional<std::string> Script::heir_of(const std::string& id, const Origin& origin) const {
+  if (id == line_.id_with_secrets && id != this->id()) return this->id();
   return id == line_.former_id && sets_the_same(origin.command, line_.words)
              ? std::optional(this->id())
              : std::nullopt;
-}
-
-std::string Script::fate_of_writes() const {
-  return options_.protection ? "Its changes to files are thrown away." : "It may change any file.";
 }
 
 std::string Script::announcement() const {

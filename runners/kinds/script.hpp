@@ -11,18 +11,23 @@ namespace trainbench {
 struct ScriptLine {
   Words words;
   ScriptCase called;
-  std::string former_id;  // from when ids left out leading variables; empty if it had none
-  Words selecting;        // the arguments of `bench run` that give this line
-  Settings filling;       // its value on each axis
+  std::string former_id;        // from when ids left out leading variables; empty if it had none
+  std::string id_with_secrets;  // A stored baseline may have the case under this id too.
+  Words selecting;              // the arguments of `bench run` that give this line
+  Settings filling;             // its value on each axis
 };
 
 struct ScriptOptions {
-  std::string build;
+  BuildOptions old;
   int threads = 0;                       // 0 leaves the script its own choice
   std::optional<Protection> protection;  // nothing lets it write wherever it likes
   Words allowed_writes;  // as the user gave them, for the parts of a job on other machines
   std::string step;      // empty to find it out
-  JobFinder former;      // for a job of the project file
+  bool allow_uploads = false;
+
+  // Sets what a script and a command are both told through their environment.
+  void set_variables(Command& command) const;
+  [[nodiscard]] std::string fate_of_writes() const;
 };
 
 // Throws InputError for a command that the hook cannot get into. `what` names the option.
@@ -53,14 +58,14 @@ class Script : public Kind {
   [[nodiscard]] std::optional<std::string> heir_of(const std::string& id,
                                                    const Origin& origin) const override;
   [[nodiscard]] std::string announcement() const override;
-  [[nodiscard]] std::string fate_of_writes() const;
+  [[nodiscard]] std::string fate_of_writes() const { return options_.fate_of_writes(); }
 
  private:
   [[nodiscard]] Command command() const override;
   [[nodiscard]] bool may_share(const std::filesystem::path& file) const override;
-  [[nodiscard]] bool lacks_a_build() const override { return options_.build.empty(); }
-  [[nodiscard]] Command command_in(const std::filesystem::path& checkout,
-                                   const std::string& commit) const override;
+  [[nodiscard]] bool lacks_a_build() const override { return options_.old.build.empty(); }
+  [[nodiscard]] OldCode old_code(const std::string& commit) const override;
+  [[nodiscard]] bool is_a_crash(const std::string& failure) const override;
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override;
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override;
   [[nodiscard]] Side completed(Side side) const;

@@ -6,6 +6,7 @@
 #include "runners/files/digest.hpp"
 #include "runners/files/files.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 #include "runners/text/shell.hpp"
 
 namespace trainbench {
@@ -32,7 +33,7 @@ std::string ScriptCase::id() const {
   return id;
 }
 
-std::string name_of(Words words, const fs::path& project) {
+std::string text_of_name(Words words, const fs::path& project) {
   if (!project.empty()) name_files_from(project, words);
   auto name = fmt::format("{}", fmt::join(after_python(words), words.cend(), " "));
   // The same script has the same name wherever its checkout is.
@@ -40,10 +41,12 @@ std::string name_of(Words words, const fs::path& project) {
     for (std::size_t at = 0; (at = name.find(here)) != std::string::npos;)
       name.erase(at, here.size());
   }
-  return plain_name(abbreviate_home(name));
+  return abbreviate_home(name);
 }
 
-std::string plain_name(const std::string& text) {
+std::string plain_name(const std::string& text) { return unredacted_name(redacted(text)); }
+
+std::string unredacted_name(const std::string& text) {
   auto plain = std::regex_replace(text, std::regex(R"(^[^\w-]+|[^\w.-]+)"), "_");
   const bool lossy = std::ranges::any_of(text, [](unsigned char c) { return c > '~'; });
   if (plain.size() <= longest_name && !lossy && !plain.empty()) return plain;

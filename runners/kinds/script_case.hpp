@@ -17,11 +17,14 @@ struct ScriptCase {
   [[nodiscard]] std::string id() const;
 };
 
-// After the command's words. Names of files are relative to `project`, or else the current folder.
-std::string name_of(Words words, const std::filesystem::path& project);
+// A case is named after these words of its command. Names of files are relative to `project`, or
+// else the current folder.
+std::string text_of_name(Words words, const std::filesystem::path& project);
 
-// Any text, as a part of an id.
+// Returns any text as a part of an id. A secret is left out, so a new token keeps the baseline.
 std::string plain_name(const std::string& text);
+// A stored baseline may have an id that was made with the secret in it.
+std::string unredacted_name(const std::string& text);
 
 // What follows the interpreter, which is left out of names so that it may be upgraded.
 Words::const_iterator after_python(const Words& words);

@@ -8,6 +8,7 @@
 
 #include "runners/files/digest.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 #include "runners/text/shell.hpp"
 
 namespace trainbench {
@@ -50,6 +51,25 @@ std::string without_place(const std::string& setting) {
   const auto value = setting.find('=') + 1;
   const bool absolute = setting[value] == '/' || setting[value] == '~';
   return absolute ? setting.substr(0, value) + setting.substr(setting.rfind('/') + 1) : setting;
+}
+
+std::map<std::string, std::string>& hidden_values() {
+  static std::map<std::string, std::string> values;
+  return values;
+}
+
+// The value of --hf-token is taken from HF_TOKEN, unless that name already stands for another.
+std::string variable_for(const std::string& name, const std::string& value) {
+  const auto stem = boost::to_upper_copy(std::regex_replace(
+      boost::trim_left_copy_if(name.empty() ? "secret" : name, !boost::is_alpha()),
+      std::regex(R"(\W)"), "_"));
+  for (int number = 1;; ++number) {
+    auto candidate = number == 1 ? stem : fmt::format("{}_{}", stem, number);
+    const auto set = variable(candidate.c_str());
+    if ((set.empty() || set == value) &&
+        hidden_values().try_emplace(candidate, value).first->second == value)
+      return candidate;
+  }
 }
 
 }  // namespace
@@ -113,7 +133,28 @@ std::string with_values_hidden(const std::string& text) {
     hidden += fmt::format("{}{}={}", lead, found.str(2),
                           harmless ? value : "\"${" + found.str(2) + ":?}\"");
   }
-  return hidden + std::string(rest, text.end());
+  return with_secrets_hidden(hidden + std::string(rest, text.end()));
+}
+
+std::string with_secrets_hidden(const std::string& text) {
+  std::string hidden;
+  std::size_t done = 0;
+  char quote = '\0';
+  for (const auto& [at, size, name] : secrets_in(text)) {
+    for (const char c : text.substr(done, at - done)) {
+      if (c == quote || (quote == '\0' && (c == '"' || c == '\''))) quote = c == quote ? '\0' : c;
+    }
+    const std::string edge = quote == '"' ? "" : quote == '\0' ? "\"" : "'\"";
+    hidden += fmt::format("{}{}${{{}:?}}{}", text.substr(done, at - done), edge,
+                          variable_for(name, text.substr(at, size)),
+                          std::string(edge.rbegin(), edge.rend()));
+    done = at + size;
+  }
+  return hidden + text.substr(done);
+}
+
+void export_hidden_values() {
+  for (const auto& [name, value] : hidden_values()) setenv(name.c_str(), value.c_str(), 0);
 }
 
 void check_hidden_values(const std::string& text) {

@@ -17,6 +17,10 @@ bool sets_the_same(const std::string& recorded, const Words& words);
 
 // The command as typed, except that it takes the values from the environment.
 std::string with_values_hidden(const std::string& text);
+// The same, for any command and only for the values that look like secrets, wherever they stand.
+std::string with_secrets_hidden(const std::string& text);
+// Sets the variables that stand for those secrets, so that this process can run such a command.
+void export_hidden_values();
 // Throws InputError if such a command needs a value that the environment lacks.
 void check_hidden_values(const std::string& text);
 

@@ -108,10 +108,12 @@ ScriptLine line_of(const Template& command, const Settings& filling, const std::
     return line;
   }
   const auto general = command.filled(capitals);
-  line.called.name = name_of(without_variables(general), project);
+  const auto text = text_of_name(without_variables(general), project);
+  line.called.name = plain_name(text);
   if (const auto hash = hash_of_variables(general); !hash.empty())
     line.called.parts.emplace_back("variables", hash);
-  line.former_id = ScriptCase{.name = name_of(line.words, project)}.id();
+  line.former_id = ScriptCase{.name = unredacted_name(text_of_name(line.words, project))}.id();
+  line.id_with_secrets = ScriptCase{unredacted_name(text), line.called.parts}.id();
   return line;
 }
 

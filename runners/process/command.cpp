@@ -3,6 +3,8 @@
 #include <wordexp.h>
 
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
+#include "runners/text/shell.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
@@ -20,6 +22,7 @@ Command parse_command(const std::string& text, std::string_view what) {
         "open quotes; got '{}'. Put anything more in a script",
         what, text);
   }
+  remember_secrets_in(command.words);
   const auto& first = command.words.front();
   if (first.find('=') < first.find('/')) command.words.insert(command.words.begin(), "env");
   return command;
@@ -30,6 +33,12 @@ void keep_on_python_path(std::span<std::string> words, const std::string& folder
   for (auto& word : words) {
     if (word.starts_with(setting)) word.insert(setting.size(), folders + ':');
   }
+}
+
+void put_on_python_path(Command& command, const std::string& folders) {
+  const auto own = command.variables.find("PYTHONPATH");
+  const auto rest = own == command.variables.end() ? variable("PYTHONPATH") : own->second;
+  command.variables["PYTHONPATH"] = folders + (rest.empty() ? "" : ":" + rest);
 }
 
 std::vector<fs::path> files_named_by(const Command& command) {

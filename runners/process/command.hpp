@@ -26,6 +26,9 @@ Command parse_command(const std::string& text, std::string_view what);
 // train.py'. Such a word would otherwise switch bench's hook off.
 void keep_on_python_path(std::span<std::string> words, const std::string& folders);
 
+// Puts these folders before the PYTHONPATH that the command has or would inherit.
+void put_on_python_path(Command& command, const std::string& folders);
+
 // The files that its words name, alone or as in --config=a.yaml, with links followed.
 std::vector<std::filesystem::path> files_named_by(const Command& command);
 

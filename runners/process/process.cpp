@@ -15,6 +15,7 @@
 
 #include "runners/process/interrupt.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 
 namespace trainbench {
 namespace {
@@ -84,7 +85,7 @@ bool Process::pump(int milliseconds, const std::vector<int>& others) {
   };
   take(watched[0], replies_, unread_);
   take(watched[1], output_, tail_);
-  if (tail_.size() > tail_bytes) tail_.erase(0, tail_.size() - tail_bytes);
+  if (tail_.size() > 2 * tail_bytes) tail_.erase(0, tail_.size() - 2 * tail_bytes);
   return true;
 }
 
@@ -155,7 +156,10 @@ void Process::end(Seconds grace) {
 }
 
 std::string Process::last_output() const {
-  const auto text = boost::trim_copy(tail_);
+  // More is kept than is shown, so that the cut leaves no end of a secret unrecognised.
+  auto text = redacted(tail_);
+  text.erase(0, text.size() - std::min(text.size(), tail_bytes));
+  boost::trim(text);
   auto start = text.size();
   for (int line = 0; line < tail_lines && start != std::string::npos && start > 0; ++line) {
     start = text.rfind('\n', start - 1);

@@ -55,11 +55,8 @@ Greeting greeting_for(const Adapted& adapted, Subject& subject, const Setup& set
 Reply trial_run(const Adapted& adapted) {
   const Descriptor memory(memfd_create("imports", MFD_CLOEXEC));
   const auto imports = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
-  auto watched = adapted.command;
-  const auto usual = variable("PYTHONPATH");
-  watched.variables = {{"PYTHONPATH", adapted.hook + (usual.empty() ? "" : ":" + usual)},
-                       {"TRAINBENCH_IMPORTS", imports}};
-  keep_on_python_path(watched.words, adapted.hook);
+  auto watched = adapted.with_hook();
+  watched.variables["TRAINBENCH_IMPORTS"] = imports;
   timed_run(watched);
   Reply reply;
   std::ifstream lines(imports);
@@ -85,6 +82,14 @@ Reply answer(const Adapted& adapted, Subject& subject, const Request& request) {
 }
 
 }  // namespace
+
+Command Adapted::with_hook() const {
+  auto hooked = command;
+  if (hooked.variables.contains("PYTHONPATH")) return hooked;
+  put_on_python_path(hooked, hook);
+  keep_on_python_path(hooked.words, hook);
+  return hooked;
+}
 
 void serve_adapted(const Adapted& adapted) {
   unsetenv(protocol_variable);

@@ -19,6 +19,11 @@ namespace {
 constexpr const char* short_repetitions =
     "--benchmark_min_time=0.003";  // old releases take no unit
 constexpr std::int64_t most_repetitions = 10;
+// This is Google Benchmark's own default, so it sees whatever a plain run of the program would.
+constexpr const char* long_repetition = "--benchmark_min_time=0.5";
+// Other work on the machine seldom slows every one of several long runs by this much.
+constexpr double sign_of_a_rare_cost = 1.1;
+constexpr int most_long_runs = 3;
 
 // Google Benchmark may be built with any of three kinds of regular expression.
 std::string matching_only(const std::string& name) {
@@ -59,21 +64,46 @@ class GbenchProgram : public Subject {
     return names;
   }
 
+  // Short repetitions escape the machine's noise, but also a cost that comes on every thousandth
+  // iteration. So a long run has to agree with them, or its mean is used in their place.
   Reply prepare(const std::string& name) override {
-    auto reply = sample(name, 1);
-    return reply.sample ? Reply{.prepared = Prepared{}} : reply;
+    auto reply = repeat(name, 1, short_repetitions);
+    if (!reply.sample) return reply;
+    if (sets_time()) return {.prepared = Prepared{}};
+    double mean = std::numeric_limits<double>::infinity();
+    for (int run = 0; run < most_long_runs; ++run) {
+      auto whole = repeat(name, 1, long_repetition);
+      if (!whole.sample) return whole;
+      mean = std::min(mean, whole.sample->seconds);
+      auto part = repeat(name, 3, short_repetitions);
+      if (!part.sample) return part;
+      if (mean <= sign_of_a_rare_cost * part.sample->seconds) return {.prepared = Prepared{}};
+    }
+    long_means_[name] = mean;
+    return {.prepared = Prepared{}};
   }
 
   // A sample is its fastest repetition, so both sides need as many. They share the window.
   Reply sample(const std::string& name, std::int64_t steps) override {
+    auto reply = repeat(name, std::min(steps, most_repetitions), short_repetitions);
+    if (reply.sample && long_means_.contains(name)) reply.sample->seconds = long_means_.at(name);
+    return reply;
+  }
+
+ private:
+  [[nodiscard]] bool sets_time() const {
+    return std::ranges::any_of(command_.words,
+                               [](auto& word) { return word.starts_with("--benchmark_min_time"); });
+  }
+
+  Reply repeat(const std::string& name, std::int64_t repetitions, const char* length) {
     const Descriptor memory(memfd_create("results", MFD_CLOEXEC));
     const auto results = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
     auto one = command_;
-    const auto sets_time = [](auto& word) { return word.starts_with("--benchmark_min_time"); };
-    if (std::ranges::none_of(one.words, sets_time)) one.words.emplace_back(short_repetitions);
+    if (!sets_time()) one.words.emplace_back(length);
     one.words.insert(one.words.end(),
                      {"--benchmark_filter=" + matching_only(name),
-                      fmt::format("--benchmark_repetitions={}", std::min(steps, most_repetitions)),
+                      fmt::format("--benchmark_repetitions={}", repetitions),
                       "--benchmark_report_aggregates_only=false", "--benchmark_out_format=json",
                       "--benchmark_out=" + results});
     timed_run(one);
@@ -95,8 +125,8 @@ class GbenchProgram : public Subject {
     return {.sample = std::move(sample)};
   }
 
- private:
   Command command_;
+  std::map<std::string, double> long_means_;
 };
 
 fs::path found_on_path(const std::string& word, const fs::path& folder) {

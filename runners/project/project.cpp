@@ -119,6 +119,8 @@ void read_shared_settings(Keys& keys, ProjectJob& job) {
   keys.read("steps", job.steps, 1'000'000);
   keys.read("same_training", job.same_training);
   keys.read("allow_writes", job.allowed_writes);
+  keys.read("allow_uploads", job.allow_uploads);
+  keys.read("environment", job.environment, "conda env create -p $TRAINBENCH_ENV");
 }
 
 std::vector<std::string> read_axes(const toml::node& axes) {
@@ -152,7 +154,9 @@ void refuse_idle_keys(const toml::node& node, const ProjectJob& job) {
   if (job.script || job.command) {
     only_for("a suite or a worker", {"data"});
   } else {
-    only_for("a script or a command", {"allow_writes"});
+    only_for("a script or a command", {"allow_uploads"});
+    if (!job.build && !job.environment)
+      only_for("a script, a command or a build", {"allow_writes"});
   }
 }
 
@@ -255,7 +259,8 @@ std::optional<Project> project_in(const fs::path& file) {
 }  // namespace
 
 void check_job_name(const std::string& name) {
-  if (name.size() <= 64 && std::regex_match(name, std::regex(R"(\w[\w-]*)"))) return;
+  static const std::regex plain(R"(\w[\w-]*)");
+  if (name.size() <= 64 && std::regex_match(name, plain)) return;
   throw InputError("a job's name takes up to 64 letters, digits, _ and -; got '{:.80}'", name);
 }
 

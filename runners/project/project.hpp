@@ -23,6 +23,7 @@ struct ProjectJob {
   std::optional<std::string> scale;
   std::optional<std::string> step;
   std::optional<std::string> build;
+  std::optional<std::string> environment;
   std::optional<std::string> data;
   std::optional<std::string> device;
   std::optional<std::string> threshold;
@@ -32,6 +33,7 @@ struct ProjectJob {
   int steps = 0;
   int threads = 0;
   bool same_training = false;
+  bool allow_uploads = false;
 };
 
 struct Project {

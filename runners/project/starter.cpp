@@ -72,6 +72,7 @@ std::string job_text(const ProjectJob& job, std::string_view prefix) {
   if (job.step) settings.insert("step", *job.step);
   if (job.timeout) settings.insert("timeout", *job.timeout);
   if (job.steps > 0) settings.insert("steps", job.steps);
+  if (job.allow_uploads) settings.insert("allow_uploads", true);
   toml::array paths;
   for (const auto& path : job.allowed_writes) paths.push_back(path);
   if (!paths.empty()) settings.insert("allow_writes", paths);

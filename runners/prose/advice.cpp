@@ -28,14 +28,10 @@ std::vector<Advice> after_a_regression(const Record& record, const Verdict& verd
     advice.push_back({"Find the commit.", pasteable_command({"bench", "bisect", path})});
   if (!verdict.reproduce.empty())
     advice.push_back({"After a fix, measure again.", verdict.reproduce});
-  if (record.run && !record.run->against_live_code && !is_imported(record)) {
-    advice.push_back({"If the slowdown is intended, accept it.",
-                      pasteable_command({"bench", "baseline", "save", path, "--reason", "WHY"})});
-  } else {
-    advice.push_back(
-        {"If the slowdown is intended, raise the threshold of its job, or give the case one of its "
-         "own in the policy.json among your baselines."});
-  }
+  advice.push_back(acceptance_advice(record, path)
+                       .value_or(Advice{"If the slowdown is intended, give the case a threshold of "
+                                        "its own in the policy.json "
+                                        "among your baselines."}));
   return advice;
 }
 
@@ -47,6 +43,14 @@ const Verdict* worst_regression(const Record& record) {
   };
   const auto worst = std::ranges::max_element(record.verdicts, {}, gravity);
   return worst != record.verdicts.end() && fails_the_run(*worst) ? &*worst : nullptr;
+}
+
+std::optional<Advice> acceptance_advice(const Record& record, const std::string& path) {
+  const auto is_acceptable = [&](const Verdict& one) { return can_be_accepted(one, record); };
+  if (!has_acceptable_reference(record) || std::ranges::none_of(record.verdicts, is_acceptable))
+    return std::nullopt;
+  return Advice{"If this is intended, accept it and commit the file that this writes.",
+                pasteable_command({"bench", "accept", path, "--reason", "WHY"})};
 }
 
 std::vector<Advice> advice_for(const Record& record, const std::string& path) {
@@ -79,7 +83,8 @@ std::vector<Advice> advice_for(const Record& record, const std::string& path) {
   }
   if (record.outcome.value_or(Outcome{}).exit != 0) {
     advice.push_back(
-        {"Mend what is listed above, and run again. Until then a regression could go unseen."});
+        {"Fix the problems above, and run again. Until then a regression could go unseen."});
+    if (const auto accept = acceptance_advice(record, path)) advice.push_back(*accept);
   } else if (tally.undecided > 0) {
     advice.push_back(
         {"Run again with a larger --budget, or on a quieter machine, to settle the undecided "

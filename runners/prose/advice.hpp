@@ -16,4 +16,7 @@ const Verdict* worst_regression(const Record& record);
 // The most useful first. `path` is the record's, as its reader would type it.
 std::vector<Advice> advice_for(const Record& record, const std::string& path);
 
+// Returns nothing if `bench accept` would refuse the record.
+std::optional<Advice> acceptance_advice(const Record& record, const std::string& path);
+
 }  // namespace trainbench

@@ -82,7 +82,7 @@ std::string verdict_text(const Verdict& verdict) {
   if (verdict.ruling == Ruling::unchanged && verdict.resolution) {
     text += fmt::format(" (resolves {})", format_percentage(*verdict.resolution));
   }
-  return verdict.muted.empty() ? text : text + ", muted";
+  return verdict.muted.empty() ? text : text + (verdict.accepted ? ", accepted" : ", muted");
 }
 
 std::string interval_text(const std::optional<double>& low, const std::optional<double>& high) {
@@ -156,7 +156,7 @@ std::string summary_sentence(const Record& record) {
   if (record.tuning) return tuning_headline(*record.tuning);
   const auto tally = tally_of(record);
   const auto exit = static_cast<Exit>(record.outcome.value_or(Outcome{}).exit);
-  if (exit == Exit::passed && tally.judged + tally.muted + tally.undecided == 0) {
+  if (exit == Exit::passed && tally.judged + tally.muted + tally.accepted + tally.undecided == 0) {
     return fmt::format("Not gated: {}, and none was judged{}.",
                        counted(record.cases.size(), "case"), compared_with(record));
   }
@@ -168,9 +168,9 @@ std::string summary_sentence(const Record& record) {
                                : by_assurance.at(static_cast<std::size_t>(assurance_of(tally)));
   const auto open = static_cast<std::size_t>(std::ranges::count_if(record.verdicts, is_left_open));
   return fmt::format(
-      "{}: {} judged, {} regressed, {} muted and {} undecided{}.{}{}", word,
+      "{}: {} judged, {} regressed, {} muted and {} undecided{}.{}{}{}", word,
       counted(tally.judged, "case"), tally.regressed, tally.muted, tally.undecided,
-      compared_with(record),
+      compared_with(record), exit == Exit::passed ? caveats_of(record) : "",
       open == 0 ? "" : fmt::format(" {} could not be compared on time.", counted(open, "case")),
       tally.train_differently == 0
           ? ""

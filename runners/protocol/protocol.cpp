@@ -80,6 +80,7 @@ void fields(auto& field, Greeting& g) {
   field("environment", g.environment, Presence::required);
   field("program", g.program);
   field("files", g.files);
+  field("interpreter", g.interpreter);
   field("gpu_uuid", g.gpu_uuid);
   field("suites", g.suites, Presence::required);
   field("pausable", g.pausable, Presence::optional, true);

@@ -68,6 +68,7 @@ struct Greeting {
   Environment environment;
   std::string program;             // the file that holds the worker's code
   std::vector<std::string> files;  // other code it loaded, beyond mapped libraries
+  std::string interpreter;         // A Python worker names its own.
   std::string gpu_uuid;
   std::vector<SuiteSpec> suites;
   bool pausable = true;    // otherwise it is never stopped, and never live beside another worker

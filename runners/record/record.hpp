@@ -37,6 +37,7 @@ struct Origin {
   std::string kept;     // the worker's name in the cache
   std::string commit;
   bool dirty = false;
+  std::string job;  // It names the project's job, if all of that job was run.
   // Each maps a name to content hashes. versions/fingerprint.hpp fills and compares them.
   Settings files;     // the program, and the code that it had loaded when it greeted
   Settings modules;   // code that it loaded later
@@ -58,6 +59,7 @@ struct Verdict {
   bool open = false;                 // the reference holds this, and it could not be compared
   bool alarming = false;             // inconclusive, and looks far too bad to let through
   std::string muted;                 // why this verdict cannot fail the run, if it cannot
+  bool accepted = false;             // It is muted by `bench accept`, for this change alone.
   std::string note;
   std::vector<std::string> cause;
   std::string location;  // of a regression: the user's line that slowed most, if one stands out
@@ -114,6 +116,8 @@ struct RunPlan {
   std::int64_t shards = 1;
   std::string against;  // the baseline or old code that the user named, if any
   bool against_live_code = false;
+  std::string base_commit;    // This is the merge base that --against named.
+  bool same_code = false;     // That commit is the very code that was measured.
   std::string baseline_date;  // of the oldest baseline in use
   std::string reference;      // hash of the stored results that the cases of all shards are held to
   double threshold = 0;

@@ -17,6 +17,7 @@ void fields(auto& field, Origin& o) {
   field("kept", o.kept);
   field("commit", o.commit);
   field("dirty", o.dirty);
+  field("job", o.job);
   field("files", o.files);
   field("modules", o.modules);
   field("packages", o.packages);
@@ -143,6 +144,7 @@ void fields(Field& field, Verdict& v) {
   field("open", v.open);
   field("alarming", v.alarming);
   field("muted", v.muted);
+  field("accepted", v.accepted);
   field("note", v.note);
   field("cause", v.cause);
   field("location", v.location);
@@ -178,6 +180,8 @@ void fields(auto& field, RunPlan& r) {
   field("shards", r.shards, Presence::always);
   field("against", r.against);
   field("against_live_code", r.against_live_code);
+  field("base_commit", r.base_commit);
+  field("same_code", r.same_code);
   field("baseline_date", r.baseline_date);
   field("threshold", r.threshold);
   field("drift", r.drift);

@@ -9,6 +9,11 @@
 namespace trainbench {
 
 bool fails_the_run(const Verdict& verdict);
+// Whether, unless it is muted, it fails the run or keeps it from being judged.
+bool stops_the_run(const Verdict& verdict);
+// Whether the run was gated on a base commit or on the folder of baselines.
+bool has_acceptable_reference(const Record& record);
+bool can_be_accepted(const Verdict& verdict, const Record& record);
 bool is_judged(const Verdict& verdict);
 
 // Numbers of cases.
@@ -18,12 +23,16 @@ struct Tally {
   std::size_t regressed = 0;
   std::size_t undecided = 0;
   std::size_t muted = 0;
+  std::size_t accepted = 0;
   std::size_t timed = 0;    // whose time is decided
   std::size_t ungated = 0;  // whose time had nothing to compare with
 };
 bool trains_differently(const CaseResult& result);
 
 Tally tally_of(const Record& record);
+
+// Returns a sentence, after a space, for each thing that makes a pass worth less than it sounds.
+std::string caveats_of(const Record& record);
 
 // How much a run with exit status 0 has shown. Only the last may be called a pass.
 enum class Assurance { nothing, undecided, counts, time };

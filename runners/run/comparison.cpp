@@ -44,7 +44,7 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
   if (std::holds_alternative<AgainstNothing>(request.against)) return;
   const auto& options = request.gate;
   gate_.policy = read_policy(options.baselines, utc_now().substr(0, 10));
-  notes_ = gate_.policy.expired;
+  notes_ = gate_.policy.notes;
   for (const auto& suite : plan.suites) {
     gate_.drift[suite.name] =
         options.drift ? *options.drift
@@ -71,8 +71,11 @@ bool Comparison::promises_cases(const Reference& reference) const {
 void Comparison::describe(Record& frame) const {
   auto& run = frame.run.value();
   if (part_.number == 0) run.against = against_;
-  run.against_live_code = live_.has_value();
+  run.against_live_code = live_.has_value() || !base_commit_.empty();
+  run.base_commit = base_commit_;
+  run.same_code = same_code_;
   run.gaps = gaps_;
+  auto lost = part_.number == 0 && part_.selection.shard == 1 ? lost_ : Settings{};
   run.reference = digest(run.reference);
   std::set<std::string> baselined(run.baselined.begin(), run.baselined.end());
   for (const auto& [id, reference] : references_) {
@@ -80,7 +83,8 @@ void Comparison::describe(Record& frame) const {
     if (!plan_.selected.contains(id)) {
       if (part_.selection.shard == 1 && before.status == Status::ok && promises_cases(reference) &&
           is_selected(before, part_.selection)) {
-        frame.verdicts.push_back(judge_vanished(id, gate_));
+        lost[id] = live ? "the worker no longer has it"
+                        : "the worker no longer has it; see `bench baseline rename` and `remove`";
       }
       continue;
     }
@@ -91,10 +95,15 @@ void Comparison::describe(Record& frame) const {
       baselined.insert(suite_of(id));
   }
   run.baselined.assign(baselined.begin(), baselined.end());
+  for (const auto& [id, why] : lost) frame.verdicts.push_back(judge_lost(id, why, gate_));
 }
 
 std::vector<std::string> Comparison::notes() const {
   auto notes = notes_;
+  if (!changed_packages_.empty()) {
+    notes.push_back(fmt::format("The two sides import different packages (old -> new): {}.",
+                                fmt::join(changed_packages_, ", ")));
+  }
   std::ranges::move(replays_.notes(), std::back_inserter(notes));
   return notes;
 }
@@ -121,10 +130,11 @@ std::optional<Inspection> Comparison::doubts_about_old_side(Job& job) {
 }
 
 // Even if today's code has failed: whether the old code runs decides what that failure means.
-std::optional<Inspection> Comparison::doubts_about_live(Job& job) const {
+std::optional<Inspection> Comparison::doubts_about_live(Job& job) {
   if (job.old == nullptr) return std::nullopt;
   if (const auto file = part_.kind.borrowed_from_today(*job.old)) {
     job.fail(Arm::old, {Status::error, "it loads " + *file});
+    fault_of_ours_ = "the old side loads " + *file;
     return std::nullopt;
   }
   return job.old_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
@@ -174,9 +184,28 @@ std::vector<Verdict> Comparison::verdicts(const Job& job) const {
   return judge(job.result, today_.origin.environment, reference_of(job), gate_);
 }
 
-std::vector<Verdict> Comparison::conclude(Job& job) const {
+// The fix for a broken main has to pass. An old side that bench could not give its own files or
+// packages is no broken main, and a pass beside it would prove nothing.
+std::string Comparison::lost_evidence(const Job& job) const {
+  const auto& old = job.result.old;
+  if (job.result.status != Status::ok || !old) return {};
+  if (!has_failed(*old)) return live_ ? part_.kind.doubt_about(*live_) : "";
+  return live_ && fault_of_ours_.empty() ? part_.kind.blame_for(live_->tree, old->message)
+                                         : fault_of_ours_;
+}
+
+std::vector<Verdict> Comparison::conclude(Job& job) {
   add_remarks(job.result, today_.origin.environment, reference_of(job), gate_);
   auto all = verdicts(job);
+  if (auto why = lost_evidence(job); !why.empty()) {
+    std::erase_if(all, [](const Verdict& one) { return one.metric.kind == MetricKind::presence; });
+    all.emplace_back(judge_lost(job.result.id, abbreviate_home(std::move(why)), gate_)).open = true;
+  }
+  update_fingerprint(today_);
+  if (live_) {
+    update_fingerprint(*live_);
+    changed_packages_ = changed_packages(live_->origin, today_.origin);
+  }
   std::optional<double> time_ratio;
   for (auto& verdict : all) {
     if (verdict.metric.kind == MetricKind::time) time_ratio = verdict.ratio;
@@ -189,8 +218,8 @@ std::vector<Verdict> Comparison::conclude(Job& job) const {
       if (const auto line = slowed_line(before, job.result, time_ratio))
         verdict.location = line->location;
     }
-    update_fingerprint(today_);
-    if (const auto packages = changed_packages(reference.origin, today_.origin);
+    if (const auto packages =
+            live_ ? changed_packages_ : changed_packages(reference.origin, today_.origin);
         !packages.empty()) {
       verdict.cause.insert(verdict.cause.begin(),
                            fmt::format("installed packages that it imports have changed: {}",

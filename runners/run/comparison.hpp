@@ -29,7 +29,7 @@ class Comparison : public Referee {
 
   // Each regression comes with its cause and the command that reproduces it. This also
   // sets the case's remarks.
-  [[nodiscard]] std::vector<Verdict> conclude(Job& job) const;
+  [[nodiscard]] std::vector<Verdict> conclude(Job& job);
 
  private:
   void open(const AgainstBaselines& against, const Narrator& narrator);
@@ -38,11 +38,15 @@ class Comparison : public Referee {
   void open(const AgainstRival& against, const Narrator& narrator);
   void open(const AgainstNothing& /*against*/, const Narrator& /*narrator*/) {}
   void pair_with_live(Side old);
+  void pair_with_failure(const OldSideFails& failure);
+  void take_rules_from(const Repository& repository, const std::string& base);
+  void find_lost_baselines();
   void leave_open(const std::string& doubt);
   void inherit_references();
   void note_what_both_sides_share();
   void note_environments();
-  [[nodiscard]] std::optional<Inspection> doubts_about_live(Job& job) const;
+  [[nodiscard]] std::optional<Inspection> doubts_about_live(Job& job);
+  [[nodiscard]] std::string lost_evidence(const Job& job) const;
   [[nodiscard]] Rule time_rule(const Job& job) const;
   [[nodiscard]] bool promises_cases(const Reference& reference) const;
   [[nodiscard]] const Reference* reference_of(const Job& job) const;
@@ -58,6 +62,11 @@ class Comparison : public Referee {
   Replays replays_;
   std::optional<Side> live_;
   std::string against_;
+  std::string base_commit_;
+  bool same_code_ = false;
+  std::string fault_of_ours_;  // It says why the old side's failure is bench's doing, if it is.
+  Settings lost_;              // It says, for each id, what the reference has and this run lacks.
+  std::vector<std::string> changed_packages_;
   std::vector<std::string> notes_;
   std::vector<std::string> gaps_;
 };

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "runners/gate/baselines.hpp"
 #include "runners/gate/compare.hpp"
 #include "runners/kinds/former_command.hpp"
 #include "runners/run/comparison.hpp"
@@ -30,6 +31,7 @@ void Comparison::open(const AgainstBaselines& against, const Narrator& /*narrato
           fmt::format("The baselines folder {} does not exist.", abbreviate_home(folder)));
     }
     references_ = stored_references(folder, today_, part_.selection, plan_);
+    find_lost_baselines();
   }
   inherit_references();
   for (Job& job : jobs_) {
@@ -46,12 +48,70 @@ void Comparison::open(const AgainstRevision& against, const Narrator& narrator) 
   if (!kind.repository())
     throw InputError("--against needs a git repository with a commit, and there is none here");
   const auto commit = merge_base(*kind.repository(), against.revision);
+  take_rules_from(*kind.repository(), commit);
   open(AgainstCommit{commit}, narrator);
-  if (commit != today_.origin.commit || today_.origin.dirty) return;
+  same_code_ = commit == today_.origin.commit && !today_.origin.dirty;
+  if (!same_code_) return;
   leave_open(fmt::format(
       "--against {} is the commit that is checked out, and nothing is changed, so both sides are "
       "the same code; give --against HEAD~1 to judge that commit",
       against.revision));
+}
+
+void Comparison::take_rules_from(const Repository& repository, const std::string& base) {
+  base_commit_ = base;
+  const auto& project = request_.project;
+  lost_ = project.lost;
+  if (!project.changes.empty()) {
+    notes_.push_back(
+        fmt::format("The project file has changed: {}.", fmt::join(project.changes, "; ")));
+  }
+  const auto checkout = check_out(repository, base);
+  const auto folder = resolved(request_.gate.baselines);
+  const bool is_in_git =
+      is_inside(folder, repository.root) &&
+      !git(repository.root, {"check-ignore", "--quiet", folder / "policy.json"}).ok;
+  const auto then =
+      project.base_baselines.value_or(checkout.root / folder.lexically_relative(repository.root));
+  // No change can write a policy that git does not hold. An acceptance there would never be merged,
+  // and so would never end.
+  if (!is_in_git && (!project.base_baselines || !is_inside(resolved(then), checkout.root))) return;
+  if (is_in_git) gate_.acceptances = acceptances_since(then, folder);
+  auto& policy = gate_.policy;
+  try {
+    policy.base_rules = read_policy(then, utc_now().substr(0, 10)).rules;
+  } catch (const InputError&) {
+    policy.base_rules.emplace();  // The change that fixes the file has to be able to pass.
+  }
+  if (policy.base_rules != policy.rules) {
+    notes_.emplace_back(
+        "The policy has changed. Until that is merged, the stricter of the old and the new rule "
+        "counts.");
+  }
+}
+
+// A job that is deleted or narrowed no longer asks for its baselines, and would vanish unseen.
+void Comparison::find_lost_baselines() {
+  const auto& project = request_.project;
+  if (!project.whole_job) return;
+  std::vector<Baseline> baselines;
+  try {
+    baselines = BaselineStore(request_.gate.baselines).list(today_.origin.environment.machine);
+  } catch (const InputError&) {
+    return;  // A damaged baseline stops only the runs that are gated on it.
+  }
+  for (const auto& [path, record] : baselines) {
+    for (const auto& result : record.cases) {
+      const auto& job = record.origins.at(result.origin).job;
+      if (job.empty() || result.status != Status::ok || plan_.selected.contains(result.id))
+        continue;
+      if (job == request_.invocation.job && result.key.scale == part_.selection.scale) {
+        lost_[result.id] = fmt::format("the job {} no longer has it", job);
+      } else if (project.is_orphan && project.is_orphan(job, suite_of(result.id))) {
+        lost_[result.id] = fmt::format("its job, {}, is gone or renamed", job);
+      }
+    }
+  }
 }
 
 void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
@@ -64,6 +124,9 @@ void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
     leave_open(
         fmt::format("Nothing is compared with {}: {}", std::exchange(against_, {}), why.what()));
     return;
+  } catch (const OldSideFails& failure) {
+    pair_with_failure(failure);
+    return;
   }
   note_what_both_sides_share();
 }
@@ -72,12 +135,8 @@ void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
 void Comparison::note_what_both_sides_share() {
   const auto& repository = part_.kind.repository().value();
   const auto& old = live_.value();
-  const auto folder = old.checkout / fs::current_path().lexically_relative(repository.root);
-  if (const auto changes = request_.changes_since ? request_.changes_since(folder) : Words{};
-      !changes.empty())
-    notes_.push_back(fmt::format("The project file has changed: {}.", fmt::join(changes, "; ")));
   const auto named = files_named_by(old.program.command);
-  for (const auto& file : arrivals_among(named, repository, old.checkout) | std::views::keys) {
+  for (const auto& file : arrivals_among(named, repository, old.tree.checkout) | std::views::keys) {
     leave_open(fmt::format(
         "{} is newer than {}, so both sides use today's copy, and what it costs is not gated",
         file.string(), against_));
@@ -106,6 +165,16 @@ void Comparison::pair_with_live(Side old) {
         !incomparability(job.result, reference->result).empty())
       continue;
     job.pair_with(side, reference->result);
+  }
+}
+
+void Comparison::pair_with_failure(const OldSideFails& failure) {
+  fault_of_ours_ = failure.fault_of_ours;
+  for (Job& job : jobs_) {
+    if (job.finished) continue;
+    references_[job.result.id] = {.result = job.result, .origin = today_.origin, .live = true};
+    job.pair_with(today_, job.result);
+    job.fail(Arm::old, {Status::error, failure.what()});
   }
 }
 

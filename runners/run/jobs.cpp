@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runners/formats/outputs.hpp"
 #include "runners/gate/merge.hpp"
 #include "runners/gate/outcome.hpp"
+#include "runners/process/interrupt.hpp"
 #include "runners/run/open.hpp"
 #include "runners/text/shell.hpp"
 
 namespace trainbench {
 namespace {
+
+constexpr const char* not_yet = "has not run";
 
 Words gaps_of(const Settings& lost) {
   Words gaps;
@@ -23,14 +27,17 @@ Record as_one(const NamedRecords& parts, const Settings& lost, const Words& argu
   auto& plan = whole.run.value();
   plan.arguments = arguments;
   std::ranges::transform(plan.arguments, plan.arguments.begin(), abbreviate_home);
-  std::vector<std::string> order;
+  std::map<std::string, std::size_t> order;
   for (const auto& [name, part] : parts) {
-    for (const auto& result : part.cases) plan.jobs[name].push_back(order.emplace_back(result.id));
+    for (const auto& result : part.cases) {
+      plan.jobs[name].push_back(result.id);
+      order.emplace(result.id, order.size());
+    }
   }
-  std::ranges::stable_sort(whole.cases, {}, [&](const CaseResult& result) {
-    return std::ranges::find(order, result.id);
-  });
+  std::ranges::stable_sort(whole.cases, {},
+                           [&](const CaseResult& one) { return order.at(one.id); });
   std::ranges::move(gaps_of(lost), std::back_inserter(plan.gaps));
+  whole.complete = whole.complete && std::ranges::count(std::views::values(lost), not_yet) == 0;
   whole.outcome = conclude(whole);
   return whole;
 }
@@ -51,13 +58,26 @@ SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Narra
   auto path = jobs.front().second.out;
   if (path.empty()) path = new_record_path("run");
   Settings lost;
-  for (auto [name, request] : jobs) {
-    request.out = path;
-    check_record_path(request);
-    lost[name] = "has not run";
+  std::vector<std::filesystem::path> inputs;
+  for (const auto& [name, request] : jobs) {
+    std::ranges::move(inputs_of(request.target), std::back_inserter(inputs));
+    lost[name] = not_yet;
   }
+  auto first = jobs.front().second;
+  first.out = path;
+  check_record_path(first);
+  check_output(path, Output::record, inputs, first.gate.baselines);
   const ScratchFolder scratch;
   NamedRecords parts;
+  // Saving takes longer as the record grows, so it is done more rarely and keeps its share of a
+  // run.
+  constexpr int rest_between_saves = 20;
+  auto next_save = Clock::now();
+  const auto save = [&] {
+    const auto began = Clock::now();
+    if (!parts.empty()) write_record(path, as_one(parts, lost, arguments));
+    next_save = Clock::now() + rest_between_saves * (Clock::now() - began);
+  };
   for (auto [name, request] : jobs) {
     narrator.say(fmt::format("Job {}:", name));
     request.out = scratch.path() / (name + ".json");
@@ -75,9 +95,13 @@ SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Narra
         lost.erase(name);
     } catch (const InputError& error) {
       lost[name] = abbreviate_home(fmt::format("could not be run: {}", error.what()));
+    } catch (const Interrupted&) {
+      save();
+      throw;
     }
-    if (!parts.empty()) write_record(path, as_one(parts, lost, arguments));
+    if (Clock::now() >= next_save) save();
   }
+  save();
   if (parts.empty() && lost.empty()) throw NoCaseMatches("no case of any job matches --filter");
   if (parts.empty()) throw InputError("{}", fmt::join(gaps_of(lost), "\n"));
   return {.record = as_one(parts, lost, arguments), .path = path};

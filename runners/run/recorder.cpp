@@ -118,6 +118,12 @@ void Recorder::restore_launches(const Record& earlier) {
     note({doubt + "."});
     if (run.strict || run.require != Evidence::none) run.gaps.push_back(doubt);
   }
+  // A resumed run is of one job, and does not look for the project's other jobs again.
+  for (const auto& verdict : earlier.verdicts) {
+    if (!verdicts_.contains(verdict.id) &&
+        std::ranges::count(frame_.verdicts, verdict.id, &Verdict::id) == 0)
+      frame_.verdicts.push_back(verdict);
+  }
   std::ranges::sort(run.gaps);
   run.gaps.erase(std::ranges::unique(run.gaps).begin(), run.gaps.end());
   // Launches of a group pair up by their index, so a group keeps them only if all its cases can.

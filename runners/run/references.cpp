@@ -6,6 +6,7 @@
 #include <boost/algorithm/string.hpp>
 
 #include "runners/gate/baselines.hpp"
+#include "runners/text/secrets.hpp"
 #include "runners/text/shell.hpp"
 
 namespace trainbench {
@@ -15,7 +16,7 @@ namespace {
 // A record's command is never given to a shell, not even to be split.
 Words words_of(const Origin& origin) {
   Words words;
-  boost::split(words, boost::erase_all_copy(origin.command, "'"), boost::is_any_of(" "));
+  boost::split(words, boost::erase_all_copy(redacted(origin.command), "'"), boost::is_any_of(" "));
   return words;
 }
 

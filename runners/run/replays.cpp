@@ -80,7 +80,7 @@ bool Replays::is_sound(Code& code, Source source) {
   const auto& side = *attempt.side;
   if (std::exchange(attempt.files_audited, side.loaded.size() + 1) == side.loaded.size() + 1)
     return true;
-  const auto changed = changes_since(*code.origin, footprint_of(side), side.checkout);
+  const auto changed = changes_since(*code.origin, footprint_of(side), side.tree.checkout);
   if (const auto file = kind_.borrowed_from_today(side)) {
     attempt.refusal = "its commit loads " + *file;
   } else if (!changed.empty() && source == commit) {

@@ -9,6 +9,7 @@
 
 #include "runners/gate/rule.hpp"
 #include "runners/kinds/kind.hpp"
+#include "runners/run/project_context.hpp"
 #include "runners/schedule/experiment.hpp"
 
 namespace trainbench {
@@ -68,8 +69,7 @@ struct RunRequest {
   std::filesystem::path out;     // empty for `resume`, or else a new file in results/
   std::filesystem::path resume;  // the record of an interrupted run
   Invocation invocation;
-  // For a project's job: how its settings differ from those in this folder of an old checkout.
-  std::function<Words(const std::filesystem::path& folder)> changes_since;
+  ProjectContext project;
 };
 
 }  // namespace trainbench

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "runners/formats/outputs.hpp"
+#include "runners/kinds/uploads.hpp"
 #include "runners/process/interrupt.hpp"
 #include "runners/prose/describe.hpp"
 #include "runners/run/comparison.hpp"
@@ -115,6 +116,8 @@ SavedRun run(RunRequest request, const Narrator& narrator) {
   if (!request.out.empty()) check_record_path(request);
 
   auto parts = open_parts(request.target, request.selection, narrator);
+  for (auto& part : parts)
+    part.today.origin.job = request.project.whole_job ? request.invocation.job : "";
   auto plan = plan_for(parts);
   const auto& today = parts.front().today;
   if (request.out.empty())
@@ -162,6 +165,7 @@ SavedRun run(RunRequest request, const Narrator& narrator) {
   }
   take_notes();
   recorder.note(comparisons.at(&today).idle_rules());
+  if (const auto uploads = take_upload_note(); !uploads.empty()) recorder.note({uploads});
   return {.record = recorder.save(), .path = request.out};
 }
 

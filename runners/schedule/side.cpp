@@ -5,6 +5,7 @@
 #include "runners/machine/host.hpp"
 #include "runners/schedule/effort.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
 #include "runners/text/shell.hpp"
 
 namespace trainbench {
@@ -90,7 +91,7 @@ Side survey(const Program& program) {
   side.program.setup.threads = environment.threads;
   side.origin.date = utc_now();
   side.origin.environment = environment;
-  side.origin.command = abbreviate_home(title);
+  side.origin.command = redacted(abbreviate_home(title));
   return side;
 }
 

@@ -7,6 +7,7 @@
 #include "runners/machine/gpu.hpp"
 #include "runners/record/record.hpp"
 #include "runners/schedule/spare.hpp"
+#include "runners/versions/old_tree.hpp"
 
 namespace trainbench {
 
@@ -22,7 +23,7 @@ struct Side {
   std::size_t fingerprinted = 0;  // how many of those `origin` covers
   Settings sources;               // their hashes by path, as first seen
   std::map<std::filesystem::path, std::filesystem::file_time_type> written;
-  std::filesystem::path checkout;     // of an old commit, if that is where it runs
+  OldTree tree;
   std::shared_ptr<Descriptor> lease;  // keeps its files in the cache while it is in use
   Seconds start_time{};               // that the survey took
   unsigned other_gpu_processes = 0;   // before any worker was live

@@ -8,6 +8,8 @@
 #include "runners/protocol/out_of_memory.hpp"
 #include "runners/schedule/team_reply.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
+#include "runners/versions/ignored_lines.hpp"
 
 namespace trainbench {
 namespace {
@@ -136,7 +138,7 @@ Reply Worker::hear(Op op, Seconds limit) {
       return decode_reply(line, op);
     } catch (const InputError& error) {
       give_up({Status::error, fmt::format("the worker broke the protocol: {}. It sent: {:.120}",
-                                          error.what(), line)});
+                                          error.what(), redacted(line))});
     }
   };
   const Seconds left = deadline_ - Clock::now();
@@ -186,7 +188,13 @@ Reply Worker::await(const Request& request, Seconds limit) {
   std::erase_if(mapped_, belongs_to_protection);
   if (!members.empty()) loaded_->insert(mapped_.begin(), mapped_.end());
   idle_ = true;
-  if (reply.status != Status::ok) throw Fault{reply.status, reply.message};
+  if (reply.status != Status::ok)
+    throw Fault{reply.status, IgnoredLines(*loaded_).removed_from(reply.message)};
+  if (reply.profile && !reply.profile->sources.empty()) {
+    const IgnoredLines ignored(*loaded_);
+    std::erase_if(reply.profile->sources,
+                  [&](const auto& source) { return ignored.are_quoted_by(source.second); });
+  }
   return reply;
 }
 
@@ -233,7 +241,7 @@ void Worker::give_up_on(Process::Silence silence, Op op, Seconds limit) {
 void Worker::give_up(Fault fault) {
   process_.end(0s);
   if (const auto output = process_.last_output(); !output.empty())
-    fault.message += "\nIts last output:\n" + output;
+    fault.message += "\nIts last output:\n" + IgnoredLines(*loaded_).removed_from(output);
   throw fault;
 }
 

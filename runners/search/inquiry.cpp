@@ -151,9 +151,9 @@ double Inquiry::threshold_for(const CaseResult& result, const Metric& metric) co
   const bool stall =
       metric.kind == MetricKind::count && count_of(metric).role == Count::Role::stall;
   const auto counter = std::ranges::find(result.counters, metric.name, &Counter::name);
-  const auto own = counter == result.counters.end() ? std::nullopt : counter->threshold;
-  const double usual = own.value_or(stall ? 0 : request_.gate.threshold);
-  return std::max(1e-6, std::log1p(policy.threshold(result.id, metric.name).value_or(usual)));
+  double usual = stall ? 0 : request_.gate.threshold;
+  if (counter != result.counters.end()) usual = counter->threshold.value_or(usual);
+  return std::max(1e-6, std::log1p(policy.threshold(result.id, metric.name, usual)));
 }
 
 Inquiry::Steps Inquiry::follow_count(const CaseResult& result, const Verdict& verdict) {

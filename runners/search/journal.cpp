@@ -48,7 +48,7 @@ void Journal::note_failure(const std::string& key, const std::string& reason) {
 }
 
 void Journal::save() const {
-  write_atomically(folder_ / "answers.json", one_line(as_json(entries_)));
+  write_atomically(folder_ / "answers.json", indented(as_json(entries_)));
 }
 
 void Journal::discard() const {

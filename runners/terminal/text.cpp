@@ -9,6 +9,8 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/color.h>
 
+#include "runners/text/secrets.hpp"
+
 namespace trainbench {
 namespace {
 
@@ -31,7 +33,7 @@ std::size_t code_points(std::string_view text) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  std::string safe(text);
+  auto safe = redacted(text);
   std::ranges::replace_if(
       safe, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, ' ');
   return safe;
@@ -42,7 +44,7 @@ void print_line(std::string_view text, Tone tone) {
 }
 
 void print_paragraph(std::string_view text, int indent, Tone tone) {
-  std::istringstream lines{std::string(text)};
+  std::istringstream lines{redacted(text)};  // Wrapping could part a secret from its name.
   std::string margin(indent, ' ');
   for (std::string line; std::getline(lines, line);) {
     do {

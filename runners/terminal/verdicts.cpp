@@ -36,7 +36,8 @@ void print_verdict_details(const Record& record) {
     }
     if (!loud && verdict.ruling == Ruling::unchanged && verdict.note.empty()) continue;
     print_line(fmt::format("{}: {}", verdict.id, verdict_text(verdict)), tone_of(verdict));
-    if (!verdict.muted.empty()) print_paragraph("muted: " + verdict.muted, 4);
+    if (!verdict.muted.empty())
+      print_paragraph((verdict.accepted ? "accepted: " : "muted: ") + verdict.muted, 4);
     if (!verdict.note.empty()) print_paragraph(verdict.note, 4);
     // A case that regressed in several metrics often did so for one cause.
     for (const auto& line : verdict.cause) {

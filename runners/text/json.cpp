@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "runners/text/secrets.hpp"
+
 namespace trainbench {
 namespace {
 
@@ -44,6 +46,24 @@ bool holds_objects(const JsonOut& json) {
   return std::any_of(json.begin(), json.end(), [](const JsonOut& item) {
     return item.is_object() || (item.is_array() && holds_objects(item));
   });
+}
+
+void redact(JsonOut& json) {
+  // These hold hashes and names of ours, which a password may equal and must not damage.
+  static const std::set<std::string_view> ours{
+      "commit",   "reference_commit", "base_commit", "kept",  "seal",
+      "date",     "status",           "verdict",     "kind",  "metric",
+      "evidence", "require",          "omitted",     "phase", "better"};
+  if (json.is_string()) json = redacted(json.get_ref<const std::string&>());
+  if (json.is_array()) std::for_each(json.begin(), json.end(), redact);
+  if (!json.is_object()) return;
+  auto safe = JsonOut::object();
+  auto& entries = safe.get_ref<JsonOut::object_t&>();
+  for (auto& [key, value] : json.get_ref<JsonOut::object_t&>()) {
+    if (value.is_object() || !ours.contains(key)) redact(value);
+    entries.emplace_back(redacted(key), std::move(value));
+  }
+  json = std::move(safe);
 }
 
 void indent(const JsonOut& json, int depth, std::string& out) {
@@ -93,7 +113,8 @@ std::string one_line(const JsonOut& json) {
   return json.dump(-1, ' ', false, JsonOut::error_handler_t::replace);
 }
 
-std::string indented(const JsonOut& json) {
+std::string indented(JsonOut json) {
+  redact(json);
   std::string out;
   indent(json, 0, out);
   return out + '\n';

@@ -36,8 +36,9 @@ enum class Presence {
 // and may not repeat a key.
 JsonIn parse_json(std::string_view text, bool typed_by_hand = false);
 std::string one_line(const JsonOut& json);
-// Indents the outer levels and keeps small values on one line, so that files diff well.
-std::string indented(const JsonOut& json);
+// Indents the outer levels and keeps small values on one line, so that files diff well. All JSON
+// that is stored or printed comes from here, with its secrets redacted.
+std::string indented(JsonOut json);
 
 namespace json_detail {
 

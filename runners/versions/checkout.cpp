@@ -12,7 +12,7 @@ namespace trainbench {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::size_t max_checkouts = 4;
+constexpr std::size_t max_checkouts = 6;
 
 // A new repository that reads the objects and the remotes of another.
 class Borrower {
@@ -128,17 +128,19 @@ std::string merge_base(const Repository& repository, const std::string& revision
   return base;
 }
 
-Checkout check_out(const Repository& repository, const std::string& commit) {
+Checkout check_out(const Repository& repository, const std::string& commit,
+                   const std::string& variant) {
   // The text may come from a record, and becomes a path.
   if (commit.empty() || commit.find_first_not_of("0123456789abcdef") != std::string::npos) {
     not_found(repository.root, fmt::format("commit {}", commit));
   }
-  const auto shelf = fs::absolute(cache_folder() / "checkouts");
+  const auto shelf = resolved(cache_folder() / "checkouts");
   const auto lock = lock_folder(shelf);
   // A checkout holds links to its project's data, and lacks the submodules that the project lacks.
   const auto entry =
-      shelf / fmt::format("{}-{:.8}", commit,
-                          digest(repository.root.string() + absent_submodules(repository.root)));
+      shelf /
+      fmt::format("{}-{:.8}", commit,
+                  digest(repository.root.string() + absent_submodules(repository.root) + variant));
   Checkout checkout{.root = entry / "tree",
                     .lease = std::make_shared<Descriptor>(lock_folder(entry, Sharing::shared))};
   if (!fs::exists(entry / "complete")) {

@@ -19,7 +19,9 @@ struct Checkout {
   std::shared_ptr<Descriptor> lease;
 };
 
-// With its submodules. `commit` is a hash. Throws InputError.
-Checkout check_out(const Repository& repository, const std::string& commit);
+// It comes with its submodules. `commit` is a hash. Each `variant` has a checkout of its own, which
+// its users may change in the way that the text stands for. Throws InputError.
+Checkout check_out(const Repository& repository, const std::string& commit,
+                   const std::string& variant = {});
 
 }  // namespace trainbench

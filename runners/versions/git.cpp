@@ -43,6 +43,13 @@ std::optional<Repository> repository_at(const fs::path& folder) {
                     .dirty = !changes.ok || !changes.lines.empty()};
 }
 
+const std::optional<Repository>& current_repository() {
+  static std::map<fs::path, std::optional<Repository>> known;
+  const auto [entry, added] = known.try_emplace(fs::current_path());
+  if (added) entry->second = repository_at(entry->first);
+  return entry->second;
+}
+
 std::string resolve(const fs::path& root, const std::string& revision) {
   return first_line(
       git(root, {"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"}));

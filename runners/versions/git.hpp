@@ -26,6 +26,9 @@ struct Repository {
 
 std::optional<Repository> repository_at(const std::filesystem::path& folder);
 
+// This is the repository of the current folder, as it was when a command first asked.
+const std::optional<Repository>& current_repository();
+
 // The full hash, or nothing.
 std::string resolve(const std::filesystem::path& root, const std::string& revision);
 bool is_shallow(const std::filesystem::path& root);

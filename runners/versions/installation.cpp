@@ -27,16 +27,13 @@ std::string report_python() {
   return fs::exists(TRAINBENCH_PYTHON) ? TRAINBENCH_PYTHON : "python3";
 }
 
-std::string python_path_with(const fs::path& folder) {
-  const char* rest = std::getenv("PYTHONPATH");
-  return rest == nullptr || *rest == '\0' ? folder.string() : folder.string() + ":" + rest;
-}
-
 fs::path python_api_folder() { return sources_folder() / "runners" / "python"; }
 
 void offer_python_api() {
-  if (variable("PYTHONPATH").starts_with(python_api_folder().native())) return;
-  setenv("PYTHONPATH", python_path_with(python_api_folder()).c_str(), 1);
+  const auto rest = variable("PYTHONPATH");
+  if (rest.starts_with(python_api_folder().native())) return;
+  setenv("PYTHONPATH", (python_api_folder().string() + (rest.empty() ? "" : ":" + rest)).c_str(),
+         1);
 }
 
 }  // namespace trainbench

@@ -16,9 +16,6 @@ std::filesystem::path sources_folder();
 // The interpreter that has matplotlib and Jinja2.
 std::string report_python();
 
-// `folder`, and then whatever PYTHONPATH holds.
-std::string python_path_with(const std::filesystem::path& folder);
-
 std::filesystem::path python_api_folder();
 
 // Lets every worker `import trainbench`, with nothing installed into its interpreter.

@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "runners/files/files.hpp"
-#include "runners/versions/git.hpp"
 #include "runners/versions/packages.hpp"
 
 namespace trainbench {
@@ -48,29 +47,12 @@ const std::set<fs::path>& installed_from(const fs::path& root, const fs::path& s
   return files->second;
 }
 
-std::optional<fs::path> changed_compiled_source(const fs::path& root, const fs::path& checkout) {
-  std::vector<std::string> words{"-c", "core.quotePath=false", "ls-files", "--recurse-submodules"};
-  for (const auto* ending :
-       {"c", "cc", "cpp", "cxx", "cu", "hip", "h", "hh", "hpp", "cuh", "pyx", "pxd", "rs", "f90"})
-    words.push_back(std::string("*.") + ending);
-  for (const auto& path : git(root, words).lines) {
-    if (text_if_there(root / path) != text_if_there(checkout / path)) return path;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
-std::optional<fs::path> changed_source_of(const fs::path& library, const fs::path& root,
-                                          const fs::path& checkout) {
+bool is_installed_extension_of(const fs::path& root, const fs::path& library) {
   const auto site = site_of(library);
-  if (!site || library.filename().native().find(".so") == std::string::npos ||
-      !installed_from(root, *site).contains(library))
-    return std::nullopt;
-  static std::map<fs::path, std::optional<fs::path>> known;
-  const auto [changed, added] = known.try_emplace(checkout);
-  if (added) changed->second = changed_compiled_source(root, checkout);
-  return changed->second;
+  return site && library.filename().native().find(".so") != std::string::npos &&
+         installed_from(root, *site).contains(library);
 }
 
 }  // namespace trainbench

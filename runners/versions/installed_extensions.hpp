@@ -4,14 +4,10 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 namespace trainbench {
 
-// If this library was installed from the project at `root`: a source file of a compiled language,
-// as a path from the root, that the old checkout has another version of than today's.
-std::optional<std::filesystem::path> changed_source_of(const std::filesystem::path& library,
-                                                       const std::filesystem::path& root,
-                                                       const std::filesystem::path& checkout);
+bool is_installed_extension_of(const std::filesystem::path& root,
+                               const std::filesystem::path& library);
 
 }  // namespace trainbench

@@ -10,6 +10,8 @@
 
 #include "runners/files/digest.hpp"
 #include "runners/text/error.hpp"
+#include "runners/text/secrets.hpp"
+#include "runners/text/shell.hpp"
 
 namespace trainbench {
 namespace fs = std::filesystem;
@@ -70,7 +72,11 @@ std::optional<KeptWorker> keep_worker(const Command& command, const fs::path& pr
     std::error_code no_such_file;
     return fs::equivalent(folder / word, program, no_such_file);
   });
-  if (named == words.end()) return std::nullopt;
+  const auto holds_a_secret = [&](const std::string& word) {
+    return word != *named && !secrets_in(word).empty();
+  };
+  // CI services upload caches, so a command that holds a secret replays only from its commit.
+  if (named == words.end() || std::ranges::any_of(words, holds_a_secret)) return std::nullopt;
 
   const auto code = read_file(program);
   *named = digest(code);

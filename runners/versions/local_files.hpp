@@ -1,4 +1,4 @@
-// What an old checkout needs and git does not hold: data, local configuration and environments.
+// What an old checkout needs and git does not hold: data, local settings and environments.
 // Each is a link to today's, so both sides read the same.
 #pragma once
 
@@ -7,27 +7,43 @@
 #include <vector>
 
 #include "runners/files/files.hpp"
+#include "runners/versions/changed_files.hpp"
 
 namespace trainbench {
+
+// Which of today's files an old checkout is to get. Every path is relative to the root.
+struct SharingPlan {
+  std::vector<std::filesystem::path> ignored;
+  // These ignored programs may be built from a source that has changed, so they are kept back.
+  std::set<std::filesystem::path> programs;
+  // Each of these mixes much ignored data with tracked files that have not changed. Opening a file
+  // through a link of its own is slower, which would favour today's side, so the folder is linked.
+  std::set<std::filesystem::path> data_folders;
+};
+
+// With a build, the checkout makes its own programs and may write into any of its folders.
+SharingPlan plan_sharing(const std::filesystem::path& root, const ChangedFiles& files,
+                         bool has_a_build);
 
 class LocalFiles {
  public:
   // Locks the checkout for as long as it lives.
-  LocalFiles(std::filesystem::path root, std::filesystem::path checkout);
+  LocalFiles(std::filesystem::path root, std::filesystem::path checkout, SharingPlan plan);
 
-  // A build would otherwise write through the links, into today's files.
+  // A build has to make its own files, and not find today's in their place.
   void unlink_all();
-  // Whatever git ignores, except for compiled code, and whatever lies beside the project.
+  // Links whatever git ignores, except for compiled code, and whatever lies beside the project.
   void link_ignored();
-  // The first part of this path, which is relative to the root, that the checkout lacks.
+  // Links the first part of this path, which is relative to the root, that the checkout lacks.
   void link(const std::filesystem::path& path);
 
-  // The links that stand where today's checkout has a plain folder of data.
+  // These links stand where today's checkout has a plain folder of data.
   [[nodiscard]] std::vector<std::filesystem::path> folders() const;
+  // Today's side has these, no commit does, and the old side was not given them.
+  [[nodiscard]] std::vector<std::filesystem::path> withheld() const;
 
  private:
   void add_link(const std::filesystem::path& path);
-  void link_ignored_in(const std::filesystem::path& repository);
   void link_neighbours();
   [[nodiscard]] std::filesystem::path list_file() const {
     return checkout_.parent_path() / ".links";
@@ -35,9 +51,13 @@ class LocalFiles {
 
   std::filesystem::path root_;
   std::filesystem::path checkout_;
+  SharingPlan plan_;
   Descriptor lock_;
   std::set<std::filesystem::path> links_;
 };
+
+// Returns paths from the root, with a wholly ignored folder in place of its files.
+std::vector<std::filesystem::path> ignored_paths(const std::filesystem::path& root);
 
 // A Python file that git ignores, such as local settings. No commit has a version of its own.
 bool is_local_module(const std::filesystem::path& file, const std::filesystem::path& root);

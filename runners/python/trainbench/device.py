@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import sys
 from time import perf_counter
 from typing import Any
 
@@ -99,6 +100,7 @@ def greeting(device: torch.device, worker: str, suites: list[Message]) -> Messag
         "protocol": 1,
         "environment": environment,
         "program": sources.main_program(),
+        "interpreter": sys.executable,
         "files": sources.loaded_files(),
         "gpu_uuid": uuid,
         "traces": device.type != "cpu",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import sys
 from typing import Callable, Protocol
 
 from trainbench import sources
@@ -53,6 +54,7 @@ class Framework:
             "protocol": 1,
             "environment": {**environment, "python": platform.python_version()},
             "program": sources.main_program(),
+            "interpreter": sys.executable,
             "files": sources.loaded_files(),
             "suites": suites,
         }

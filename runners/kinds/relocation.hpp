@@ -6,18 +6,13 @@
 
 namespace trainbench {
 
-// Throws InputError, with the end of the build's output, if it fails.
-Finished build_in(const std::filesystem::path& checkout, const std::string& commit,
-                  const Command& build);
-
 struct Relocation {
   std::filesystem::path root;  // of today's checkout
   std::filesystem::path checkout;
 
   [[nodiscard]] std::string moved(const std::string& given) const;
-  // It runs in the folder that stands where the current one does, after the shell line `build`.
-  [[nodiscard]] Command moved(Command command, const std::string& build,
-                              const std::string& commit) const;
+  // It runs in the folder that stands where the current one does.
+  [[nodiscard]] Command moved(Command command) const;
 };
 
 // A path that git does not hold is an environment or data, and both sides use the same one. It is

@@ -1,0 +1,29 @@
+// Reads the project file of the commit that --against names, whose rules also judge the change.
+#pragma once
+
+#include "runners/project/project.hpp"
+#include "runners/run/project_context.hpp"
+#include "runners/versions/checkout.hpp"
+
+namespace trainbench {
+
+// Returns nothing for a broken file, because the commit that fixes it has to be able to pass.
+std::optional<Project> old_project_at(const std::filesystem::path& folder);
+
+class BaseRules {
+ public:
+  // The current folder must be the project's. With no revision, there are no rules to add.
+  BaseRules(const Project& head, const std::optional<std::string>& revision);
+
+  [[nodiscard]] ProjectJob stricter_than(const ProjectJob& job) const;
+  // One job of a run of the whole project also `answers_for_all`: for the jobs that are gone.
+  [[nodiscard]] ProjectContext context_of(const ProjectJob& job, bool answers_for_all) const;
+
+ private:
+  const Project& head_;
+  Checkout checkout_;
+  std::optional<Project> base_;
+  std::vector<std::string> changes_;
+};
+
+}  // namespace trainbench

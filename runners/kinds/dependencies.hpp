@@ -1,0 +1,34 @@
+// Gives an old commit the packages that it asks for, in the cache.
+//
+// Both sides start from the user's environment. Only the requirements that differ are resolved,
+// and only what that environment does not satisfy is installed, into a folder that comes first on
+// the old side's PYTHONPATH. A job may instead name a command that makes a whole environment.
+#pragma once
+
+#include "runners/disk/protection.hpp"
+#include "runners/process/process.hpp"
+#include "runners/versions/changed_files.hpp"
+
+namespace trainbench {
+
+struct DependencySources {
+  std::filesystem::path root;
+  std::filesystem::path checkout;
+  const ChangedFiles& files;
+  std::string python;       // Today's side runs on this interpreter, if that is known.
+  std::string environment;  // This shell line makes an environment in $TRAINBENCH_ENV.
+  std::function<std::optional<Protection>()> protection;  // The line runs under it.
+};
+
+struct Dependencies {
+  std::filesystem::path packages;  // At most one of these two is set.
+  std::filesystem::path environment;
+  std::shared_ptr<Descriptor> lease;
+  std::string doubt;  // It says why the two sides may not each have their own.
+
+  void give_to(Command& command) const;
+};
+
+Dependencies old_dependencies(const Command& today, const DependencySources& sources);
+
+}  // namespace trainbench

@@ -1,0 +1,22 @@
+// The files from which an old commit runs.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runners/files/files.hpp"
+#include "runners/versions/changed_files.hpp"
+
+namespace trainbench {
+
+struct OldTree {
+  std::filesystem::path root;      // This is today's checkout.
+  std::filesystem::path checkout;  // It is empty for a side that is no old commit.
+  ChangedFiles files;
+  std::vector<std::filesystem::path> withheld;  // Today's side has these, and no commit does.
+  bool has_own_packages = false;
+  std::string doubt;  // It says why the two sides may not each have their own dependencies.
+  std::vector<std::shared_ptr<Descriptor>> leases;  // They keep its folders in the cache.
+};
+
+}  // namespace trainbench
