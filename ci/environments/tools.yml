@@ -9,6 +9,9 @@ dependencies:
   - scipy=1
   - transformers=5
   - accelerate=1
+  - aiohttp=3
+  - boto3=1
+  - uv=0
   - lightning=2
   - jax=0
   - jaxlib=0=cpu*

@@ -19,7 +19,7 @@ namespace {
 void enclose(Command& command, std::optional<Protection> protection, const OldCode& old = {}) {
   if (!protection) return;
   protection->grafts = old.grafts;
-  protection->start = command.folder;
+  protection->start = resolved("." / command.folder);
   protection->start_twin = fs::current_path();
   protection->substitutes = old.substitutes;
   command.enclosure = [chosen = std::move(*protection)] { return chosen.enclosure(); };
