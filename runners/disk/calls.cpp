@@ -37,9 +37,18 @@ void pass_on(Tracee& tracee, const Naming& naming, const Place& place) {
 // No cache's program makes a device or a pipe, so those have no type here.
 mode_t type_made_by(long call) {
   if (call == SYS_mkdir || call == SYS_mkdirat) return S_IFDIR;
-  if (call == SYS_symlink || call == SYS_symlinkat) return S_IFLNK;
-  return call == SYS_link || call == SYS_linkat ? S_IFREG : 0;
+  return call == SYS_symlink || call == SYS_symlinkat ? S_IFLNK : 0;
 }
+
+std::string start_of(const Tracee& tracee, const Naming& naming, const std::string& path) {
+  if (path.empty()) fail_with(ENOENT);
+  if (path.starts_with('/')) return "/";
+  auto start = tracee.path_of(naming.folder < 0 ? AT_FDCWD : tracee.integer(naming.folder));
+  if (!start.starts_with('/')) fail_with(ENOTDIR);
+  return start;
+}
+
+bool is_dots(const std::string& name) { return name == "." || name == ".."; }
 
 template <typename T>
 std::string_view bytes_of(const T& value) {
@@ -142,14 +151,24 @@ void Calls::handle(Tracee& tracee) {
 
 Place Calls::find(const Tracee& tracee, const Naming& naming) const {
   const auto path = tracee.text_at(tracee.argument(naming.path));
-  if (path.empty()) fail_with(ENOENT);
-  const auto start =
-      path.starts_with('/')
-          ? "/"
-          : tracee.path_of(naming.folder < 0 ? AT_FDCWD : tracee.integer(naming.folder));
-  if (!start.starts_with('/')) fail_with(ENOTDIR);
+  const auto start = start_of(tracee, naming, path);
   const bool follows = naming.follows && (flags_of(tracee, naming) & AT_SYMLINK_NOFOLLOW) == 0;
   return view_.find(tracee.thread(), start, path, follows || path.ends_with('/'));
+}
+
+Calls::Entry Calls::find_entry(const Tracee& tracee, const Naming& naming) const {
+  const auto path = tracee.text_at(tracee.argument(naming.path));
+  const auto bare = path.substr(0, path.find_last_not_of('/') + 1);
+  return {
+      view_.find(tracee.thread(), start_of(tracee, naming, path), bare.empty() ? "/" : bare, false),
+      bare.substr(bare.rfind('/') + 1), path.ends_with('/')};
+}
+
+Calls::Entry Calls::find_vacancy(const Tracee& tracee, const Naming& naming, mode_t type) const {
+  auto entry = find_entry(tracee, naming);
+  if (entry.exists()) fail_with(EEXIST);
+  if (entry.ends_in_slash && !S_ISDIR(type)) fail_with(ENOENT);
+  return entry;
 }
 
 void Calls::look(Tracee& tracee, const Call& call) {
@@ -210,6 +229,8 @@ void Calls::open(Tracee& tracee, const Call& call) {
       call.number == SYS_creat ? O_CREAT | O_WRONLY | O_TRUNC : flags_of(tracee, call.first);
   if ((flags & O_PATH) != 0) flags &= O_NOFOLLOW;
   const bool only_new = (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0;
+  if ((flags & O_CREAT) != 0 && tracee.text_at(tracee.argument(call.first.path)).ends_with('/'))
+    fail_with(is_dots(find_entry(tracee, call.first).name) && only_new ? EEXIST : EISDIR);
   auto place = find(tracee, {.folder = call.first.folder,
                              .path = call.first.path,
                              .follows = (flags & O_NOFOLLOW) == 0 && !only_new});
@@ -241,6 +262,7 @@ void Calls::alter(Tracee& tracee, const Call& call) {
   }
   auto place = find(tracee, call.first);
   if (!place.exists()) fail_with(ENOENT);
+  if (call.number == SYS_truncate && place.is_folder()) fail_with(EISDIR);
   if (S_ISREG(place.status.st_mode))
     view_.make_own(place, call.number != SYS_truncate || tracee.argument(1) != 0);
   if (view_.is_writable(place.real)) {
@@ -251,9 +273,9 @@ void Calls::alter(Tracee& tracee, const Call& call) {
 }
 
 void Calls::make(Tracee& tracee, const Call& call) {
-  auto place = find(tracee, call.first);
-  if (place.exists()) fail_with(EEXIST);
-  view_.make_room(place, type_made_by(call.number));
+  const auto type = type_made_by(call.number);
+  auto place = find_vacancy(tracee, call.first, type);
+  view_.make_room(place, type);
   pass_on(tracee, call.first, place);
 }
 
@@ -265,18 +287,23 @@ void Calls::link(Tracee& tracee, const Call& call) {
                   ? Place{.real = tracee.path_of(tracee.integer(0)), .status = {.st_mode = S_IFIFO}}
                   : find(tracee, naming);
   if (!from.exists()) fail_with(ENOENT);
-  if (S_ISREG(from.status.st_mode)) view_.make_own(from, true);
-  if (!view_.is_writable(from.real)) fail_with(EPERM);
+  auto to = find_vacancy(tracee, call.second, S_IFREG);
+  const bool is_link = S_ISLNK(from.status.st_mode);
+  if (is_link || S_ISREG(from.status.st_mode)) view_.make_own(from, true);
+  if (from.is_folder() || !view_.is_writable(from.real)) fail_with(EPERM);
+  view_.make_room(to, is_link ? S_IFLNK : S_IFREG);
   pass_on(tracee, naming, from);
-  make(tracee, {.number = call.number, .first = call.second});
+  pass_on(tracee, call.second, to);
 }
 
 void Calls::remove(Tracee& tracee, const Call& call) {
   const bool folder = call.number == SYS_rmdir ||
                       (call.number == SYS_unlinkat && (tracee.integer(2) & AT_REMOVEDIR) != 0);
-  const auto place = find(tracee, call.first);
+  const auto place = find_entry(tracee, call.first);
   if (!place.exists()) fail_with(ENOENT);
   if (place.is_folder() != folder) fail_with(folder ? ENOTDIR : EISDIR);
+  if (is_dots(place.name)) fail_with(place.name == "." ? EINVAL : ENOTEMPTY);
+  if (place.ends_in_slash && !folder) fail_with(ENOTDIR);
   view_.remove(place);
   tracee.answer(0);
 }
@@ -284,10 +311,12 @@ void Calls::remove(Tracee& tracee, const Call& call) {
 void Calls::rename(Tracee& tracee, const Call& call) {
   const int flags = call.number == SYS_renameat2 ? tracee.integer(4) : 0;
   if ((flags & ~RENAME_NOREPLACE) != 0) fail_with(EINVAL);  // as on a disk that cannot exchange
-  const auto from = find(tracee, call.first);
-  const auto to = find(tracee, call.second);
+  const auto from = find_entry(tracee, call.first);
+  const auto to = find_entry(tracee, call.second);
+  if (is_dots(from.name) || is_dots(to.name)) fail_with(EBUSY);
   if (!from.exists()) fail_with(ENOENT);
   if (to.exists() && flags != 0) fail_with(EEXIST);
+  if (!from.is_folder() && (from.ends_in_slash || to.ends_in_slash)) fail_with(ENOTDIR);
   view_.rename(from, to);
   tracee.answer(0);
 }

@@ -32,7 +32,15 @@ class Calls {
   void handle(Tracee& tracee);
 
  private:
+  // The last name of a path, which a call makes, removes or renames. No link there is followed.
+  struct Entry : Place {
+    std::string name;  // This may be "." or "..", unlike the end of `seen`.
+    bool ends_in_slash = false;
+  };
+
   [[nodiscard]] Place find(const Tracee& tracee, const Naming& naming) const;
+  [[nodiscard]] Entry find_entry(const Tracee& tracee, const Naming& naming) const;
+  [[nodiscard]] Entry find_vacancy(const Tracee& tracee, const Naming& naming, mode_t type) const;
 
   void look(Tracee& tracee, const Call& call);
   void execute(Tracee& tracee, const Call& call);

@@ -66,6 +66,14 @@ bool is_beyond_reach(const std::string& link, const std::string& target) {
 
 bool is_there(const std::string& real) { return fs::exists(fs::symlink_status(real)); }
 
+// The launch may see a folder where there really is a file, or a link that leads somewhere else.
+bool can_be_a_folder(std::string real) {
+  for (; !real.empty(); real = folder_of(real)) {
+    if (is_there(real) && !fs::is_directory(fs::symlink_status(real))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void fail_with(int error) { throw std::system_error(error, std::generic_category()); }
@@ -120,7 +128,21 @@ bool PrivateView::is_writable(const std::string& real) const {
 
 // Whether a new file of this name is to be made for real.
 bool PrivateView::may_keep(const std::string& seen, mode_t type) const {
-  return is_shared(seen) || (caches_.may_add(seen, type) && (!is_there(seen) || is_writable(seen)));
+  if (is_shared(seen)) return true;
+  // In a real folder that the launch has renamed, the file would be seen under two names.
+  return caches_.may_add(seen, type) && seen_as(seen) == seen && can_be_a_folder(folder_of(seen)) &&
+         (!is_there(seen) || is_writable(seen));
+}
+
+// A folder enters a cache only if all that it holds belongs there too.
+bool PrivateView::may_keep_as(const Place& from, const std::string& seen) const {
+  if (!may_keep(seen, from.status.st_mode)) return false;
+  if (!from.is_folder()) return true;
+  return std::ranges::all_of(fs::recursive_directory_iterator(from.real), [&](const auto& entry) {
+    Place inside{.real = entry.path()};
+    look_at(inside);
+    return caches_.may_add(seen + inside.real.substr(from.real.size()), inside.status.st_mode);
+  });
 }
 
 Place PrivateView::find(pid_t thread, const std::string& start, const std::string& path,
@@ -266,10 +288,12 @@ void PrivateView::make_own(Place& place, bool with_contents) {
     check(mknod(place.real.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0));
   }
   const std::array times{place.status.st_atim, place.status.st_mtim};
-  check(utimensat(AT_FDCWD, place.real.c_str(), times.data(), 0));
+  check(utimensat(AT_FDCWD, place.real.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
   const mode_t as_before =
       access(original.c_str(), W_OK) == 0 && place.status.st_uid != geteuid() ? S_IWUSR : 0;
-  check(chmod(place.real.c_str(), place.status.st_mode | as_before));
+  // For a link, this would change the original at its other end.
+  if (!S_ISLNK(place.status.st_mode))
+    check(chmod(place.real.c_str(), place.status.st_mode | as_before));
   record(place.seen, place.real);
 }
 
@@ -288,8 +312,9 @@ void PrivateView::remove(const Place& place) {
 }
 
 void PrivateView::rename(const Place& from, Place to) {
-  if (from.seen == to.seen) return;
+  if (from.status.st_ino == to.status.st_ino && from.status.st_dev == to.status.st_dev) return;
   if (is_within(to.seen, from.seen)) fail_with(EINVAL);
+  if (is_within(from.seen, to.seen)) fail_with(ENOTEMPTY);
   if (to.exists() && to.is_folder() != from.is_folder())
     fail_with(to.is_folder() ? EISDIR : ENOTDIR);
   if (to.is_folder() && list(to.seen).size() > 2) fail_with(ENOTEMPTY);
@@ -300,8 +325,8 @@ void PrivateView::rename(const Place& from, Place to) {
   if (mixed && is_shared(to.seen)) fail_with(EXDEV);  // Programs then copy file by file.
   // What leaves the private view has to take its bytes along. A file of the user's never enters a
   // cache that way, because no cache's program would put it there.
-  const bool leaves = is_shared(to.seen) ||
-                      (!mixed && is_writable(from.real) && may_keep(to.seen, from.status.st_mode));
+  const bool leaves =
+      is_shared(to.seen) || (!mixed && is_writable(from.real) && may_keep_as(from, to.seen));
   const bool movable = is_own(from.real) || (!mixed && added_.contains(from.real));
 
   bool gone = false;

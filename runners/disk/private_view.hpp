@@ -71,6 +71,7 @@ class PrivateView {
   [[nodiscard]] bool is_shared(const std::string& path) const;
   [[nodiscard]] bool is_own(const std::string& real) const;
   [[nodiscard]] bool may_keep(const std::string& seen, mode_t type) const;
+  [[nodiscard]] bool may_keep_as(const Place& from, const std::string& seen) const;
   void check_folder_of(const Place& place) const;
   void move_into_store(Place& place, bool in_memory);
   void record(const std::string& seen, const std::string& real);

@@ -56,8 +56,8 @@ long directly(long number, long folder, const char* path, long third, long fourt
   const char* start = std::getenv(Marks::start_variable);
   const char* twin = std::getenv(Marks::twin_variable);
   if (start == nullptr || twin == nullptr || std::strlen(start) >= PATH_MAX) return;
-  grafts.is_current =
-      getcwd(grafts.start.data(), PATH_MAX) != nullptr && std::strcmp(grafts.start.data(), start) == 0;
+  grafts.is_current = getcwd(grafts.start.data(), PATH_MAX) != nullptr &&
+                      std::strcmp(grafts.start.data(), start) == 0;
   grafts.length = std::strlen(start);
   std::memcpy(grafts.start.data(), start, grafts.length);
   // A program that closes every descriptor is unlikely to use a number this high again.

@@ -1,6 +1,6 @@
 """File work of every kind. It prints what it sees, which must not depend on being protected.
 
-It then trains, so that bench takes it for a script. Usage: chores.py OUTSIDE_FOLDER [wait]
+It then trains, so that bench takes it for a script. Usage: chores.py OUTSIDE_FOLDER RESULTS [wait]
 """
 
 import ctypes
@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-outside, seen = Path(sys.argv[1]), []
+outside, results, seen = Path(sys.argv[1]), Path(sys.argv[2]), []
 
 
 def note(action, *arguments):
@@ -100,11 +100,9 @@ with socket.socket(socket.AF_UNIX) as server, socket.socket(socket.AF_UNIX) as c
 os.chdir(start)
 note(tree, "out")
 
-cache = Path(os.environ["HF_HOME"]) / "hub"
-cache.mkdir(parents=True, exist_ok=True)
 with tempfile.NamedTemporaryFile("w", delete=False) as file:
     json.dump(seen, file)
-shutil.move(file.name, cache / f"seen-{os.getpid()}.json")
+shutil.move(file.name, results / f"seen-{os.getpid()}.json")
 if "wait" in sys.argv:
     time.sleep(600)
 

@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import assert_refused
+from conftest import assert_refused, git
+from ways import HAS_NAMESPACES, each_way
 
 CHORES = Path(__file__).parent / "chores.py"
 UNSHARE, PTRACE = 272, 101
@@ -39,7 +40,7 @@ def forbidding(*calls):
 def container(request):
     if request.param == "no namespaces":
         return forbidding(UNSHARE)
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0:
+    if not HAS_NAMESPACES:
         pytest.skip("this machine forbids user namespaces")
     return forbidding(PTRACE)
 
@@ -47,14 +48,17 @@ def container(request):
 class Home:
     def __init__(self, bench, short):
         self.root = bench.folder / "home"
-        self.hub = bench.folder / "hugging face" / "hub"
-        self.script = f"{sys.executable} {CHORES} {self.root / 'elsewhere'}"
+        self.results = bench.folder / "results"
+        self.results.mkdir()
+        self.script = f"{sys.executable} {CHORES} {self.root / 'elsewhere'} {self.results}"
+        self.allow_results = ("--allow-writes", self.results)
+        caches = bench.folder / "my caches"
         bench.folder = self.root / "project"
         # A loader's worker makes a socket there, whose path may be only 107 bytes long.
         (short / "tmp").symlink_to(self.root / "tmp")
-        bench.env |= {"HF_HOME": str(self.hub.parent), "TMPDIR": str(short / "tmp")}
-        bench.env["TORCHINDUCTOR_CACHE_DIR"] = str(self.hub.parent / "inductor")
-        self.out = self.hub.parent / "record.json"
+        bench.env |= {"HF_HOME": str(caches), "TMPDIR": str(short / "tmp")}
+        bench.env["TORCHINDUCTOR_CACHE_DIR"] = str(caches / "inductor")
+        self.out = self.root.parent / "record.json"
         self.furnish()
 
     def furnish(self):
@@ -79,7 +83,7 @@ class Home:
         return {path: state(path) for path in self.root.rglob("*")}
 
     def views(self):
-        return [json.loads(path.read_text()) for path in self.hub.glob("seen-*.json")]
+        return [json.loads(path.read_text()) for path in self.results.glob("seen-*.json")]
 
 
 @pytest.fixture
@@ -98,9 +102,8 @@ def test_every_launch_sees_its_own_changes_and_none_is_kept(bench, home, contain
     [expected] = home.views()
     home.furnish()
     before = home.files()
-    finished = bench(
-        "run", "--script", home.script, "--scale", "smoke", "--out", home.out, **container
-    )
+    options = ("--scale", "smoke", "--out", home.out, *home.allow_results)
+    finished = bench("run", "--script", home.script, *options, **container)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert home.files() == before and not stores(bench)
     assert len(home.views()) >= 4 and all(view == expected for view in home.views())
@@ -110,8 +113,10 @@ def test_every_launch_sees_its_own_changes_and_none_is_kept(bench, home, contain
 @pytest.mark.parametrize("command", ["run", "explain", "calibrate"])
 def test_nothing_is_kept_when_bench_is_stopped(bench, home, container, command, end):
     before = home.files()
-    process = bench.start(command, "--script", home.script + " wait", **container)
-    while not list(home.hub.glob("seen-*")):
+    process = bench.start(
+        command, "--script", home.script + " wait", *home.allow_results, **container
+    )
+    while not list(home.results.glob("seen-*")):
         assert process.poll() is None, process.communicate()
         time.sleep(0.02)
     assert home.files() == before and stores(bench)
@@ -167,3 +172,24 @@ def test_a_trainer_that_rotates_its_checkpoints_deletes_none(bench, home):
     [case] = json.loads(finished.stdout)["cases"]
     assert (case["status"], case["samples"], case["tokens"]) == ("ok", 4, 32)
     assert home.files() == before
+
+
+@each_way
+def test_an_old_commit_finds_its_own_contents_at_a_tracked_files_absolute_path(bench, home, way):
+    bench.env["TRAINBENCH_PROTECTION"] = way
+    setting, log = bench.folder / "setting", home.results / "log"
+    for age in ("old", "new"):
+        setting.write_text(age)
+        (bench.folder / "job.sh").write_text(
+            f"echo {age} reads $(cat {setting}) >>{log}; echo changed >>{setting}"
+        )
+        if age == "old":
+            git(bench.folder, "init", "-q")
+            git(bench.folder, "add", ".")
+            git(bench.folder, "commit", "-q", "-m", "old")
+    before = setting.stat().st_mtime_ns
+    options = ("--against", "HEAD", "--scale", "smoke", "--out", home.out, *home.allow_results)
+    finished = bench("run", "--command", "sh job.sh", *options)
+    assert log.exists(), finished.stdout + finished.stderr
+    assert set(log.read_text().splitlines()) == {"old reads old", "new reads new"}
+    assert (setting.read_text(), setting.stat().st_mtime_ns) == ("new", before)
