@@ -90,6 +90,13 @@ def toy(bench):
 
 
 @pytest.fixture
+def sleeper(bench):
+    from sleeper import Sleeper
+
+    return Sleeper(bench)
+
+
+@pytest.fixture
 def awkward(bench):
     """A record in which every one of AWKWARD_NAMES has regressed."""
     for name, time in [("old.json", 1), ("new.json", 2)]:

@@ -37,6 +37,9 @@ class ToyProject:
         git(self.root, "add", "-A")
         git(self.root, "commit", "-qm", "a change")
 
+    def head(self):
+        return git(self.root, "rev-parse", "HEAD").decode().strip()
+
     def run(self, *arguments):
         return self.bench.run("--all", "--worker", self.command, *arguments)
 

@@ -35,6 +35,10 @@ LineCosts line_costs(const Profile& profile, double step) {
   };
   for (const auto& row : profile.operators) charge(row.location, row.seconds, row.calls, row.flops);
   for (const auto& row : profile.functions) charge(row.location, row.seconds, 0, 0);
+  // A job with no operators to observe, as in JAX or plain Python, has only its sampled lines.
+  if (costs.empty() && profile.undisturbed) {
+    for (const auto& line : profile.undisturbed->lines) charge(line.location, line.seconds, 0, 0);
+  }
   return costs;
 }
 

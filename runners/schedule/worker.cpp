@@ -192,8 +192,7 @@ Reply Worker::await(const Request& request, Seconds limit) {
     throw Fault{reply.status, IgnoredLines(*loaded_).removed_from(reply.message)};
   if (reply.profile && !reply.profile->sources.empty()) {
     const IgnoredLines ignored(*loaded_);
-    std::erase_if(reply.profile->sources,
-                  [&](const auto& source) { return ignored.are_quoted_by(source.second); });
+    for (auto& [place, line] : reply.profile->sources) line = ignored.removed_from(line);
   }
   return reply;
 }

@@ -86,7 +86,7 @@ bool IgnoredLines::are_quoted_by(const std::string& text) const {
 std::string IgnoredLines::removed_from(const std::string& output) const {
   auto lines = lines_of(output);
   for (auto& line : lines) {
-    if (are_quoted_by(line)) line = "    (a line of a file that git ignores)";
+    if (are_quoted_by(line)) line = "(a line of a file that git ignores)";
   }
   return redacted(boost::join(lines, "\n"));
 }

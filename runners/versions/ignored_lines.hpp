@@ -14,14 +14,13 @@ class IgnoredLines {
   // The redactor learns the secrets that all these files assign.
   explicit IgnoredLines(const std::set<std::filesystem::path>& loaded = {});
 
-  // Whether the text holds one of the lines, or is the start of one.
-  [[nodiscard]] bool are_quoted_by(const std::string& text) const;
-
-  // Returns a program's output with a placeholder for each line that quotes one.
+  // Returns a program's output or source with a placeholder for each line that quotes one.
   [[nodiscard]] std::string removed_from(const std::string& output) const;
 
  private:
   void read(const std::filesystem::path& file);
+  // Whether the text holds one of the lines, or is the start of one.
+  [[nodiscard]] bool are_quoted_by(const std::string& text) const;
 
   std::set<std::string> lines_;
 };
