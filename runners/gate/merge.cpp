@@ -43,11 +43,12 @@ Settings files_of(const Record& shard) {
 }
 
 // A shard that found no baseline passes by itself, and the whole would then pass over its cases.
-// Under --require such a shard could not judge, and the merged record says that instead.
+// Under --strict or --require, the merged record says that it could not judge instead.
 void check_all_were_gated(const NamedRecords& shards) {
   const auto suites = [](const auto& shard) { return shard.second.run->baselined.size(); };
   const auto& [least, most] = std::ranges::minmax_element(shards, {}, suites);
-  if (suites(*least) == suites(*most) || least->second.run->require != Evidence::none) return;
+  const auto& run = least->second.run.value();
+  if (suites(*least) == suites(*most) || run.strict || run.require != Evidence::none) return;
   throw InputError(
       "{} was gated on baselines that {} did not use; run every shard with the same baselines",
       most->first, least->first);

@@ -119,9 +119,10 @@ std::string Kind::blame_for(const OldTree& tree, const std::string& failure) con
 }
 
 std::optional<std::string> Kind::borrowed_from_today(const Side& old) const {
-  const auto& [root, checkout, files, withheld, has_own_packages, doubt, leases] = old.tree;
+  const auto& root = old.tree.root;
+  const auto& checkout = old.tree.checkout;
   if (checkout.empty()) return std::nullopt;
-  const auto compiled = files.compiled_source();
+  const auto compiled = old.tree.files.compiled_source();
   for (const auto& name : old.loaded) {
     const auto file = where_it_lies(name, old);
     if (is_inside(file, checkout)) continue;

@@ -1,6 +1,7 @@
 #include "runners/kinds/old_code.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <boost/algorithm/string.hpp>
 
@@ -120,6 +121,7 @@ OldCode prepare_old_code(const OldCodeRequest& request) {
   OldCode old{.tree = {.root = root,
                        .checkout = checkout.root,
                        .files = std::move(files),
+                       .was_built = builds,
                        .has_own_packages =
                            !dependencies.packages.empty() || !dependencies.environment.empty(),
                        .doubt = dependencies.doubt,
@@ -167,6 +169,13 @@ std::string fault_of_ours(const OldTree& tree, const std::string& failure,
         "the old side fails without {}{}, which is built or not committed; give --build a command "
         "that makes it, or commit it, or have git ignore it if it is data",
         lacking.string(), fs::is_directory(tree.root / lacking) ? "/" : "");
+  }
+  const bool lacks_a_module =
+      boost::contains(failure, "No module named") || boost::contains(failure, "ImportError");
+  if (lacks_a_module && !tree.was_built &&
+      std::ranges::any_of(std::views::keys(tree.files.modes), is_compiled_source)) {
+    return "the old side fails to import a module, which it may have to compile; give --build the "
+           "command that does";
   }
   if (!tree.has_own_packages) return {};
   return "the old side fails with the packages that were installed for it; give --environment a "

@@ -56,8 +56,8 @@ Recorder::Recorder(fs::path path, Record frame, std::vector<Part>& parts, Plan& 
     : path_(std::move(path)), frame_(std::move(frame)), plan_(plan) {
   for (auto& part : parts) {
     const auto& origin = part.today.origin;
-    const auto name = digest(
-        fmt::format("{} {} {} {}{}", origin.date, origin.command, origin.commit, origin.files, origin.job));
+    const auto name = digest(fmt::format("{} {} {} {}{}", origin.date, origin.command,
+                                         origin.commit, origin.files, origin.job));
     frame_.origins[origins_[&part.today] = name] = origin;
   }
   for (auto& job : plan_.jobs) job.result.origin = origins_.at(job.today);

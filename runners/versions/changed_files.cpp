@@ -31,14 +31,18 @@ void read_index(const fs::path& root, const fs::path& repository, Index& index, 
 
 }  // namespace
 
-fs::path ChangedFiles::compiled_source() const {
+bool is_compiled_source(const fs::path& file) {
   static const std::set<fs::path> endings{".c",  ".cc",  ".cpp", ".cxx", ".cu",   ".hip",
                                           ".h",  ".hh",  ".hpp", ".cuh", ".pyx",  ".pxd",
                                           ".rs", ".f90", ".go",  ".mk",  ".cmake"};
+  return endings.contains(file.extension());
+}
+
+fs::path ChangedFiles::compiled_source() const {
   static const std::set<fs::path> recipes{"Makefile",   "CMakeLists.txt", "meson.build",
                                           "Cargo.toml", "Cargo.lock",     "go.mod"};
   const auto found = std::ranges::find_if(changed, [](const fs::path& file) {
-    return endings.contains(file.extension()) || recipes.contains(file.filename());
+    return is_compiled_source(file) || recipes.contains(file.filename());
   });
   return found == changed.end() ? fs::path() : *found;
 }

@@ -17,6 +17,8 @@ struct ChangedFiles {
   [[nodiscard]] std::filesystem::path compiled_source() const;
 };
 
+bool is_compiled_source(const std::filesystem::path& file);
+
 ChangedFiles changed_files(const std::filesystem::path& root,
                            const std::filesystem::path& checkout);
 

@@ -14,6 +14,7 @@ struct OldTree {
   std::filesystem::path checkout;  // It is empty for a side that is no old commit.
   ChangedFiles files;
   std::vector<std::filesystem::path> withheld;  // Today's side has these, and no commit does.
+  bool was_built = false;
   bool has_own_packages = false;
   std::string doubt;  // It says why the two sides may not each have their own dependencies.
   std::vector<std::shared_ptr<Descriptor>> leases;  // They keep its folders in the cache.

@@ -19,6 +19,13 @@ def test_each_benchmark_is_a_case_and_only_the_slowed_one_regresses(bench):
     assert run.verdicts()["gbench-program/slowed/manual_time"]["ratio"] == pytest.approx(1.1)
 
 
+def test_a_cost_that_short_repetitions_never_reach_is_caught(bench):
+    commands = ("--command", f"RARE_COST=1 {PROGRAM}", "--against-command", str(PROGRAM))
+    run = bench.run(*commands, "--filter", "slowed")
+    assert run.exit == 1
+    assert run.verdicts()["gbench-program/slowed/manual_time"]["ratio"] == pytest.approx(3, 0.1)
+
+
 def test_a_program_is_gated_on_its_baseline(bench):
     bench.accept(bench.run("--command", str(PROGRAM), "--filter", "slowed"))
     assert bench.run("--command", str(PROGRAM), "--filter", "slowed").exit == 0

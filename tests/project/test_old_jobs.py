@@ -22,8 +22,8 @@ def test_an_old_commit_runs_the_command_that_its_own_project_file_gave(toy):
     assert toy.bench.run("--against", "HEAD~").exit == 1
 
     toy.write("new.sh", "sleep 0.02")
-    jobs(new="sh new.sh")
-    run = toy.bench.run("--against", "HEAD~")
+    jobs(wait="sh wait.sh 0.3", new="sh new.sh")
+    run = toy.bench.run("--against", "HEAD~", "--job", "new")
     assert run.exit == 0 and "Not gated" in run.text and "neither this job nor new.sh" in run.text
 
 

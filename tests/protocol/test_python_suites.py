@@ -53,7 +53,8 @@ def describe(monkeypatch):
 
     def spec(fields):
         axes = {"impl": ["a", "b"], "count": [1, 2]}
-        return eval(f"Suite('s', None, axes={axes}, {fields})", dict(vars(trainbench))).spec()
+        names = {name: getattr(trainbench, name) for name in trainbench.__all__}
+        return eval(f"Suite('s', None, axes={axes}, {fields})", names).spec()
 
     return spec
 

@@ -110,18 +110,6 @@ def test_an_installed_extension_cannot_stand_for_both_sides_once_its_source_has_
     assert not is_refused(site.parent / "someone-elses")
 
 
-def test_an_old_script_that_does_not_start_is_not_taken_for_todays(bench):
-    script = bench.folder / "train.py"
-    script.write_text("import unbuilt_extension")
-    git(bench.folder, "init", "-q")
-    git(bench.folder, "add", ".")
-    git(bench.folder, "commit", "-q", "-m", "needs building")
-    script.write_text(TRAIN.split("    import project")[0])
-    run = bench("run", "--script", f"{sys.executable} train.py", "--against", "HEAD")
-    assert run.returncode == 2
-    assert "That was commit" in run.stderr and "--build COMMAND" in run.stderr
-
-
 def test_a_script_started_by_a_python_launcher_gets_a_baseline_of_its_own(bench):
     launcher = f"import subprocess, sys; subprocess.run([sys.executable, '{LOOPS}', 'plain'])"
     (bench.folder / "launch.py").write_text(launcher)

@@ -115,5 +115,5 @@ def test_a_phones_first_screen_has_the_verdict_and_what_to_do(bench, nights):
         header = "document.querySelector('header')"
         assert browser.value(header + ".getBoundingClientRect().bottom") < 844
         assert browser.value("document.documentElement.scrollWidth") <= 390
-        for words in ("Failed", "toy/kind=b: regressed 2.00x", "bench baseline save"):
+        for words in ("Failed", "toy/kind=b: regressed 2.00x", "bench accept"):
             assert words in browser.value(header + ".innerText")

@@ -19,7 +19,9 @@ LOOSENINGS = {
     "policy threshold": lambda project: set_policy(project, threshold="5000%"),
     "mute": lambda project: set_policy(project, mute=True),
     "job threshold": lambda project: project.jobs(job(more='threshold = "5000%"')),
-    "budget and time-out": lambda project: project.jobs(job(more='budget = "1ms"\ntimeout = "1ms"')),
+    "budget and time-out": lambda project: project.jobs(
+        job(more='budget = "1ms"\ntimeout = "1ms"')
+    ),
     "filter": lambda project: project.jobs(job(more='filter = "nothing"')),
 }
 

@@ -41,6 +41,17 @@ def test_an_old_side_that_lacks_a_built_file_is_lost_evidence(sleeper, where):
     assert run.exit == 3 and "without build/" in run.text, run.out
 
 
+def test_an_old_side_that_needs_its_extension_or_refuses_todays_flag_is_no_broken_main(sleeper):
+    sleeper.write("extension.c", "")
+    sleeper.script(3, "assert '--new' not in sys.argv, sys.argv; import unbuilt_extension")
+    sleeper.branch()
+    sleeper.script(3)
+    run = sleeper.gate()
+    assert run.exit == 3 and "--build" in run.text
+    run = sleeper.gate("--script", "python train.py --new", "--step", "train:step")
+    assert run.exit == 2 and "That was commit" in run.err
+
+
 def test_a_program_that_git_ignores_is_shared_only_while_its_sources_are_the_same(sleeper):
     sleeper.ignore("bin/")
     sleeper.write("bin/table.txt", "")

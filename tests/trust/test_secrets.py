@@ -9,10 +9,22 @@ from sleeper import job
 
 FLAGS = ["--token", "--hf-token", "--api_key", "--db-password", "--wandb.apiKey", "--client-secret"]
 VARIABLES = ["HF_TOKEN", "WANDB_API_KEY", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "MY_SERVICE_KEY"]
-WAYS = (
-    "flag equals setting url variable expanded job dotenv module source named build "
-    "environment reason"
-).split()
+WAYS = [
+    "flag",
+    "equals",
+    "setting",
+    "url",
+    "variable",
+    "expanded",
+    "job",
+    "dotenv",
+    "module",
+    "source",
+    "named",
+    "build",
+    "environment",
+    "reason",
+]
 
 
 def planted_secrets(seed):

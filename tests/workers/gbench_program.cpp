@@ -6,7 +6,10 @@
 namespace {
 
 void takes(benchmark::State& state, double seconds) {
-  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
+  const bool rare_cost = std::getenv("RARE_COST") != nullptr;
+  int done = 0;
+  for ([[maybe_unused]] auto iteration : state)
+    state.SetIterationTime(rare_cost && ++done % 100 == 0 ? 200 * seconds : seconds);
 }
 
 }  // namespace
