@@ -79,7 +79,7 @@ class Reader {
   }
 
   // A line that names a folder, such as "-e .", is the project's own code and is left out.
-  void add(RequirementList& list, std::string line) const {
+  void add(RequirementList& list, const std::string& line) const {
     static const std::regex egg(R"((?:-e +)?(\w+[+:]\S*#egg=([\w.-]+).*))");
     static const std::regex repository(R"((?:-e +)?(git\+\S*/([\w-]+)(\.git)?(@\S*)?))");
     static const std::regex wheel(R"((?:[^@ ]*/)?(\w[\w.]*)-[^/ ]*\.whl)");
