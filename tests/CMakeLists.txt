@@ -23,7 +23,8 @@ endif()
 
 trainbench_test(harness-tests harness
   diagnose/diagnose_test.cpp gate/rule_test.cpp history/change_points_test.cpp
-  machine/host_test.cpp record/record_test.cpp search/hunt_test.cpp traces/spans_test.cpp)
+  machine/host_test.cpp record/record_test.cpp search/hunt_test.cpp traces/spans_test.cpp
+  text/secrets_test.cpp)
 target_link_libraries(harness-tests
   PRIVATE trainbench_search)
 target_compile_definitions(harness-tests PRIVATE TRAINBENCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")

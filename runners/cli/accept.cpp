@@ -64,7 +64,7 @@ int accept_command(const AcceptOptions& options) {
                            change.ceiling ? ", up to " + format_ratio(*change.ceiling) : ""));
   }
   print_line("It counts only in the change that adds it. Commit it with that change:");
-  print_line("  " + pasteable_command({"git", "add", path}));
+  print_line("  " + pasteable_command({"git", "add", "--force", path}));
   return 0;
 }
 

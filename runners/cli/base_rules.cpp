@@ -9,7 +9,9 @@
 namespace trainbench {
 namespace fs = std::filesystem;
 
-std::optional<Project> old_project_at(const fs::path& folder) {
+namespace {
+
+std::optional<Project> sound_project_at(const fs::path& folder) {
   try {
     return project_at(folder);
   } catch (const InputError&) {
@@ -17,25 +19,95 @@ std::optional<Project> old_project_at(const fs::path& folder) {
   }
 }
 
-BaseRules::BaseRules(const Project& head, const std::optional<std::string>& revision)
+bool is_broken(const fs::path& folder) {
+  try {
+    project_at(folder);
+    return false;
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+// Returns the projects of an old checkout whose folders hold none today.
+std::vector<Project> vanished_projects(const fs::path& checkout, const fs::path& root) {
+  std::vector<Project> projects;
+  for (const fs::path file :
+       git(checkout, {"ls-files", "*trainbench.toml", "*pyproject.toml"}).lines) {
+    const auto project = sound_project_at(checkout / file.parent_path());
+    if (project && project->file == checkout / file && !sound_project_at(root / file.parent_path()))
+      projects.push_back(*project);
+  }
+  return projects;
+}
+
+// Nobody can tell what a broken file meant to allow, so the change is held to the usual limits.
+Project with_usual_limits(Project project) {
+  for (auto& job : project.jobs) {
+    job.threshold = job.budget = job.timeout = job.filter = std::nullopt;
+    job.steps = 0;
+  }
+  return project;
+}
+
+// A renamed job is known by its command.
+const ProjectJob* predecessor_of(const ProjectJob& job, const Project& base, const Project& head) {
+  if (const auto* same = job_named(base, job.name)) return same;
+  const auto found = std::ranges::find_if(base.jobs, [&](const ProjectJob& old) {
+    return std::tie(old.script, old.command, old.worker) ==
+               std::tie(job.script, job.command, job.worker) &&
+           job_named(head, old.name) == nullptr;
+  });
+  return found == base.jobs.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+std::optional<Project> old_project_for(const fs::path& folder) {
+  if (auto same = sound_project_at(folder); same || is_broken(folder)) return same;
+  const auto& root = current_repository().value().root;
+  auto checkout = resolved(folder);
+  for (auto here = fs::current_path(); here != root; here = here.parent_path())
+    checkout = checkout.parent_path();
+  const auto vanished = vanished_projects(checkout, root);
+  if (vanished.empty()) return std::nullopt;
+  const auto head = find_project().value();
+  return *std::ranges::max_element(vanished, {}, [&](const Project& old) {
+    return std::ranges::count_if(head.jobs, [&](const ProjectJob& job) {
+      return predecessor_of(job, old, head) != nullptr;
+    });
+  });
+}
+
+BaseRules::BaseRules(const Project& head, const std::optional<std::string>& revision,
+                     const fs::path& start)
     : head_(head) {
   if (!revision) return;
   start_engine();
   const auto& repository = current_repository();
   if (!repository) return;
+  const auto& root = repository->root;
   checkout_ = check_out(*repository, merge_base(*repository, *revision));
-  // A change may add a project file nearer than the base's, which then stands in for that one.
-  for (auto folder = fs::current_path(); !base_ && is_inside(folder, repository->root);
-       folder = folder.parent_path()) {
-    const bool still_has_one = folder != fs::current_path() && old_project_at(folder);
-    if (still_has_one || folder == folder.root_path()) break;
-    base_ = old_project_at(checkout_.root / folder.lexically_relative(repository->root));
+  const auto folder = checkout_.root / fs::current_path().lexically_relative(root);
+  base_ = old_project_for(folder);
+  if (!base_ && is_broken(folder)) {
+    base_ = with_usual_limits(head);
+    base_->baselines = folder / head.baselines.lexically_relative(head.root());
+    changes_.emplace_back("the base's cannot be read, so the usual limits stand in for it");
   }
-  if (base_) changes_ = changes_between(*base_, head_);
+  if (!base_) return;
+  std::ranges::move(changes_between(*base_, head_), std::back_inserter(changes_));
+  // Once a subfolder's project file is deleted, a run there finds the one above it.
+  if (start == fs::current_path()) return;
+  for (const auto& gone : vanished_projects(checkout_.root, root)) {
+    const auto place = resolved(root / gone.root().lexically_relative(checkout_.root));
+    if (!is_inside(start, place) || resolved(gone.file) == resolved(base_->file)) continue;
+    lost_projects_["project/" + place.lexically_relative(root).string()] =
+        "its project file is gone";
+  }
 }
 
 ProjectJob BaseRules::stricter_than(const ProjectJob& job) const {
-  const auto* old = base_ ? job_named(*base_, job.name) : nullptr;
+  const auto* old = base_ ? predecessor_of(job, *base_, head_) : nullptr;
   return old == nullptr ? job : stricter_of(*old, job);
 }
 
@@ -53,9 +125,12 @@ ProjectContext BaseRules::context_of(const ProjectJob& job, bool answers_for_all
   }
   if (!base_) return context;
   context.base_baselines = base_->baselines;
+  context.lost = lost_projects_;
+  // A new job may be an old one under another name, which --job would then pass over.
+  const bool is_new = job_named(*base_, job.name) == nullptr;
   for (const auto& old : base_->jobs) {
     if (old.name == job.name) context.lost.merge(lost_from(old, &job));
-    if (answers_for_all && job_named(head_, old.name) == nullptr)
+    if ((answers_for_all || is_new) && job_named(head_, old.name) == nullptr)
       context.lost.merge(lost_from(old, nullptr));
   }
   return context;

@@ -7,13 +7,16 @@
 
 namespace trainbench {
 
-// Returns nothing for a broken file, because the commit that fixes it has to be able to pass.
-std::optional<Project> old_project_at(const std::filesystem::path& folder);
+// Returns what today's project was in an old checkout, wherever its file lay then. `folder` stands
+// there where the current folder does. A broken file gives nothing, so that its fix can pass.
+std::optional<Project> old_project_for(const std::filesystem::path& folder);
 
 class BaseRules {
  public:
   // The current folder must be the project's. With no revision, there are no rules to add.
-  BaseRules(const Project& head, const std::optional<std::string>& revision);
+  // The user ran bench in `start`.
+  BaseRules(const Project& head, const std::optional<std::string>& revision,
+            const std::filesystem::path& start);
 
   [[nodiscard]] ProjectJob stricter_than(const ProjectJob& job) const;
   // One job of a run of the whole project also `answers_for_all`: for the jobs that are gone.
@@ -24,6 +27,7 @@ class BaseRules {
   Checkout checkout_;
   std::optional<Project> base_;
   std::vector<std::string> changes_;
+  std::map<std::string, std::string> lost_projects_;
 };
 
 }  // namespace trainbench

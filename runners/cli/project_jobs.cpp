@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "runners/cli/base_rules.hpp"
 #include "runners/cli/recorded.hpp"
@@ -126,12 +127,14 @@ std::string usual_baselines() {
 JobFinder job_finder(const WorkerOptions& options) {
   if (options.job.empty()) return {};
   return [options](const fs::path& folder) -> std::optional<FormerJob> {
-    for (const auto& job : old_project_at(folder).value_or(Project{}).jobs) {
+    const auto project = old_project_for(folder).value_or(Project{});
+    for (const auto& job : project.jobs) {
       const auto text = options.command ? job.worker : job.script ? job.script : job.command;
       if (!text || job.name != options.job) continue;
       return FormerJob{
           .text = *text,
           .axes = parse_axes(job.axes),
+          .folder = resolved(project.root()),
           .build = options.build_is_the_jobs ? job.build : std::nullopt,
           .environment = options.environment_is_the_jobs ? job.environment : std::nullopt,
           .step = options.step_is_the_jobs ? job.step : std::nullopt};
@@ -160,14 +163,17 @@ std::vector<RunOptions> with_project_jobs(const RunOptions& typed) {
   if (!project) return {typed};
   const auto jobs = chosen_jobs(*project, typed.jobs);
   enter(*project);
-  const BaseRules base(*project, typed.against);
+  const BaseRules base(*project, typed.against, starting_folder());
   const bool whole_jobs = typed.select.filter.empty() && typed.select.axes.empty();
   std::vector<RunOptions> all;
+  std::set<std::string> reported;
   all.reserve(jobs.size());
   for (const auto& job : jobs) {
     auto& options = all.emplace_back(options_for(base.stricter_than(job), typed));
     options.project = base.context_of(job, typed.jobs.empty() && all.size() == 1);
     options.project.whole_job = whole_jobs;
+    std::erase_if(options.project.lost,
+                  [&](auto& one) { return !reported.insert(one.first).second; });
   }
   return all;
 }

@@ -105,11 +105,13 @@ fs::path write_acceptance(const fs::path& baselines, const std::vector<AcceptedC
   return path;
 }
 
-std::vector<AcceptedChange> acceptances_since(const fs::path& base, const fs::path& baselines) {
+std::vector<AcceptedChange> acceptances_since(
+    const fs::path& base, const fs::path& baselines,
+    const std::function<bool(const fs::path&)>& may_count) {
   std::vector<AcceptedChange> fresh;
   for (const auto& file : acceptance_files(baselines)) {
     // Editing the reason of a merged acceptance, or reformatting it, does not bring it back.
-    if (!fs::exists(base / acceptances_folder / file.filename()))
+    if (!fs::exists(base / acceptances_folder / file.filename()) && may_count(file))
       std::ranges::move(read_acceptance(file), std::back_inserter(fresh));
   }
   if (fresh.empty()) return fresh;

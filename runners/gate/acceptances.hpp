@@ -5,6 +5,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,8 +36,9 @@ std::filesystem::path write_acceptance(const std::filesystem::path& baselines,
                                        const std::string& reason);
 
 // Returns those that one folder of baselines has and the base's lacks. Throws InputError.
-std::vector<AcceptedChange> acceptances_since(const std::filesystem::path& base,
-                                              const std::filesystem::path& baselines);
+std::vector<AcceptedChange> acceptances_since(
+    const std::filesystem::path& base, const std::filesystem::path& baselines,
+    const std::function<bool(const std::filesystem::path&)>& may_count);
 
 // Marks the verdict as accepted if one of these covers it.
 void apply(const std::vector<AcceptedChange>& acceptances, Verdict& verdict);

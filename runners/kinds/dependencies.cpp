@@ -48,9 +48,16 @@ fs::path entry_for(const std::string& identity) {
 }
 
 // A job's requirements lie beside it or its script, or in a folder above.
-std::set<fs::path> folders_of(const Command& command, const fs::path& root) {
+std::set<fs::path> folders_of(const Command& command, const DependencySources& sources) {
+  const auto& root = sources.root;
   auto files = files_named_by(command);
   files.push_back(fs::current_path() / "file");
+  files.push_back((root / sources.folder / "file").lexically_normal());
+  for (std::size_t i = 1; i < command.words.size(); ++i) {
+    if (command.words[i - 1] != "-m") continue;
+    const auto module = boost::replace_all_copy(command.words[i], ".", "/");
+    for (const auto* top : {"", "src"}) files.push_back(fs::current_path() / top / module / "file");
+  }
   std::set<fs::path> folders{"."};
   for (auto file : files) {
     while (is_inside(file = file.parent_path(), root) && file != root)
@@ -59,20 +66,23 @@ std::set<fs::path> folders_of(const Command& command, const fs::path& root) {
   return folders;
 }
 
+bool starts_with_uv(const Command& command) {
+  const auto words = without_variables(command.words);
+  return words.size() > 1 && is_named(words[0], "uv") && words[1] == "run";
+}
+
 // Returns nothing for a compiled program, which has no use for Python's packages.
 std::string python_of(const Command& command) {
+  if (starts_with_uv(command)) return fs::absolute(".venv/bin/python");
   if (const auto rest = after_python(command.words); rest != command.words.begin()) return rest[-1];
+  if (is_named(without_variables(command.words).front(), "(ba|da|z)?sh|make|just"))
+    return "python3";
   std::array<char, 256> line{};
   std::ifstream(executable_of(command)).getline(line.data(), line.size());
   static const std::regex shebang(R"(#! *(/\S*python[\d.]*)?.*)");
   std::cmatch parts;
   if (!std::regex_match(line.data(), parts, shebang)) return {};
   return parts[1].matched ? parts.str(1) : "python3";
-}
-
-bool starts_with_uv(const Command& command) {
-  const auto words = without_variables(command.words);
-  return words.size() > 1 && is_named(words[0], "uv") && words[1] == "run";
 }
 
 struct Pin {
@@ -126,6 +136,8 @@ Lines differing_names(const Requirements& then, const Requirements& now) {
 struct Difference {
   PackageRequest old;
   PackageRequest today;
+  PackageRequest dropped;  // Only the old side lists these, and they are not installed.
+  Lines installed;         // These are the names of the others.
   Lines files;
 };
 
@@ -154,7 +166,8 @@ Difference difference_of(const Requirements& then, const Requirements& now, cons
             ? today.lines.empty() && (list->is_main || list->is_lock)
             : list->is_main || !today.is_exact() || today.is_of(installed) || old.is_of(installed);
     if (!is_followed || old.lines == today.lines) continue;
-    old.add_to(difference.old);
+    old.add_to(installed.empty() ? difference.dropped : difference.old);
+    if (!installed.empty()) difference.installed.insert(name);
     // An installer cannot tell whether a package from a URL is the one that is installed.
     const auto is_a_url = [](const auto& line) { return line.find('/') != std::string::npos; };
     if (!today.is_of(installed) && std::ranges::none_of(today.lines, is_a_url))
@@ -162,6 +175,39 @@ Difference difference_of(const Requirements& then, const Requirements& now, cons
     difference.files.insert(list->file);
   }
   return difference;
+}
+
+Dependencies install_beside(const Installer& installer, const PackageRequest& request) {
+  if (request.lines.empty()) return {};
+  const auto entry =
+      entry_for(fmt::format("{} {} {}", installer.identity(), request.options, request.lines));
+  const auto site = entry / "site-packages";
+  Dependencies own{.lease = cached(entry, [&] {
+                     fs::remove_all(site);
+                     PackageRequest exact{.options = request.options};
+                     for (const auto& [name, line] : installer.unmet(request))
+                       exact.lines.insert(line);
+                     if (!exact.lines.empty()) installer.install(exact, site);
+                   })};
+  own.may_be_at_fault = fs::exists(site);
+  if (own.may_be_at_fault) own.packages = site;
+  return own;
+}
+
+// Nothing records which version the base ran with if it gave a range, or did not list the package.
+std::string note_on_shared(Lines names, const Installer& installer, const fs::path& site) {
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(site, absent)) {
+    const auto folder = entry.path().filename().string();  // It is NAME-VERSION.dist-info.
+    names.erase(normal_name(folder.substr(0, folder.find('-'))));
+  }
+  Words shared;
+  for (const auto& name : names) shared.push_back(name + ' ' + installer.version_of(name));
+  if (shared.empty()) return {};
+  return fmt::format(
+      "Both sides have {}, whose requirement has changed, because the old one also allows that. To "
+      "gate such a change, pin the version on both sides.",
+      fmt::join(shared, ", "));
 }
 
 Dependencies install_what_differs(const Requirements& then, const Requirements& now,
@@ -174,18 +220,18 @@ Dependencies install_what_differs(const Requirements& then, const Requirements& 
     const Installer installer(python, names);
     auto difference = difference_of(then, now, names, installer);
     files = fmt::format("{}", fmt::join(difference.files, " and "));
-    if (!difference.old.lines.empty()) {
-      auto& request = difference.old;
-      const auto entry =
-          entry_for(fmt::format("{} {} {}", installer.identity(), request.options, request.lines));
-      own.lease = cached(entry, [&] {
-        fs::remove_all(entry / "site-packages");
-        PackageRequest exact{.options = request.options};
-        for (const auto& [name, line] : installer.unmet(request)) exact.lines.insert(line);
-        if (!exact.lines.empty()) installer.install(exact, entry / "site-packages");
-      });
-      if (fs::exists(entry / "site-packages")) own.packages = entry / "site-packages";
+    auto all = difference.old;
+    all.options.merge(difference.dropped.options);
+    all.lines.merge(difference.dropped.lines);
+    try {
+      own = install_beside(installer, all);
+    } catch (const InputError&) {
+      // A change may remove a requirement because it is unused and can no longer be installed.
+      if (all.lines == difference.old.lines) throw;
+      own = install_beside(installer, difference.old);
+      own.may_be_at_fault = true;
     }
+    own.note = note_on_shared(difference.installed, installer, own.packages);
     for (const auto& [name, line] : installer.unmet(difference.today)) {
       if (!names.contains(name)) continue;
       own.doubt = fmt::format("{} now asks for {}, and this environment has {}; install it", files,
@@ -201,12 +247,12 @@ Dependencies install_what_differs(const Requirements& then, const Requirements& 
 
 Dependencies make_environment(const std::string& line, const DependencySources& sources) {
   const auto entry = entry_for(sources.checkout.string() + fs::current_path().string() + line);
-  Dependencies own{.environment = entry / "environment"};
+  Dependencies own{.environment = entry / "environment", .may_be_at_fault = true};
   try {
     own.lease = cached(entry, [&] {
       fs::remove_all(own.environment);
       Command make{.words = {"sh", "-c", line},
-                   .folder = sources.checkout / fs::current_path().lexically_relative(sources.root),
+                   .folder = sources.checkout / sources.folder,
                    .variables = {{"TRAINBENCH_ENV", own.environment}}};
       run_build(make, sources.protection(), entry);
       if (!fs::is_directory(own.environment / "bin"))
@@ -252,6 +298,7 @@ void Dependencies::give_to(Command& command) const {
     variables["PATH"] = fmt::format("{}/bin:{}", packages.string(), variable("PATH"));
     keep_on_python_path(command.words, packages);
   }
+  if (keeps_uv_from_syncing) variables["UV_NO_SYNC"] = "1";
   if (environment.empty()) return;
   variables["PATH"] = fmt::format("{}/bin:{}", environment.string(), variable("PATH"));
   variables["UV_PROJECT_ENVIRONMENT"] = environment;
@@ -266,7 +313,7 @@ void Dependencies::give_to(Command& command) const {
 
 Dependencies old_dependencies(const Command& today, const DependencySources& sources) {
   if (sources.files.changed.empty()) return {};
-  const auto folders = folders_of(today, sources.root);
+  const auto folders = folders_of(today, sources);
   auto then = read_requirements(sources.checkout, folders, sources.root);
   auto now = read_requirements(sources.root, folders, sources.root);
   // A list that git does not hold is no part of the change.
@@ -278,8 +325,10 @@ Dependencies old_dependencies(const Command& today, const DependencySources& sou
   std::erase_if(now, is_untracked);
   const auto other = changed_file_of_another_tool(sources, folders);
 
-  // `uv run` would bring the user's own environment into line with the old lock file.
-  const auto line = sources.environment.empty() && starts_with_uv(today)
+  // If today's environment exists only inside a launch, where `uv run` makes it, there is nothing
+  // to add packages to.
+  const auto python = sources.python.empty() ? python_of(today) : sources.python;
+  const auto line = sources.environment.empty() && starts_with_uv(today) && !fs::exists(python)
                         ? R"(UV_PROJECT_ENVIRONMENT="$TRAINBENCH_ENV" uv sync)"
                         : sources.environment;
   const auto is_named_by_it = [&](const fs::path& file) {
@@ -290,8 +339,9 @@ Dependencies old_dependencies(const Command& today, const DependencySources& sou
                          std::ranges::any_of(sources.files.changed, is_named_by_it);
     return differs ? make_environment(line, sources) : Dependencies{};
   }
-  auto own =
-      install_what_differs(then, now, sources.python.empty() ? python_of(today) : sources.python);
+  auto own = install_what_differs(then, now, python);
+  // `uv run` would bring the shared environment into line with the old lock file.
+  own.keeps_uv_from_syncing = starts_with_uv(today) && fs::exists(python);
   if (!other.empty()) {
     own.doubt = fmt::format(
         "{} has changed, and both sides run in today's environment; give --environment a command "

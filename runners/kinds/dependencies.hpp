@@ -14,6 +14,7 @@ namespace trainbench {
 struct DependencySources {
   std::filesystem::path root;
   std::filesystem::path checkout;
+  std::filesystem::path folder;  // The old side runs here. It is relative to the root.
   const ChangedFiles& files;
   std::string python;       // Today's side runs on this interpreter, if that is known.
   std::string environment;  // This shell line makes an environment in $TRAINBENCH_ENV.
@@ -25,6 +26,9 @@ struct Dependencies {
   std::filesystem::path environment;
   std::shared_ptr<Descriptor> lease;
   std::string doubt;  // It says why the two sides may not each have their own.
+  std::string note;
+  bool may_be_at_fault = false;  // If the old side fails, that may be for its packages.
+  bool keeps_uv_from_syncing = false;
 
   void give_to(Command& command) const;
 };

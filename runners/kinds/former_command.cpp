@@ -29,12 +29,14 @@ void rename_in(std::string& word, const fs::path& file, const fs::path& former) 
 Recipe as_it_was(Recipe today, const JobFinder& find, const Settings& filling,
                  const Repository& repository, const fs::path& checkout) {
   const auto& root = repository.root;
-  const auto folder = checkout / fs::current_path().lexically_relative(root);
+  today.folder = fs::current_path().lexically_relative(root);
+  const auto folder = checkout / today.folder;
   if (const auto job = find ? find(folder) : std::nullopt) {
     today.command.words = words_of(*job, filling);
     today.build = job->build.value_or(today.build);
     today.environment = job->environment.value_or(today.environment);
     today.step = job->step;
+    today.folder = job->folder.lexically_relative(checkout);
     return today;
   }
   for (const auto& [name, former] :

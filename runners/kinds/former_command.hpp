@@ -16,6 +16,7 @@ namespace trainbench {
 struct FormerJob {
   std::string text;  // its command
   AxisValues axes;
+  std::filesystem::path folder;  // Its project file lies here, in the old checkout.
   // Each of these is set if it is to take the place of today's.
   std::optional<std::string> build;
   std::optional<std::string> environment;
@@ -35,6 +36,7 @@ struct Recipe {
   std::string build;  // These two are shell lines, or empty.
   std::string environment;
   std::optional<std::string> step;
+  std::filesystem::path folder;  // The command runs here. It is relative to the root.
 };
 
 // `today`, as it was in that checkout. `find` is empty for a command that is no project's job, and

@@ -101,6 +101,7 @@ OldCode prepare_old_code(const OldCodeRequest& request) {
   auto files = changed_files(root, plain.root);
   const auto dependencies = old_dependencies(then.command, {.root = root,
                                                             .checkout = plain.root,
+                                                            .folder = then.folder,
                                                             .files = files,
                                                             .python = python,
                                                             .environment = then.environment,
@@ -111,7 +112,7 @@ OldCode prepare_old_code(const OldCodeRequest& request) {
   // Runs share a checkout only if they would make the same changes to it.
   std::string variant;
   if (builds) {
-    variant = fmt::format("{} {} {}{}", then.build, fs::current_path().string(),
+    variant = fmt::format("{} {} {}{}", then.build, then.folder.string(),
                           dependencies.packages.string(), dependencies.environment.string());
   }
   for (const auto& paths : {plan.programs, plan.data_folders}) {
@@ -122,14 +123,14 @@ OldCode prepare_old_code(const OldCodeRequest& request) {
                        .checkout = checkout.root,
                        .files = std::move(files),
                        .was_built = builds,
-                       .has_own_packages =
-                           !dependencies.packages.empty() || !dependencies.environment.empty(),
+                       .has_own_packages = dependencies.may_be_at_fault,
                        .doubt = dependencies.doubt,
+                       .note = dependencies.note,
                        .leases = {plain.lease, checkout.lease, dependencies.lease}},
               .step = then.step};
   old.substitutes = substitutes_for(old.tree);
 
-  const Relocation relocation{.root = root, .checkout = checkout.root};
+  const Relocation relocation{.root = root, .checkout = checkout.root, .folder = then.folder};
   const auto in_the_checkout = [&](Command command) {
     if (data == LocalData::absent) command.variables["PYTHONPATH"] = python_path_in(relocation);
     dependencies.give_to(command);

@@ -41,7 +41,7 @@ std::string Relocation::moved(const std::string& given) const {
 }
 
 Command Relocation::moved(Command command) const {
-  command.folder = (checkout / fs::current_path().lexically_relative(root)).lexically_normal();
+  command.folder = (checkout / folder).lexically_normal();
   for (auto& word : command.words) word = moved(word);
   fs::create_directories(command.folder);
   return command;

@@ -9,9 +9,9 @@ namespace trainbench {
 struct Relocation {
   std::filesystem::path root;  // of today's checkout
   std::filesystem::path checkout;
+  std::filesystem::path folder;  // A moved command runs here. It is relative to the checkout.
 
   [[nodiscard]] std::string moved(const std::string& given) const;
-  // It runs in the folder that stands where the current one does.
   [[nodiscard]] Command moved(Command command) const;
 };
 

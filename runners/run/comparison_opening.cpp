@@ -68,15 +68,18 @@ void Comparison::take_rules_from(const Repository& repository, const std::string
   }
   const auto checkout = check_out(repository, base);
   const auto folder = resolved(request_.gate.baselines);
-  const bool is_in_git =
-      is_inside(folder, repository.root) &&
-      !git(repository.root, {"check-ignore", "--quiet", folder / "policy.json"}).ok;
+  const auto is_in_git = [&](const fs::path& file) {
+    return is_inside(file, repository.root) &&
+           !git(repository.root, {"check-ignore", "--quiet", file}).ok;
+  };
   const auto then =
       project.base_baselines.value_or(checkout.root / folder.lexically_relative(repository.root));
-  // No change can write a policy that git does not hold. An acceptance there would never be merged,
-  // and so would never end.
-  if (!is_in_git && (!project.base_baselines || !is_inside(resolved(then), checkout.root))) return;
-  if (is_in_git) gate_.acceptances = acceptances_since(then, folder);
+  // An acceptance that git does not hold would never be merged, and so would never end.
+  gate_.acceptances = acceptances_since(then, folder, is_in_git);
+  // No change can write a policy that git does not hold.
+  const bool base_has_one =
+      is_inside(resolved(then / "policy.json"), checkout.root) && fs::exists(then / "policy.json");
+  if (!base_has_one && !is_in_git(folder / "policy.json")) return;
   auto& policy = gate_.policy;
   try {
     policy.base_rules = read_policy(then, utc_now().substr(0, 10)).rules;
@@ -135,6 +138,7 @@ void Comparison::open(const AgainstCommit& against, const Narrator& narrator) {
 void Comparison::note_what_both_sides_share() {
   const auto& repository = part_.kind.repository().value();
   const auto& old = live_.value();
+  if (!old.tree.note.empty()) notes_.push_back(old.tree.note);
   const auto named = files_named_by(old.program.command);
   for (const auto& file : arrivals_among(named, repository, old.tree.checkout) | std::views::keys) {
     leave_open(fmt::format(

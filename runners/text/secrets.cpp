@@ -44,40 +44,65 @@ std::vector<std::string> words_of_name(std::string_view name) {
   return words;
 }
 
-// Returns 0 for a name that holds no secret.
-std::size_t shortest_secret_under(std::string_view name) {
+// How strongly a name speaks of a secret. A model's settings have names like a service's, so under
+// a doubtful name the value has to look the part too.
+enum class Secrecy { none, doubtful_key, doubtful_token, token, password };
+
+Secrecy secrecy_of(std::string_view name) {
   static const Vocabulary switches{"use", "no", "add", "with", "skip", "is", "num", "max"};
-  static const Vocabulary of_a_model{
-      "pad",         "eos",         "bos",    "unk",    "sep",   "cls",     "mask",     "start",
-      "end",         "per",         "stop",   "image",  "class", "special", "instance", "next",
-      "placeholder", "initializer", "query",  "sort",   "cache", "primary", "public",   "text",
-      "label",       "input",       "output", "metric", "data",  "dataset", "target",   "state",
-      "model",       "task",        "config", "loss",   "prompt"};
-  static const Vocabulary keys{"api",     "access", "secret", "private", "auth",   "account",
-                               "license", "wandb",  "hf",     "openai",  "signing"};
-  static const Vocabulary tokens{"token",   "apikey",    "authtoken",     "auth",
-                                 "pat",     "dsn",       "cookie",        "credential",
-                                 "webhook", "signature", "authorization", "credentials"};
+  static const Vocabulary of_a_model{"pad",   "eos",     "bos",  "unk",   "sep",   "cls",
+                                     "mask",  "start",   "end",  "per",   "stop",  "image",
+                                     "class", "special", "next", "cache", "public"};
+  static const Vocabulary of_a_service{"api",     "access",  "secret", "private", "auth",
+                                       "account", "license", "wandb",  "hf",      "hub",
+                                       "openai",  "signing", "github", "session"};
+  static const Vocabulary tokens{"apikey", "authtoken",  "auth",        "pat",     "dsn",
+                                 "cookie", "credential", "credentials", "webhook", "authorization"};
   auto words = words_of_name(name);
   if (words.size() > 1 && (words.back() == "url" || words.back() == "value")) words.pop_back();
-  if (words.empty() || switches.contains(words.front())) return 0;
+  if (words.empty() || switches.contains(words.front())) return Secrecy::none;
   const auto& last = words.back();
   const auto before = words.size() > 1 ? words[words.size() - 2] : "";
   const bool is_variable = std::ranges::none_of(name, boost::is_lower());
   if (last.ends_with("password") || last == "passwd" || last == "passphrase" || last == "secret" ||
       (is_variable && !before.empty() && (last == "pass" || last == "pwd")))
-    return 1;
-  if (of_a_model.contains(before)) return 0;
-  const bool is_key = last == "key" && (keys.contains(before) || is_variable);
-  return is_key || tokens.contains(last) || (last == "id" && before == "key") ? shortest_token : 0;
+    return Secrecy::password;
+  if (of_a_model.contains(before)) return Secrecy::none;
+  if (tokens.contains(last) || (last == "id" && before == "key") ||
+      ((last == "key" || last == "token") && of_a_service.contains(before)) ||
+      (last == "token" && (is_variable || before.empty())))
+    return Secrecy::token;
+  if (last == "token") return Secrecy::doubtful_token;
+  const bool is_a_key = last == "key" && (is_variable || name.starts_with("--"));
+  return is_a_key || last == "signature" ? Secrecy::doubtful_key : Secrecy::none;
+}
+
+bool is_in_words(std::string_view value) {
+  return std::ranges::all_of(value, boost::is_lower() || boost::is_any_of("_"));
+}
+
+bool suits(Secrecy secrecy, std::string_view value) {
+  switch (secrecy) {
+    case Secrecy::password:
+      return !value.empty();
+    case Secrecy::token:
+      return value.size() >= shortest_token;
+    case Secrecy::doubtful_token:
+      return value.size() >= shortest_token && !is_in_words(value);
+    case Secrecy::doubtful_key:  // An object's key in a store is a path, and a metric's is a word.
+      return value.size() >= 2 * shortest_token && !is_in_words(value) &&
+             (value.find_first_of("/.") == nowhere ||
+              std::ranges::any_of(value, boost::is_upper()));
+    default:
+      return false;
+  }
 }
 
 // A placeholder, a switch and the path of a file that holds the secret are no secrets themselves.
 bool is_secret(std::string_view name, std::string_view value) {
   static const Vocabulary plain{"true", "false", "True", "False", "None",
                                 "null", "0",     "1",    "VALUE"};
-  const auto shortest = shortest_secret_under(name);
-  if (shortest == 0 || value.size() < shortest || plain.contains(value) ||
+  if (!suits(secrecy_of(name), value) || plain.contains(value) ||
       std::string_view("${<\1").find(value.front()) != nowhere || value.starts_with("***"))
     return false;
   std::error_code no_file;
@@ -89,34 +114,58 @@ bool looks_random(std::string_view value) {
          value.find_first_of("([") == nowhere;
 }
 
+// Source code and prose also put words after a secret-looking name, as in "unexpected token: 'if'".
+// Outside a command, a value therefore has to be quoted beside a quoted name or an equals sign, or
+// look random, or be a password that ends its line.
+bool stands_out(std::string_view name, std::string_view value, bool is_a_string, bool ends_line) {
+  const bool is_code = value.find_first_of("([.") != nowhere;
+  return is_a_string || (looks_random(value) && !is_code) ||
+         (ends_line && !is_code &&
+          (secrecy_of(name) == Secrecy::password || value.size() >= 2 * shortest_token));
+}
+
 // Finds the value after a name, as in `--token x`, `TOKEN=x`, `token="x"` and `'token': 'x'`.
 void add_value_after(std::string_view text, std::size_t start, std::size_t end, Secrets& found) {
+  constexpr std::string_view quotes = "\"'\\";  // A backslash is there in JSON within JSON.
   const auto name = text.substr(start, end - start);
-  const bool is_flag = name.starts_with("--");
-  auto at = text.find_first_not_of(' ', end + (text.find_first_of("\"'", end) == end ? 1 : 0));
+  const bool in_a_query = start > 0 && (text[start - 1] == '?' || text[start - 1] == '&');
+  const auto meant = in_a_query && (name == "sig" || name == "key") ? "api_key" : name;
+  if (secrecy_of(meant) == Secrecy::none) return;
+  const auto after_name = text.find_first_not_of(quotes, end);
+  auto at = text.find_first_not_of(' ', after_name);
   if (at == nowhere) return;
   const bool assigns = text[at] == '=' || text[at] == ':';
+  const bool is_flag = name.starts_with("--");
   if (!assigns && (!is_flag || text[at] == '-')) return;
-  // Source code and prose also put words after such names, so there a value must be quoted or odd.
+  const bool is_setting = text[at] == '=' || after_name > end;
   const bool in_a_command =
-      is_flag || (text[end] == '=' &&
-                  (name.find('.') != nowhere || std::ranges::none_of(name, boost::is_lower())));
+      is_flag || (text[end] == '=' && (in_a_query || name.find('.') != nowhere ||
+                                       std::ranges::none_of(name, boost::is_lower())));
   if (assigns) at = in_a_command ? at + 1 : text.find_first_not_of(' ', at + 1);
-  if (text[end] != '=' && text[std::min(at, text.size() - 1)] == ',') at += 2;  // It is in a list.
+  // A flag's value may be the next item of a printed list, and a header names its scheme first.
+  for (const std::string_view lead : {", ", "b'", "b\"", "\\\"", "Basic ", "Token "}) {
+    if (at < text.size() && text.substr(at).starts_with(lead))
+      at += lead.size() - (lead.ends_with(' ') ? 0 : 1);
+  }
   if (at >= text.size()) return;
   const bool quoted = text[at] == '"' || text[at] == '\'';
-  const auto stop = quoted         ? text.find_first_of(std::string{text[at++], '\n'}, at + 1)
-                    : in_a_command ? text.find_first_of(" \t\r\n\"'", at)
-                                   : text.find_first_of(" \t\r\n\"',;&)}/", at);
-  const auto value = text.substr(at, stop == nowhere ? stop : stop - at);
-  if ((in_a_command || quoted || looks_random(value)) && is_secret(name, value))
+  const auto ends = quoted                        ? std::string{text[at++], '\n'}
+                    : in_a_command && !in_a_query ? " \t\r\n\"'"
+                                                  : " \t\r\n\"',;&)}";
+  const auto stop = std::min(text.find_first_of(ends, at), text.size());
+  auto value = text.substr(at, stop - at);
+  if (quoted && value.ends_with('\\')) value.remove_suffix(1);
+  const bool ends_line =
+      !quoted && (stop == text.size() || text[stop] == '\n' || text[stop] == '\r');
+  if ((in_a_command || stands_out(name, value, quoted && is_setting, ends_line)) &&
+      is_secret(meant, value))
     found.push_back({at, value.size(), std::string(name)});
 }
 
 bool is_a_known_token(std::string_view word) {
-  constexpr std::array starts{"hf_",         "ghp_",   "gho_",      "ghs_",  "ghu_",
-                              "github_pat_", "glpat-", "sk-",       "xoxb-", "xoxp-",
-                              "AKIA",        "ASIA",   "wandb_v1_", "eyJ",   "pypi-"};
+  constexpr std::array starts{"hf_",       "ghp_", "gho_",  "ghs_",  "ghu_", "github_pat_",
+                              "glpat-",    "sk-",  "xoxb-", "xoxp-", "AKIA", "ASIA",
+                              "wandb_v1_", "eyJ",  "pypi-", "AIza"};
   constexpr std::size_t shortest = 20;
   // Names such as hf_hub_download have no capitals.
   return word.size() >= shortest && std::ranges::count_if(word, boost::is_upper()) > 3 &&
@@ -147,7 +196,7 @@ Secrets evident_secrets_in(std::string_view text) {
     }
     if (word != "Bearer" || end == text.size()) continue;
     const auto token = text.substr(end + 1, text.find_first_of(" \n\"'", end + 1) - end - 1);
-    if (is_secret("token", token)) found.push_back({end + 1, token.size(), "token"});
+    if (is_secret("bearer_token", token)) found.push_back({end + 1, token.size(), "token"});
   }
   add_credentials_of_urls(text, found);
   return found;

@@ -17,6 +17,7 @@ struct OldTree {
   bool was_built = false;
   bool has_own_packages = false;
   std::string doubt;  // It says why the two sides may not each have their own dependencies.
+  std::string note;   // It names the changed requirements that one version satisfies on both sides.
   std::vector<std::shared_ptr<Descriptor>> leases;  // They keep its folders in the cache.
 };
 

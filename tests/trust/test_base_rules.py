@@ -35,6 +35,29 @@ def test_a_change_cannot_loosen_its_own_gate(sleeper, loosen):
     assert run.exit == 1 and "merged" in run.text, run.out
 
 
+def test_a_moved_project_file_is_held_to_its_old_command_and_threshold(sleeper):
+    sleeper.script("int(sys.argv[1])")
+    sleeper.write("ml/trainbench.toml", job(script="python ../train.py 3"))
+    (sleeper.root / "trainbench.toml").unlink()
+    sleeper.branch()
+    (sleeper.root / "ml/trainbench.toml").unlink()
+    sleeper.jobs(job(script=f"python train.py {SLOW}", more='threshold = "5000%"'))
+    assert sleeper.gate().exit == 1
+
+
+def test_neither_a_new_name_nor_a_broken_base_file_voids_the_rules(sleeper):
+    sleeper.branch()
+    sleeper.script(SLOW)
+    sleeper.jobs(job("renamed", more='threshold = "5000%"'))
+    assert sleeper.gate("--job", "renamed").exit == 1
+    sleeper.script(3)
+    sleeper.jobs(job(more="unknown = 1"))
+    sleeper.merge()
+    sleeper.script(SLOW)
+    sleeper.jobs(job(more='threshold = "5000%"'))
+    assert sleeper.gate().exit == 1
+
+
 def test_a_change_cannot_time_fewer_steps(sleeper):
     sleeper.branch()
     sleeper.script(3, each="if i == 8: time.sleep(0.3)")
