@@ -40,16 +40,15 @@ endif()
 
 include(ci/targets.cmake)
 
-foreach(folder text files stats process disk protocol record traces prose gate diagnose formats
-    history machine versions schedule programs kinds run search project terminal cli)
-  add_subdirectory(runners/${folder})
+foreach(group system model output analysis engine cli)
+  add_subdirectory(runners/${group})
 endforeach()
 if(NOT TRAINBENCH_SUITES)
   include(ci/wheel/install.cmake)
   return()
 endif()
 
-foreach(folder runners/suite runners/cuda runners/libtorch reference_models suites)
+foreach(folder runners/suite reference_models suites)
   add_subdirectory(${folder})
 endforeach()
 add_custom_target(programs DEPENDS bench bench-worker)

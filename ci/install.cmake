@@ -1,6 +1,6 @@
 # What `cmake --install` gives: the programs, their Python parts, and a CMake package for suites.
 
-set(libraries options text files protocol record suite cuda libtorch worker models)
+set(libraries options system model suite worker models)
 foreach(name IN LISTS libraries)
   set_target_properties(trainbench_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
@@ -8,11 +8,13 @@ list(TRANSFORM libraries PREPEND trainbench_)
 set_target_properties(bench bench-worker PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS bench bench-worker DESTINATION bin)
-install(TARGETS bench-shortcut DESTINATION lib/trainbench)
+install(TARGETS bench-preload DESTINATION lib/trainbench)
 install(TARGETS ${libraries} EXPORT trainbench DESTINATION lib)
 install(EXPORT trainbench NAMESPACE trainbench:: FILE targets.cmake DESTINATION lib/cmake/trainbench)
-install(DIRECTORY runners/text runners/files runners/protocol runners/record runners/suite
-  DESTINATION include/trainbench/runners FILES_MATCHING PATTERN *.hpp)
+foreach(folder system/text system/files model/protocol suite)
+  install(DIRECTORY runners/${folder}/ DESTINATION include/trainbench/runners/${folder}
+    FILES_MATCHING PATTERN *.hpp PATTERN cuda EXCLUDE PATTERN worker EXCLUDE)
+endforeach()
 install(DIRECTORY reference_models DESTINATION include/trainbench FILES_MATCHING PATTERN *.hpp)
 install(DIRECTORY runners/python DESTINATION share/trainbench/runners PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY report DESTINATION share/trainbench PATTERN __pycache__ EXCLUDE)

@@ -16,7 +16,7 @@ endif()
 # Neither kind does the arithmetic that is timed; LibTorch does. -O1 halves the first build, and
 # the few files with loops of their own ask for more.
 # Even precompiled, the headers cost seconds a file, so files are compiled several at a time; two
-# files of one target must not use the same private name.
+# files of one folder must not use the same private name.
 function(trainbench_compile_like headers target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${TRAINBENCH_UNITY} UNITY_BUILD_BATCH_SIZE 6)
   target_link_libraries(${target} PUBLIC trainbench_options)
@@ -40,6 +40,20 @@ function(trainbench_libtorch_target target)
   # Link options precede every library, and pass on to any program that links this target.
   target_link_options(${target} PUBLIC LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
   trainbench_compile_like(trainbench_libtorch_headers ${target})
+endfunction()
+
+# Adds the files of one folder, which are compiled apart from those of other folders.
+function(trainbench_sources target folder)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  string(MAKE_C_IDENTIFIER ${folder} name)
+  set(count 0)
+  foreach(file IN LISTS ARGN)
+    math(EXPR batch "${count} / 9")
+    math(EXPR count "${count} + 1")
+    cmake_path(SET path NORMALIZE ${folder}/${file})
+    target_sources(${target} PRIVATE ${path})
+    set_source_files_properties(${path} PROPERTIES UNITY_GROUP ${name}_${batch})
+  endforeach()
 endfunction()
 
 function(trainbench_optimise_fully)

@@ -45,11 +45,12 @@ def sources_in(entry: Command) -> set[Path]:
 
 
 def joined(entries: list[Command], folder: Path) -> list[Command]:
-    """Parsing headers takes most of the time, so a target's unity files are checked as one."""
-    targets: dict[Path, list[Command]] = {}
+    """Parsing headers takes most of the time, so a folder's unity files are checked as one."""
+    targets: dict[tuple[Path, str], list[Command]] = {}
     for entry in entries:
         path = Path(entry["file"])
-        targets.setdefault(path.parent if path.parent.name == "Unity" else path, []).append(entry)
+        batches = (path.parent, re.sub(r"\d+", "", path.name))
+        targets.setdefault(batches if path.parent.name == "Unity" else (path, ""), []).append(entry)
     commands = []
     for number, group in enumerate(sorted(targets.values(), key=len, reverse=True)):
         first, whole = group[0], folder / f"{number}.cpp"

@@ -8,7 +8,7 @@ add_library(trainbench_suites OBJECT
 trainbench_libtorch_target(trainbench_suites)
 # Smaller batches than elsewhere, because these are the files that get edited.
 set_target_properties(trainbench_suites PROPERTIES UNITY_BUILD_BATCH_SIZE 3)
-target_link_libraries(trainbench_suites PUBLIC trainbench_suite trainbench_cuda trainbench_models)
+target_link_libraries(trainbench_suites PUBLIC trainbench_suite trainbench_models)
 
 file(READ frameworks.py python)
 file(READ frameworks_peers.py peers)

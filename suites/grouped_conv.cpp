@@ -4,7 +4,7 @@
 
 #include "reference_models/networks/layers.hpp"
 #include "reference_models/training/phases.hpp"
-#include "runners/cuda/cuda.hpp"
+#include "runners/suite/cuda/cuda.hpp"
 #include "runners/suite/suite.hpp"
 
 namespace trainbench::grouped_conv_suite {

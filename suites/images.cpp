@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "runners/files/files.hpp"
-#include "runners/text/error.hpp"
-#include "runners/text/units.hpp"
+#include "runners/system/files/files.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/units.hpp"
 
 namespace trainbench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "runners/files/digest.hpp"
+#include "runners/system/files/digest.hpp"
 
 namespace trainbench {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <torch/types.h>
 
-#include "runners/cuda/cuda.hpp"
+#include "runners/suite/cuda/cuda.hpp"
 #include "suites/images.hpp"
 
 namespace trainbench {

@@ -1,4 +1,4 @@
-# For ci/conda/build and ci/fuzz/run.
+# For ci/conda/build and tests/fuzz/run.
 channels: [conda-forge, nodefaults]
 dependencies:
   - rattler-build

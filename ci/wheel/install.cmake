@@ -9,7 +9,7 @@ endif()
 set(share ${data}/share/trainbench)
 
 install(TARGETS bench DESTINATION ${programs})
-install(TARGETS bench-shortcut DESTINATION ${data}/lib/trainbench)
+install(TARGETS bench-preload DESTINATION ${data}/lib/trainbench)
 install(FILES CMakeLists.txt DESTINATION ${share})
 install(DIRECTORY runners report reference_models suites DESTINATION ${share} PATTERN __pycache__ EXCLUDE)
 install(FILES ci/environment ci/install.cmake ci/targets.cmake DESTINATION ${share}/ci)
@@ -18,7 +18,7 @@ install(DIRECTORY ci/environments ci/wheel DESTINATION ${share}/ci)
 if(SKBUILD)
   # conda-forge's compiler points every program at its own folder of libraries.
   install(CODE "file(RPATH_REMOVE FILE \"${programs}/bench\")
-    file(RPATH_REMOVE FILE \"${data}/lib/trainbench/bench-shortcut.so\")")
+    file(RPATH_REMOVE FILE \"${data}/lib/trainbench/bench-preload.so\")")
   install(FILES ci/wheel/NOTICE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
   # conda keeps a package's licence in its download cache, and not in the environment.
   foreach(library cli11 fmt libboost-headers nlohmann_json tomlplusplus xxhash zlib)

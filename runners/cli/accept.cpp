@@ -2,14 +2,22 @@
 
 #include <boost/algorithm/string/trim.hpp>
 
+#include "runners/analysis/gate/acceptances.hpp"
 #include "runners/cli/options.hpp"
-#include "runners/gate/acceptances.hpp"
-#include "runners/record/tally.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/shell.hpp"
-#include "runners/versions/kept_workers.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/checkout/kept_workers.hpp"
+#include "runners/model/record/tally.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct AcceptOptions {
+  std::string record;
+  std::string reason;
+  std::string baselines = nearest_baselines();
+};
+
 namespace {
 
 // A baseline is its own ceiling: later runs are held to the figures that it now has.
@@ -68,4 +76,12 @@ int accept_command(const AcceptOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_accept(Registry& registry) {
+  auto [app, o] = registry.add<AcceptOptions>(
+      "accept", "Let one intended slowdown or lost case through the gate", accept_command);
+  option(app, "record", "RECORD", o.record, "Of the run that did not pass")->required();
+  option(app, "--reason", "TEXT", o.reason, "Why it is intended, for the reviewers")->required();
+  add_baselines_option(app, o.baselines);
+}
+
+}  // namespace trainbench::inline cli

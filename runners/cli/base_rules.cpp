@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "runners/project/changes.hpp"
-#include "runners/run/open.hpp"
-#include "runners/text/error.hpp"
+#include "runners/cli/project/changes.hpp"
+#include "runners/engine/run/open.hpp"
+#include "runners/system/text/error.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 
 namespace {
@@ -136,4 +136,4 @@ ProjectContext BaseRules::context_of(const ProjectJob& job, bool answers_for_all
   return context;
 }
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -1,11 +1,11 @@
 // Reads the project file of the commit that --against names, whose rules also judge the change.
 #pragma once
 
-#include "runners/project/project.hpp"
-#include "runners/run/project_context.hpp"
-#include "runners/versions/checkout.hpp"
+#include "runners/cli/project/project.hpp"
+#include "runners/engine/checkout/checkout.hpp"
+#include "runners/engine/run/project_context.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 // Returns what today's project was in an old checkout, wherever its file lay then. `folder` stands
 // there where the current folder does. A broken file gives nothing, so that its fix can pass.
@@ -30,4 +30,4 @@ class BaseRules {
   std::map<std::string, std::string> lost_projects_;
 };
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -2,13 +2,28 @@
 #include <set>
 
 #include "runners/cli/options.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/error.hpp"
-#include "runners/text/shell.hpp"
-#include "runners/versions/kept_workers.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/checkout/kept_workers.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct BaselineOptions {
+  std::string baselines = nearest_baselines();
+  std::string record;
+  std::string from;
+  std::string to;
+  std::string machine;
+  std::string suite;
+  std::string scale;
+  std::string filter;
+  std::string reason;
+  bool counts_only = false;
+};
+
 namespace {
 
 std::vector<Baseline> selected(const BaselineOptions& options) {
@@ -165,4 +180,37 @@ int baseline_remove_command(const BaselineOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_baseline(Registry& registry) {
+  auto& app =
+      *registry.app.add_subcommand("baseline", "Save, rename, list, show or remove baselines");
+  const auto options = std::make_shared<BaselineOptions>();
+  auto& o = *options;
+  app.require_subcommand(1);
+  add_baselines_option(app, o.baselines);
+  const auto add = [&](const char* name, const char* help, auto command) -> CLI::App& {
+    auto* added = app.add_subcommand(name, help);
+    add_baselines_option(*added, o.baselines);
+    registry.actions[added] = [options, command] { return command(*options); };
+    return *added;
+  };
+  auto& save = add("save", "Accept a record's cases", baseline_save_command);
+  option(save, "record", "RECORD", o.record, "A run's record")->required();
+  option(save, "--filter", "REGEX", o.filter, "Accept only these cases");
+  option(save, "--reason", "TEXT", o.reason, "Why; `baseline show` prints it");
+  save.add_flag("--counts-only", o.counts_only, "Keep only the work counts, for any machine");
+
+  auto& rename = add("rename", "Give a case the id that it has now", baseline_rename_command);
+  option(rename, "old", "OLD", o.from, "The id in the baselines")->required();
+  option(rename, "new", "NEW", o.to, "The id today")->required();
+
+  for (auto* command : {&add("list", "List the baselines", baseline_list_command),
+                        &add("show", "Show their cases", baseline_show_command),
+                        &add("remove", "Remove baselines or cases", baseline_remove_command)}) {
+    option(*command, "suite,--suite", "NAME", o.suite, "Only this suite");
+    option(*command, "--scale", "NAME", o.scale, "Only this scale");
+    option(*command, "--machine", "NAME", o.machine, "Only this machine");
+    option(*command, "--filter", "REGEX", o.filter, "Only these cases");
+  }
+}
+
+}  // namespace trainbench::inline cli

@@ -1,14 +1,15 @@
-#include "runners/search/bisect.hpp"
+#include "runners/engine/bisect/bisect.hpp"
 
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
 #include "runners/cli/recorded.hpp"
-#include "runners/record/tally.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/shell.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/model/record/tally.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace {
 
 // What was typed now takes the place of what the failed run had.
@@ -96,7 +97,7 @@ Bisections parse_bisect(const BisectOptions& options) {
 
 Record bisect_with_progress(const std::vector<BisectRequest>& requests) {
   Progress progress;
-  return bisect_each(requests, narrator_for(progress));
+  return bisect_each(requests, sink_for(progress));
 }
 
 }  // namespace
@@ -121,4 +122,31 @@ int bisect_command(const BisectOptions& options) {
                                                                     : Exit::passed);
 }
 
-}  // namespace trainbench
+void register_bisect(Registry& registry) {
+  auto [app, o] =
+      registry.add<BisectOptions>("bisect", "Find the commit that made it slower", bisect_command);
+  o.run.arguments = registry.arguments;
+  auto* record = option(app, "record", "RECORD", o.record,
+                        "Of a run that failed; it names the cases and both commits");
+  option(app, "--good", "REV", o.good, "A commit that was fast");
+  option(app, "--bad", "REV", o.bad, "A later one that is slow (default: HEAD)");
+  app.add_flag("--restart", o.restart, "Do not go on with an interrupted search");
+  option(app, "--threshold", "PERCENT", o.run.gate.threshold, "The smallest slowdown to look for");
+  option(app, "--budget", "DURATION", o.run.budget, "For comparing the two ends");
+  add_build_options(app, o.run.worker);
+  add_baselines_option(app, o.run.gate.baselines);
+  option(app, "--out", "FILE", o.run.out,
+         "Where the record goes (default: a new file in results/)");
+  app.add_flag("--json", o.run.json, "Print the record and nothing else");
+  add_select_options(app, o.run.select);
+  add_script_options(app, o.run.worker);
+  add_command_option(app, o.run.worker);
+  add_worker_options(app, o.run.worker);
+  add_job_option(app, o.run.jobs);
+  exclude_suites_beside_a_script(app);
+  for (const auto* name :
+       {"--suite", "--all", "--script", "--command", "--worker", "--scale", "--axis", "--name"})
+    record->excludes(name);
+}
+
+}  // namespace trainbench::inline cli

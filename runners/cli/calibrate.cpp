@@ -1,11 +1,20 @@
-#include "runners/run/calibrate.hpp"
+#include "runners/engine/run/calibrate.hpp"
 
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct CalibrateOptions {
+  RunOptions run;
+  std::string budget = "10m";
+  int launches = 96;
+  bool forget = false;
+};
+
 namespace {
 
 void print(const std::string& suite, const Calibration& found, double stored) {
@@ -53,7 +62,7 @@ int calibrate_command(const CalibrateOptions& options) {
     request.budget /= static_cast<double>(jobs.size());
     request.renewed = renewed;
     Progress progress;
-    const auto calibrated = calibrate_machine(std::move(request), narrator_for(progress));
+    const auto calibrated = calibrate_machine(std::move(request), sink_for(progress));
     progress.clear();
     print_paragraph(environment_line(calibrated.environment));
     for (const auto& suite : calibrated.suites) {
@@ -75,4 +84,22 @@ int calibrate_command(const CalibrateOptions& options) {
   return static_cast<int>(exit);
 }
 
-}  // namespace trainbench
+void register_calibrate(Registry& registry) {
+  auto [app, o] = registry.add<CalibrateOptions>(
+      "calibrate", "Measure what this machine can resolve, and store its drift", calibrate_command);
+  o.run.arguments = registry.arguments;
+  add_baselines_option(app, o.run.gate.baselines);
+  option(app, "--threshold", "PERCENT", o.run.gate.threshold, "As for `bench run`");
+  option(app, "--budget", "DURATION", o.budget, "For all suites or jobs together");
+  option(app, "--launches", "N", o.launches, "At most this many (default: 96)")
+      ->check(CLI::Range(12, 10'000).description(""));
+  app.add_flag("--forget", o.forget, "Allow the stored drift to go down");
+  add_select_options(app, o.run.select);
+  add_script_options(app, o.run.worker);
+  add_command_option(app, o.run.worker);
+  add_worker_options(app, o.run.worker);
+  add_job_option(app, o.run.jobs);
+  exclude_suites_beside_a_script(app);
+}
+
+}  // namespace trainbench::inline cli

@@ -2,12 +2,13 @@
 
 #include <boost/algorithm/string.hpp>
 
-#include "runners/project/project.hpp"
-#include "runners/text/error.hpp"
-#include "runners/versions/git.hpp"
-#include "runners/versions/installation.hpp"
+#include "runners/cli/project/project.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/checkout/git.hpp"
+#include "runners/engine/checkout/installation.hpp"
+#include "runners/system/text/error.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace {
 
 const std::map<std::string, std::string> shell_scripts{{"bash", R"sh(_bench() {
@@ -93,4 +94,13 @@ int completer_part(const CLI::App& app, const std::vector<std::string>& words) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_completion(Registry& registry) {
+  auto [app, shell] = registry.add<std::string>(
+      "completion", "Print the script that completes these commands in a shell",
+      completion_command);
+  option(app, "shell", "bash|zsh|fish", shell, "Your shell")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
+}
+
+}  // namespace trainbench::inline cli

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 int completion_command(const std::string& shell);
 
@@ -11,4 +11,4 @@ int completion_command(const std::string& shell);
 // nothing where a file's name would do.
 int completer_part(const CLI::App& app, const std::vector<std::string>& words);
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -1,12 +1,19 @@
+#include "runners/analysis/gate/calibration.hpp"
+#include "runners/analysis/gate/policy.hpp"
 #include "runners/cli/options.hpp"
-#include "runners/gate/calibration.hpp"
-#include "runners/gate/policy.hpp"
-#include "runners/machine/host.hpp"
-#include "runners/run/open.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/error.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/run/open.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/machine/host.hpp"
+#include "runners/system/text/error.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct DoctorOptions {
+  WorkerOptions worker;
+  std::string baselines = nearest_baselines();
+};
+
 namespace {
 
 std::vector<std::string> host_warnings(const Environment& environment, double busy) {
@@ -40,7 +47,7 @@ std::vector<std::string> host_warnings(const Environment& environment, double bu
 void add_gpus(const Side& side, Table& table, std::vector<std::string>& warnings) {
   const auto gpus = side.gpu ? std::vector{*side.gpu} : Gpu::all();
   if (gpus.empty()) table.add({"NVML", "finds no GPU"});
-  if (!side.gpu && !side.greeting.gpu_uuid.empty()) {
+  if (!side.gpu && !side.handshake.gpu_uuid.empty()) {
     warnings.emplace_back(
         "NVML is absent or does not know this GPU, so throttling and other "
         "processes on it will go unnoticed.");
@@ -56,7 +63,7 @@ void add_gpus(const Side& side, Table& table, std::vector<std::string>& warnings
     for (const auto& warning : warnings_about(state))
       warnings.push_back("Just now " + warning + ".");
   }
-  if (side.greeting.gpu_uuid.empty() && !gpus.empty()) {
+  if (side.handshake.gpu_uuid.empty() && !gpus.empty()) {
     warnings.emplace_back(
         "There is a GPU and the worker does not use it. Check --device, "
         "CUDA_VISIBLE_DEVICES, and that the worker is a CUDA build.");
@@ -74,7 +81,7 @@ int doctor_command(const DoctorOptions& options) {
   Table table({{"setting"}, {"value"}});
   for (const auto& [name, value] : flatten(environment)) table.add({name, value});
   table.add({"free memory", format_bytes(static_cast<double>(available_memory_bytes()))});
-  table.add({"suites", std::to_string(side.greeting.suites.size())});
+  table.add({"suites", std::to_string(side.handshake.suites.size())});
   table.add(
       {"commit", side.origin.commit.substr(0, 12) + (side.origin.dirty ? " with changes" : "")});
   table.add({"cache", cache_folder()});
@@ -99,4 +106,11 @@ int doctor_command(const DoctorOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_doctor(Registry& registry) {
+  auto [app, o] = registry.add<DoctorOptions>(
+      "doctor", "Describe this machine and what would disturb a run", doctor_command);
+  add_baselines_option(app, o.baselines);
+  add_worker_options(app, o.worker);
+}
+
+}  // namespace trainbench::inline cli

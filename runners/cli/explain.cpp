@@ -1,23 +1,34 @@
-#include "runners/run/explain.hpp"
+#include "runners/engine/run/explain.hpp"
 
 #include <algorithm>
 #include <ranges>
 
+#include "runners/analysis/diagnose/breakdown.hpp"
+#include "runners/analysis/diagnose/difference.hpp"
+#include "runners/analysis/diagnose/findings.hpp"
+#include "runners/analysis/traces/trace_files.hpp"
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
-#include "runners/diagnose/breakdown.hpp"
-#include "runners/diagnose/difference.hpp"
-#include "runners/diagnose/findings.hpp"
-#include "runners/kinds/uploads.hpp"
-#include "runners/prose/describe.hpp"
-#include "runners/prose/remarks.hpp"
-#include "runners/record/record_fields.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/units.hpp"
-#include "runners/traces/trace_files.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/targets/uploads.hpp"
+#include "runners/model/record/record_fields.hpp"
+#include "runners/output/messages/describe.hpp"
+#include "runners/output/messages/remarks.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/units.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct ExplainOptions {
+  std::string job;
+  WorkerOptions worker{.timeout = "2m"};
+  std::string record;
+  std::vector<std::string> cases;
+  std::vector<std::string> axes;
+  bool json = false;
+};
+
 namespace {
 
 using Cases = std::vector<const CaseResult*>;
@@ -66,7 +77,7 @@ void explain_one(const Record& record, const CaseResult& result) {
   if (steps_covered(result) > 0) print_paragraph(figures_text(result), 2);
   print_paragraph(step_text(result), 2);
   for (const auto& verdict : record.verdicts) {
-    if (verdict.id != result.id || verdict.ruling != Ruling::regressed) continue;
+    if (verdict.id != result.id || verdict.decision != Decision::regressed) continue;
     print_paragraph(fmt::format("regressed in {}:", verdict.metric.name), 2, Tone::bad);
     for (const auto& line : verdict.cause) print_paragraph(line, 4);
   }
@@ -97,7 +108,7 @@ Record profile(const ExplainOptions& options) {
   Record record;
   for (const auto& script : parse_scripts(options.worker, options.axes).own) {
     record.cases.push_back(
-        profile_script(*script, options.worker.steps, patience, narrator_for(progress)));
+        profile_script(*script, options.worker.steps, patience, sink_for(progress)));
   }
   if (const auto uploads = take_upload_note(); !uploads.empty()) progress.say(uploads);
   return record;
@@ -222,4 +233,21 @@ int explain_command(ExplainOptions options) {
   return static_cast<int>(exit);
 }
 
-}  // namespace trainbench
+void register_explain(Registry& registry) {
+  auto [app, o] = registry.add<ExplainOptions>(
+      "explain", "Say why a case or a profiler trace is slow, or how two differ", explain_command);
+  option(app, "record", "RECORD|TRACE", o.record,
+         "A run's record, a PyTorch profiler trace, or a folder with one for each rank");
+  option(app, "cases", "CASE|TRACE", o.cases,
+         "One case, or a case and its reference; or a later trace");
+  add_script_options(app, o.worker);
+  option(app, "--axis", "NAME=V1,V2", o.axes, "Fill {NAME} in the script");
+  option(app, "--job", "NAME", o.job, "A script of the project file")
+      ->excludes("--script")
+      ->excludes("record");
+  option(app, "--timeout", "DURATION", o.worker.timeout,
+         "For one step of the script; what was seen by then is explained");
+  app.add_flag("--json", o.json, "Print JSON");
+}
+
+}  // namespace trainbench::inline cli

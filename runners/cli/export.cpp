@@ -1,11 +1,20 @@
+#include "runners/analysis/results/result_files.hpp"
 #include "runners/cli/options.hpp"
-#include "runners/formats/outputs.hpp"
-#include "runners/formats/result_files.hpp"
-#include "runners/formats/writers.hpp"
-#include "runners/text/error.hpp"
-#include "runners/text/shell.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/output/formats/outputs.hpp"
+#include "runners/output/formats/writers.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct ExportOptions {
+  std::string record;
+  std::string format;
+  std::string filter;
+  std::string out;
+};
+
 namespace {
 
 const std::map<std::string, std::pair<Output, std::string (*)(const Record&)>> writers{
@@ -44,4 +53,17 @@ int export_command(const ExportOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_export(Registry& registry) {
+  auto [app, o] = registry.add<ExportOptions>("export", "Write a record in another tool's format",
+                                              export_command);
+  option(app, "record", "RECORD", o.record, "A run's record")->required();
+  option(app, "--format", "markdown|junit|csv|gbench|trace|brief", o.format,
+         "trace is for Perfetto, and brief for a history")
+      ->required()
+      ->check(
+          CLI::IsMember({"markdown", "junit", "csv", "gbench", "trace", "brief"}).description(""));
+  option(app, "--filter", "REGEX", o.filter, "Only these cases");
+  option(app, "--out", "FILE", o.out, "Default: standard output");
+}
+
+}  // namespace trainbench::inline cli

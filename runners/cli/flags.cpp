@@ -1,8 +1,8 @@
 #include "runners/cli/flags.hpp"
 
-#include "runners/text/error.hpp"
+#include "runners/system/text/error.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 // CLI11 would read an empty value as no value.
 CLI::Option* option(CLI::App& app, const char* name, const char* value_name,
@@ -144,4 +144,4 @@ void add_nightly_options(CLI::App& app, NightlyOptions& o) {
          "Measure nothing, and finish the night of these shards");
 }
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -5,7 +5,7 @@
 
 #include "runners/cli/commands.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 // An option with a short name for its value.
 template <typename T>
@@ -31,4 +31,4 @@ void add_job_option(CLI::App& app, std::vector<std::string>& jobs);
 void add_run_options(CLI::App& app, RunOptions& o);
 void add_nightly_options(CLI::App& app, NightlyOptions& o);
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 // Leaves out which flags exclude each other. Those lists bury the help, and an error says it
 // anyway.
@@ -15,4 +15,4 @@ class Help : public CLI::Formatter {
   }
 };
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

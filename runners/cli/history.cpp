@@ -1,18 +1,25 @@
-#include "runners/history/history.hpp"
+#include "runners/analysis/history/history.hpp"
 
+#include "runners/analysis/history/history_fields.hpp"
+#include "runners/analysis/results/result_files.hpp"
 #include "runners/cli/commands.hpp"
-#include "runners/formats/result_files.hpp"
-#include "runners/history/history_fields.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/units.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/units.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct HistoryOptions {
+  std::vector<std::string> paths;
+  std::string threshold = "5%";
+  bool json = false;
+};
 
 int history_command(const HistoryOptions& options) {
   const double threshold = parse_percentage(options.threshold, "--threshold");
-  Chronicle chronicle;
-  skim_each(result_files(options.paths), std::bind_front(&Chronicle::add, &chronicle));
-  const auto history = chronicle.history(threshold);
+  HistoryIndex index;
+  skim_each(result_files(options.paths), std::bind_front(&HistoryIndex::add, &index));
+  const auto history = index.history(threshold);
   if (options.json) {
     fmt::print("{}", indented(as_json(history)));
     return 0;
@@ -42,4 +49,12 @@ int history_command(const HistoryOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_history(Registry& registry) {
+  auto [app, o] = registry.add<HistoryOptions>(
+      "history", "Find the lasting changes in many results", history_command);
+  option(app, "paths", "PATH", o.paths, "Result files, or folders of them")->required();
+  option(app, "--threshold", "PERCENT", o.threshold, "The smallest change to report");
+  app.add_flag("--json", o.json, "Print JSON");
+}
+
+}  // namespace trainbench::inline cli

@@ -1,15 +1,22 @@
 #include <algorithm>
 
+#include "runners/analysis/diagnose/findings.hpp"
 #include "runners/cli/options.hpp"
-#include "runners/diagnose/findings.hpp"
-#include "runners/kinds/script_variables.hpp"
-#include "runners/project/starter.hpp"
-#include "runners/run/explain.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/shell.hpp"
+#include "runners/cli/project/starter.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/run/explain.hpp"
+#include "runners/engine/targets/script_variables.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct InitOptions {
+  WorkerOptions worker{.timeout = "2m"};
+  std::vector<std::string> words;
+};
+
 namespace fs = std::filesystem;
 namespace {
 
@@ -57,7 +64,7 @@ int init_command(const InitOptions& options) {
   const auto script = parse_scripts(worker, {}).own.front();
   Progress progress;
   const auto tried = profile_script(
-      *script, worker.steps, parse_duration(worker.timeout, "--timeout"), narrator_for(progress));
+      *script, worker.steps, parse_duration(worker.timeout, "--timeout"), sink_for(progress));
   progress.clear();
   if (tried.status != Status::ok || !tried.seconds)
     throw InputError("the command cannot be gated as it is, so nothing was written: {}",
@@ -92,4 +99,13 @@ int init_command(const InitOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_init(Registry& registry) {
+  auto [app, o] = registry.add<InitOptions>(
+      "init", "Try a training command, and set this project up to gate it", init_command);
+  add_script_options(app, o.worker);
+  option(app, "--timeout", "DURATION", o.worker.timeout, "Limit for one step or one set-up");
+  option(app, "command", "COMMAND", o.words, "The same as --script, as in 'python train.py'");
+  app.positionals_at_end();
+}
+
+}  // namespace trainbench::inline cli

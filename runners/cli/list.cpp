@@ -1,11 +1,20 @@
 #include <ranges>
 
 #include "runners/cli/options.hpp"
-#include "runners/run/open.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/error.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/run/open.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/error.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct ListOptions {
+  WorkerOptions worker;
+  std::vector<std::string> suites;
+  std::string scale;
+  bool json = false;
+};
+
 namespace {
 
 void print_suite(const Side& side, const SuiteSpec& suite, const std::string& scale) {
@@ -34,8 +43,9 @@ int list_command(const ListOptions& options) {
   const auto side = open_target(parse_target(options.worker));
   std::vector<SuiteSpec> suites;
   suites.reserve(options.suites.size());
-  for (const auto& name : options.suites) suites.push_back(suite_named(side.greeting.suites, name));
-  if (suites.empty()) suites = side.greeting.suites;
+  for (const auto& name : options.suites)
+    suites.push_back(suite_named(side.handshake.suites, name));
+  if (suites.empty()) suites = side.handshake.suites;
   const auto scale = options.scale.empty() ? usual_scale(side.origin.environment) : options.scale;
 
   if (options.json) {
@@ -54,4 +64,13 @@ int list_command(const ListOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_list(Registry& registry) {
+  auto [app, o] =
+      registry.add<ListOptions>("list", "List the suites, or one suite's cases", list_command);
+  option(app, "--suite", "NAME", o.suites, "Show this suite's axes and cases")->delimiter(',');
+  option(app, "--scale", "NAME", o.scale, "The scale whose cases are shown");
+  option(app, "--worker", "COMMAND", o.worker.command, "Another worker than the bundled one");
+  app.add_flag("--json", o.json, "Print the suites as JSON");
+}
+
+}  // namespace trainbench::inline cli

@@ -2,10 +2,10 @@
 #include <exception>
 
 #include "runners/cli/arguments.hpp"
-#include "runners/process/interrupt.hpp"
-#include "runners/record/record.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/error.hpp"
+#include "runners/model/record/record.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/process/interrupt.hpp"
+#include "runners/system/text/error.hpp"
 
 int main(int argc, char** argv) {
   using namespace trainbench;

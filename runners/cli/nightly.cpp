@@ -1,20 +1,21 @@
 #include <unistd.h>
 
 #include "runners/cli/options.hpp"
+#include "runners/cli/project/project.hpp"
 #include "runners/cli/project_jobs.hpp"
-#include "runners/files/digest.hpp"
-#include "runners/formats/outputs.hpp"
-#include "runners/formats/writers.hpp"
-#include "runners/kinds/script_case.hpp"
-#include "runners/kinds/script_variables.hpp"
-#include "runners/project/project.hpp"
-#include "runners/record/tally.hpp"
-#include "runners/run/compare.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/shell.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/run/compare.hpp"
+#include "runners/engine/targets/script_case.hpp"
+#include "runners/engine/targets/script_variables.hpp"
+#include "runners/model/record/tally.hpp"
+#include "runners/output/formats/outputs.hpp"
+#include "runners/output/formats/writers.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/files/digest.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 namespace {
 
@@ -118,4 +119,14 @@ int nightly_command(const NightlyOptions& options) {
   return whole || status != 0 ? status : static_cast<int>(Exit::bad_input);
 }
 
-}  // namespace trainbench
+void register_nightly(Registry& registry) {
+  auto [app, o] = registry.add<NightlyOptions>(
+      "nightly", "Run the gate for CI, keep a history, and write the reports", nightly_command);
+  o.run.arguments = registry.arguments;
+  add_nightly_options(app, o);
+  // This comes before anything that could fail, so that last night's files never pass for
+  // tonight's.
+  app.final_callback([&options = o] { clear_last_night(options); });
+}
+
+}  // namespace trainbench::inline cli

@@ -4,18 +4,18 @@
 #include <regex>
 
 #include "runners/cli/project_jobs.hpp"
-#include "runners/formats/outputs.hpp"
-#include "runners/kinds/any_program.hpp"
-#include "runners/kinds/kinds.hpp"
-#include "runners/kinds/variants.hpp"
-#include "runners/programs/subject.hpp"
-#include "runners/run/open.hpp"
-#include "runners/run/run.hpp"
-#include "runners/text/error.hpp"
-#include "runners/text/shell.hpp"
-#include "runners/versions/installation.hpp"
+#include "runners/engine/adapters/subject.hpp"
+#include "runners/engine/checkout/installation.hpp"
+#include "runners/engine/run/open.hpp"
+#include "runners/engine/run/run.hpp"
+#include "runners/engine/targets/any_program.hpp"
+#include "runners/engine/targets/variants.hpp"
+#include "runners/engine/targets/workers.hpp"
+#include "runners/output/formats/outputs.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 
 namespace {
@@ -24,7 +24,7 @@ BuildOptions build_options(const WorkerOptions& options) {
   return {.build = options.build,
           .environment = options.environment,
           .former = job_finder(options),
-          .protection = [allowed = options.allowed_writes] { return parse_protection(allowed); }};
+          .sandbox = [allowed = options.allowed_writes] { return parse_sandbox(allowed); }};
 }
 
 }  // namespace
@@ -40,11 +40,11 @@ CaseFilter parse_filter(const std::string& expression) {
   }
 }
 
-std::optional<Protection> parse_protection(const Words& allowed) {
+std::optional<Sandbox> parse_sandbox(const Words& allowed) {
   if (std::ranges::count(allowed, "") > 0)
     throw InputError("--allow-writes takes a path or nothing, and got an empty one");
   if (std::ranges::count(allowed, "/") > 0) return std::nullopt;
-  return choose_protection({allowed.begin(), allowed.end()}, programs_folder());
+  return choose_sandbox({allowed.begin(), allowed.end()}, programs_folder());
 }
 
 Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
@@ -80,7 +80,7 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
   if (options.step) check_step(*options.step);
   ScriptOptions shared{.old = build_options(options),
                        .threads = options.threads,
-                       .protection = parse_protection(options.allowed_writes),
+                       .sandbox = parse_sandbox(options.allowed_writes),
                        .step = options.step.value_or(""),
                        .allow_uploads = options.allow_uploads};
   for (const auto& path : options.allowed_writes)
@@ -98,9 +98,9 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
   return scripts;
 }
 
-Target parse_target(const WorkerOptions& options, const Scripts& scripts) {
+TargetSet parse_target(const WorkerOptions& options, const Scripts& scripts) {
   start_engine();
-  Target target{
+  TargetSet target{
       .setup = {.device = options.device,
                 .threads = options.threads,
                 .data = options.data ? fs::absolute(*options.data).lexically_normal() : ""},
@@ -158,8 +158,8 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
   return selection;
 }
 
-fs::path search_record_path(const std::string& out, const std::string& stem, const Target& target,
-                            const std::string& input) {
+fs::path search_record_path(const std::string& out, const std::string& stem,
+                            const TargetSet& target, const std::string& input) {
   auto path = out.empty() ? new_record_path(stem) : fs::path(out);
   auto inputs = inputs_of(target);
   inputs.emplace_back(input);
@@ -167,7 +167,7 @@ fs::path search_record_path(const std::string& out, const std::string& stem, con
   return path;
 }
 
-Narrator narrator_for(Progress& progress) {
+ProgressSink sink_for(Progress& progress) {
   return {.say = [&](const auto& line) { progress.say(line); },
           .show = [&](const auto& stage, const auto& detail) { progress.show(stage, detail); }};
 }
@@ -177,4 +177,4 @@ std::string program_name() {
   return launcher.empty() ? "bench" : launcher;
 }
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

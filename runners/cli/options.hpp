@@ -2,11 +2,11 @@
 #pragma once
 
 #include "runners/cli/commands.hpp"
-#include "runners/kinds/script.hpp"
-#include "runners/run/run.hpp"
-#include "runners/terminal/progress.hpp"
+#include "runners/engine/run/run.hpp"
+#include "runners/engine/targets/script.hpp"
+#include "runners/output/terminal/progress.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 // An empty expression takes every case.
 CaseFilter parse_filter(const std::string& expression);
@@ -16,17 +16,17 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
 GateOptions parse_gate(const JudgeOptions& options);
 
 // Nothing if every write is allowed.
-std::optional<Protection> parse_protection(const Words& allowed);
+std::optional<Sandbox> parse_sandbox(const Words& allowed);
 
 // These two also start the engine.
 struct Scripts {
   std::vector<std::shared_ptr<const Script>> own;
-  Kinds programs;  // from --command
-  Kinds rivals;
+  Targets programs;  // from --command
+  Targets rivals;
 };
 Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
                       const std::optional<std::string>& rival = {});
-Target parse_target(const WorkerOptions& options, const Scripts& scripts = {});
+TargetSet parse_target(const WorkerOptions& options, const Scripts& scripts = {});
 
 // Starts the engine.
 RunRequest parse_run(const RunOptions& options);
@@ -40,11 +40,11 @@ Record bisect_jobs(const BisectOptions& options);
 
 // Where a search's record is to go. Throws InputError if it cannot.
 std::filesystem::path search_record_path(const std::string& out, const std::string& stem,
-                                         const Target& target, const std::string& input = {});
+                                         const TargetSet& target, const std::string& input = {});
 
-Narrator narrator_for(Progress& progress);
+ProgressSink sink_for(Progress& progress);
 
 // How the user starts this program, for the commands that it suggests.
 std::string program_name();
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -3,25 +3,25 @@
 #include <boost/algorithm/string.hpp>
 
 #include "runners/cli/options.hpp"
-#include "runners/kinds/uploads.hpp"
-#include "runners/programs/adapter.hpp"
-#include "runners/programs/deputy.hpp"
-#include "runners/text/shell.hpp"
-#include "runners/versions/installation.hpp"
+#include "runners/engine/adapters/adapter.hpp"
+#include "runners/engine/adapters/node_agent.hpp"
+#include "runners/engine/checkout/installation.hpp"
+#include "runners/engine/targets/uploads.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace {
 
-std::optional<Protection> inherited_protection() {
+std::optional<Sandbox> inherited_sandbox() {
   Words allowed;
   boost::split(allowed, variable("TRAINBENCH_WRITES"), boost::is_any_of("\n"));
   std::erase(allowed, "");
-  auto protection = parse_protection(allowed);
+  auto sandbox = parse_sandbox(allowed);
   std::ifstream list(variable("TRAINBENCH_SUBSTITUTES"));
   for (std::string name, contents;
-       protection && std::getline(list, name, '\0') && std::getline(list, contents, '\0');)
-    protection->substitutes[name] = contents;
-  return protection;
+       sandbox && std::getline(list, name, '\0') && std::getline(list, contents, '\0');)
+    sandbox->substitutes[name] = contents;
+  return sandbox;
 }
 
 }  // namespace
@@ -32,16 +32,16 @@ int adapter_part(const Words& words) {
                   .name = variable("TRAINBENCH_CASE"),
                   .hook = fmt::format("{0}/hook:{0}", python_api_folder().string())};
   if (!variable(uploads_variable).empty()) adapted.command = adapted.with_hook();
-  if (auto protection = inherited_protection())
-    adapted.command.enclosure = [chosen = std::move(*protection)] { return chosen.enclosure(); };
+  if (auto sandbox = inherited_sandbox())
+    adapted.command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
   serve_adapted(adapted);
   return 0;
 }
 
-int deputy_part(const Words& words) {
+int node_agent_part(const Words& words) {
   // The log's path names a process of the machine on which bench runs.
   if (!variable(uploads_variable).empty()) setenv(uploads_variable, "/dev/null", 1);
-  return deputise(words, inherited_protection());
+  return run_node_agent(words, inherited_sandbox());
 }
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

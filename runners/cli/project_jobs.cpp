@@ -5,12 +5,12 @@
 #include <set>
 
 #include "runners/cli/base_rules.hpp"
+#include "runners/cli/project/project.hpp"
 #include "runners/cli/recorded.hpp"
-#include "runners/project/project.hpp"
-#include "runners/text/shell.hpp"
-#include "runners/text/spelling.hpp"
+#include "runners/system/text/shell.hpp"
+#include "runners/system/text/spelling.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 namespace {
 
@@ -126,12 +126,12 @@ std::string usual_baselines() {
 
 JobFinder job_finder(const WorkerOptions& options) {
   if (options.job.empty()) return {};
-  return [options](const fs::path& folder) -> std::optional<FormerJob> {
+  return [options](const fs::path& folder) -> std::optional<JobAtCommit> {
     const auto project = old_project_for(folder).value_or(Project{});
     for (const auto& job : project.jobs) {
       const auto text = options.command ? job.worker : job.script ? job.script : job.command;
       if (!text || job.name != options.job) continue;
-      return FormerJob{
+      return JobAtCommit{
           .text = *text,
           .axes = parse_axes(job.axes),
           .folder = resolved(project.root()),
@@ -194,4 +194,4 @@ void take_projects_script(const std::string& job, WorkerOptions& worker,
   fill_worker(jobs.front(), worker, axes);
 }
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

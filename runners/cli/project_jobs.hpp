@@ -2,9 +2,9 @@
 #pragma once
 
 #include "runners/cli/commands.hpp"
-#include "runners/kinds/former_command.hpp"
+#include "runners/engine/targets/job_at_commit.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 // Where bench was started. Using a project's jobs moves it to the project's folder.
 const std::filesystem::path& starting_folder();
@@ -28,4 +28,4 @@ std::vector<RunOptions> with_project_jobs(const RunOptions& typed);
 void take_projects_script(const std::string& job, WorkerOptions& worker,
                           std::vector<std::string>& axes, std::string& out);
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

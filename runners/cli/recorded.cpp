@@ -3,13 +3,13 @@
 #include <functional>
 
 #include "runners/cli/flags.hpp"
+#include "runners/cli/project/project.hpp"
 #include "runners/cli/project_jobs.hpp"
-#include "runners/kinds/script_variables.hpp"
-#include "runners/project/project.hpp"
-#include "runners/text/error.hpp"
-#include "runners/text/shell.hpp"
+#include "runners/engine/targets/script_variables.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 namespace {
 
@@ -71,4 +71,4 @@ RunOptions recorded_options(const Record& record, const std::string& name) {
   return parsed(with_paths_moved(arguments, project_folder(), starting_folder()), name);
 }
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

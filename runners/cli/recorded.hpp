@@ -3,9 +3,9 @@
 #pragma once
 
 #include "runners/cli/commands.hpp"
-#include "runners/kinds/kind.hpp"
+#include "runners/engine/targets/target.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 
 Words without_secrets(Words arguments);
 
@@ -16,4 +16,4 @@ Words with_paths_moved(Words arguments, const std::filesystem::path& from,
 // The options of the `bench run` that wrote a record, as if typed here. Throws InputError.
 RunOptions recorded_options(const Record& record, const std::string& name);
 
-}  // namespace trainbench
+}  // namespace trainbench::inline cli

@@ -1,26 +1,27 @@
 #include <algorithm>
 #include <set>
 
+#include "runners/analysis/diagnose/breakdown.hpp"
+#include "runners/analysis/diagnose/device_findings.hpp"
+#include "runners/analysis/diagnose/findings.hpp"
+#include "runners/analysis/gate/merge.hpp"
+#include "runners/analysis/history/history_fields.hpp"
+#include "runners/analysis/results/result_files.hpp"
+#include "runners/analysis/traces/trace_files.hpp"
 #include "runners/cli/commands.hpp"
-#include "runners/diagnose/breakdown.hpp"
-#include "runners/diagnose/device_findings.hpp"
-#include "runners/diagnose/findings.hpp"
-#include "runners/formats/outputs.hpp"
-#include "runners/formats/result_files.hpp"
-#include "runners/gate/merge.hpp"
-#include "runners/history/history_fields.hpp"
-#include "runners/process/interrupt.hpp"
-#include "runners/process/process.hpp"
-#include "runners/prose/advice.hpp"
-#include "runners/prose/describe.hpp"
-#include "runners/prose/remarks.hpp"
-#include "runners/prose/searches.hpp"
-#include "runners/record/record_fields.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/traces/trace_files.hpp"
-#include "runners/versions/installation.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/checkout/installation.hpp"
+#include "runners/model/record/record_fields.hpp"
+#include "runners/output/formats/outputs.hpp"
+#include "runners/output/messages/advice.hpp"
+#include "runners/output/messages/describe.hpp"
+#include "runners/output/messages/remarks.hpp"
+#include "runners/output/messages/searches.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/process/interrupt.hpp"
+#include "runners/system/process/process.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 namespace {
 
@@ -44,7 +45,7 @@ JsonOut page_for(Record record, const std::string& path) {
         {{"text", text},
          {"remarks", remarks},
          {"attention", has_failed(result) || (verdict != nullptr && needs_attention(*verdict))},
-         {"verdict", verdict == nullptr ? "" : format_as(verdict->ruling)},
+         {"verdict", verdict == nullptr ? "" : format_as(verdict->decision)},
          {"time", result.seconds ? format_seconds(*result.seconds) : ""},
          {"coverage", result.coverage ? coverage_text(*result.coverage) : ""}});
     if (const auto& full = result.profile) {
@@ -108,11 +109,11 @@ std::string name_for_readers(const fs::path& file) {
 JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) {
   std::optional<History> history;
   if (files.size() > 1) {
-    Chronicle chronicle;
-    skim_each(files, std::bind_front(&Chronicle::add, &chronicle));
-    if (chronicle.repeats_a_case()) {
-      history = chronicle.history(default_change);
-      files = chronicle.latest_files();
+    HistoryIndex index;
+    skim_each(files, std::bind_front(&HistoryIndex::add, &index));
+    if (index.repeats_a_case()) {
+      history = index.history(default_change);
+      files = index.latest_files();
     }
   }
   if (!shown.empty()) files = {shown};
@@ -160,4 +161,17 @@ int report_command(const ReportOptions& options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_report(Registry& registry) {
+  auto [app, o] =
+      registry.add<ReportOptions>("report", "Write one HTML page with figures", report_command);
+  option(app, "paths", "PATH", o.paths,
+         "A record or profiler traces; of several records, the latest and its history")
+      ->required();
+  option(app, "--out", "FILE.html", o.out, "The page")->required();
+  option(app, "--record", "FILE", o.record, "Show this one, with the others as history");
+  option(app, "--figures", "DIR", o.figures, "Also write each figure as a file");
+  option(app, "--figure-format", "svg|png", o.figure_format, "Of those files")
+      ->check(CLI::IsMember({"svg", "png"}).description(""));
+}
+
+}  // namespace trainbench::inline cli

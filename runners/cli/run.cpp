@@ -1,18 +1,20 @@
-#include "runners/run/run.hpp"
+#include "runners/engine/run/run.hpp"
 
 #include <algorithm>
 
+#include "runners/cli/arguments.hpp"
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
 #include "runners/cli/recorded.hpp"
-#include "runners/kinds/kinds.hpp"
-#include "runners/prose/advice.hpp"
-#include "runners/run/jobs.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
-#include "runners/text/shell.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/engine/run/jobs.hpp"
+#include "runners/engine/targets/workers.hpp"
+#include "runners/output/messages/advice.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
+#include "runners/system/text/shell.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
 namespace {
 
 Against parse_against(const RunOptions& options, const Scripts& scripts) {
@@ -96,8 +98,8 @@ SavedRun run_with_progress(const RunOptions& options) {
     throw InputError(
         "--shard and --resume take one job, and the project has several; give --job NAME");
   Progress progress;
-  return jobs.size() == 1 ? run(jobs.front().second, narrator_for(progress))
-                          : run_jobs(jobs, all.front().arguments, narrator_for(progress));
+  return jobs.size() == 1 ? run(jobs.front().second, sink_for(progress))
+                          : run_jobs(jobs, all.front().arguments, sink_for(progress));
 }
 
 void print_run(const Record& record, const std::filesystem::path& saved,
@@ -106,7 +108,7 @@ void print_run(const Record& record, const std::filesystem::path& saved,
   print_results(record);
   print_line("\nRecord: " + path);
   const auto ungated = [](const Verdict& v) {
-    return v.metric.leads() && v.evidence == Evidence::none && v.ruling != Ruling::missing;
+    return v.metric.leads() && v.evidence == Evidence::none && v.decision != Decision::missing;
   };
   const auto suggest = [&](const std::string& purpose, Words words) {
     words.insert(words.begin(), program_name());
@@ -131,4 +133,33 @@ int run_command(const RunOptions& options) {
   return static_cast<int>(record.outcome->exit);
 }
 
-}  // namespace trainbench
+// `bench run --resume FILE` needs no other argument: the record holds them.
+int resume_with_recorded_arguments(const RunOptions& options) {
+  const auto record = read_record(options.resume);
+  if (!record.run || record.run->arguments.empty() || record.run->arguments.front() != "run")
+    throw InputError("{} was not written by `bench run`, so it cannot be resumed", options.resume);
+  const auto recorded = recorded_options(record, options.resume);
+  if (!record.run->jobs.empty())
+    throw InputError("{} holds several jobs, and cannot be resumed; run the rest with --job NAME",
+                     options.resume);
+  if (!names_what_to_measure(recorded) && recorded.jobs.empty())
+    throw InputError("{} names no suite; give --suite or --all", options.resume);
+  auto arguments = recorded.arguments;
+  arguments.insert(arguments.end(), {"--out", options.resume});
+  arguments.insert(arguments.end(), options.arguments.begin() + 1, options.arguments.end());
+  return dispatch(arguments);
+}
+
+void register_run(Registry& registry) {
+  auto [app, o] = registry.add<RunOptions>(
+      "run", "Measure jobs or suites, save the record and gate it", [](const RunOptions& options) {
+        const bool bare = !options.resume.empty() && options.select.suites.empty() &&
+                          !options.select.all && options.worker.scripts.empty() &&
+                          options.worker.programs.empty() && options.jobs.empty();
+        return bare ? resume_with_recorded_arguments(options) : run_command(options);
+      });
+  o.arguments = registry.arguments;
+  add_run_options(app, o);
+}
+
+}  // namespace trainbench::inline cli

@@ -1,12 +1,24 @@
-#include "runners/search/tune.hpp"
+#include "runners/engine/tune/tune.hpp"
 
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
-#include "runners/prose/describe.hpp"
-#include "runners/terminal/results.hpp"
-#include "runners/terminal/text.hpp"
+#include "runners/cli/registry.hpp"
+#include "runners/output/messages/describe.hpp"
+#include "runners/output/terminal/results.hpp"
+#include "runners/output/terminal/text.hpp"
 
-namespace trainbench {
+namespace trainbench::inline cli {
+
+struct TuneOptions {
+  std::string job;
+  WorkerOptions worker;
+  std::vector<std::string> axes;
+  std::vector<std::string> levers;
+  std::string budget = "8m";
+  std::string threshold = "5%";
+  std::string out;
+  bool json = false;
+};
 
 int tune_command(TuneOptions options) {
   if (options.worker.scripts.empty())
@@ -26,7 +38,7 @@ int tune_command(TuneOptions options) {
   request.target = parse_target(options.worker, scripts);
   const auto path = search_record_path(options.out, "tune", request.target);
   Progress progress;
-  const auto record = tune(request, narrator_for(progress));
+  const auto record = tune(request, sink_for(progress));
   progress.clear();
   if (options.json) {
     fmt::print("{}", record_text(record));
@@ -45,4 +57,19 @@ int tune_command(TuneOptions options) {
   return 0;
 }
 
-}  // namespace trainbench
+void register_tune(Registry& registry) {
+  auto [app, o] =
+      registry.add<TuneOptions>("tune", "Find the edits that make a script faster", tune_command);
+  add_script_options(app, o.worker);
+  option(app, "--job", "NAME", o.job, "A script of the project file")->excludes("--script");
+  option(app, "--axis", "NAME=VALUE", o.axes, "Fill {NAME} in the script");
+  option(app, "--budget", "DURATION", o.budget, "For the whole search");
+  option(app, "--lever", "NAME", o.levers, "Try only these (default: as the explanation suggests)")
+      ->delimiter(',');
+  option(app, "--threshold", "PERCENT", o.threshold, "The smallest gain that is worth an edit");
+  option(app, "--timeout", "DURATION", o.worker.timeout, "Limit for one step or one set-up");
+  option(app, "--out", "FILE", o.out, "Where the record goes (default: a new file in results/)");
+  app.add_flag("--json", o.json, "Print the record and nothing else");
+}
+
+}  // namespace trainbench::inline cli

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runners/text/error.hpp"
+#include "runners/system/text/error.hpp"
 
 namespace trainbench {
 namespace {

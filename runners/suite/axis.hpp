@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runners/protocol/catalogue.hpp"
+#include "runners/model/protocol/catalogue.hpp"
 
 namespace trainbench {
 

@@ -5,7 +5,7 @@
 
 #include <ATen/ATen.h>
 
-#include "runners/text/error.hpp"
+#include "runners/system/text/error.hpp"
 
 namespace trainbench {
 namespace {

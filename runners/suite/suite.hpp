@@ -8,7 +8,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "runners/protocol/protocol.hpp"
+#include "runners/model/protocol/protocol.hpp"
 #include "runners/suite/axis.hpp"
 
 namespace trainbench {

@@ -1,40 +1,49 @@
-"""The table of folders in docs/building.md is the rule for who may include whom."""
+"""The order of the groups in docs/architecture.md is the rule for who may include whom."""
 
 import graphlib
 import re
 
 from conftest import ROOT
 
+RUNNERS = ROOT / "runners"
+GROUPS = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
 
-def allowed_uses():
+
+def includes_of(path):
+    return [RUNNERS / name for name in re.findall(r'#include "runners/(.+)"', path.read_text())]
+
+
+def group_of(path):
+    return path.relative_to(RUNNERS).parts[0]
+
+
+def test_every_group_is_in_the_table():
+    assert set(GROUPS) == {path.name for path in RUNNERS.iterdir() if path.is_dir()}
+
+
+def test_a_group_includes_only_those_above_it():
+    for path in RUNNERS.rglob("*.?pp"):
+        group = group_of(path)
+        above = ["system", "model"] if group == "suite" else GROUPS[: GROUPS.index(group)]
+        assert set(map(group_of, includes_of(path))) <= {group, *above}, path
+
+
+def test_the_folders_inside_the_groups_form_no_cycle():
     uses = {}
-    for row in re.findall(r"^\| `runners/.*", (ROOT / "docs/building.md").read_text(), re.M):
-        _, folders, _, used, _ = row.split("|")
-        for folder in re.findall(r"`(?:runners/)?(\w+)`", folders):
-            uses[folder] = set(re.findall(r"`(\w+)`", used))
-    return uses
+    for path in RUNNERS.rglob("*.?pp"):
+        others = {file.parent for file in includes_of(path)} - {path.parent}
+        uses.setdefault(path.parent, set()).update(others)
+    assert uses
+    graphlib.TopologicalSorter(uses).prepare()  # It raises CycleError, which names the folders.
 
 
-def test_every_folder_is_in_the_table():
-    assert set(allowed_uses()) == {p.name for p in (ROOT / "runners").iterdir() if p.is_dir()}
-
-
-def test_a_folder_includes_only_what_the_table_allows():
-    uses = allowed_uses()
-    for folder in graphlib.TopologicalSorter(uses).static_order():  # which refuses a cycle
-        uses[folder] = uses[folder].union(*(uses[used] for used in uses[folder]))
-    for path in (ROOT / "runners").glob("*/*.?pp"):
-        included = set(re.findall(r'#include "runners/(\w+)/', path.read_text()))
-        assert included <= uses[path.parent.name] | {path.parent.name}, path
-
-
-def test_only_an_experiment_and_the_survey_start_workers():
+def test_only_an_experiment_and_the_probe_start_workers():
     starts = r"make_unique<Worker>|\bPool \w+|\bLaunch \w+\("
-    sources = (ROOT / "runners").glob("*/*.?pp")
-    found = {p.stem for p in sources if re.search(starts, p.read_text())}
+    found = {path.stem for path in RUNNERS.rglob("*.?pp") if re.search(starts, path.read_text())}
     assert found == {"experiment", "pool", "side", "worker"}
 
 
 def test_the_command_line_neither_launches_nor_judges():
-    deciders = r'#include "runners/(schedule/|stats/|gate/(judge|rule|outcome|compare))'
-    assert not [p for p in (ROOT / "runners/cli").glob("*pp") if re.search(deciders, p.read_text())]
+    deciders = r"engine/schedule/|analysis/(stats/|gate/(judge|rule|outcome|compare))"
+    included = [file for path in (RUNNERS / "cli").rglob("*pp") for file in includes_of(path)]
+    assert included and not [file for file in included if re.search(deciders, str(file))]

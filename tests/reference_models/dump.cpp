@@ -6,7 +6,7 @@
 
 #include "reference_models/networks/classifiers.hpp"
 #include "reference_models/training/recipes.hpp"
-#include "runners/libtorch/observer.hpp"
+#include "runners/suite/worker/observer.hpp"
 
 namespace trainbench::dump {
 

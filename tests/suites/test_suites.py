@@ -116,7 +116,7 @@ def test_each_framework_reaches_libtorchs_losses_or_says_how_to_install_it(bench
 
 def test_explain_gives_findings_for_one_case_and_the_difference_of_two(smoke):
     one = smoke.bench("explain", smoke.path, "glow/conv=looped/batch=2").stdout
-    assert "host_reads: a cure" in one and "phases: backward" in one and "matrix product" in one
+    assert "host_reads: a cure" in one and "phases: backward" in one and "matmul" in one
     two = smoke.bench("explain", smoke.path, "size=128", "size=32", "--json").stdout
     assert any("128, 128]" in line for line in json.loads(two)["difference"])
     assert_refused(smoke.bench("explain", smoke.path, "nonesuch"), "nonesuch")

@@ -15,7 +15,7 @@ from trainbench.channel import Message
 _NEUTRAL = hasattr(getattr(torch, "accelerator", None), "memory_stats")
 # The two agree on the names of most of their functions.
 accelerator: Any = torch.accelerator if _NEUTRAL else torch.cuda
-# With less, cuDNN takes slower plans. runners/schedule/launch.cpp has the same limit.
+# With less, cuDNN takes slower plans. runners/engine/schedule/launch.cpp has the same limit.
 LEAST_FREE_SHARE = 0.2
 
 

@@ -22,7 +22,7 @@ from trainbench.switches import current_switches, restore_switches, set_switches
 from trainbench.timing import TimedCase
 from trainbench.tracing import trace_case
 
-# runners/protocol/out_of_memory.hpp has the same lists, and says why there are two.
+# runners/model/protocol/out_of_memory.hpp has the same lists, and says why there are two.
 OUT_OF_MEMORY = "out of memory|can't allocate|_ALLOC_FAILED|_ALLOCATION_FAILED"
 ON_A_FULL_DEVICE = "_STATUS_NOT_INITIALIZED|CUDNN_STATUS_INTERNAL_ERROR|unable to find an engine"
 NEARLY_FULL = 0.9

@@ -1,4 +1,4 @@
-"""A rank's line to `bench`. runners/schedule/team.hpp says what passes on it."""
+"""A rank's line to `bench`. runners/engine/schedule/rank_coordinator.hpp says what passes on it."""
 
 from __future__ import annotations
 

@@ -72,7 +72,7 @@ def rounding_of(kinds: Iterable[torch.dtype]) -> float:
 
 
 class Training:
-    """With a `nudge`, this is a twin. runners/gate/same_training.hpp says what for."""
+    """With a `nudge`, this is a twin. runners/analysis/gate/same_training.hpp says what for."""
 
     def __init__(self, nudge: float, seed: int) -> None:
         self._nudge = nudge

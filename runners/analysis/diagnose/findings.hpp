@@ -1,0 +1,17 @@
+// Named causes of slowness. Every rule reads the profile and the timings, never a case's name.
+#pragma once
+
+#include <vector>
+
+#include "runners/model/record/record.hpp"
+
+namespace trainbench::inline analysis {
+
+// The least share of a step that is worth a finding. A wait is pure loss, so less of it counts.
+inline constexpr double noticeable_share = 0.10;
+inline constexpr double noticeable_wait = 0.05;
+
+// Whatever grows comes first, and then the cause whose cure would save most.
+std::vector<Finding> find_causes(const CaseResult& result);
+
+}  // namespace trainbench::inline analysis

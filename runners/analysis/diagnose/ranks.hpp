@@ -1,0 +1,21 @@
+// Jobs with several ranks. The one at fault is the one that waits least in collectives.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runners/model/record/record.hpp"
+
+namespace trainbench::inline analysis {
+
+// Of a step. Timed launches resolve this much, and a profile or a trace twice as much.
+inline constexpr double noticeable_lag = 0.05;
+
+std::optional<Finding> straggler(const std::vector<Rank>& ranks, double least_share);
+
+// The rank for which the others have come to wait, if there is one.
+std::vector<std::string> rank_difference(const std::vector<Rank>& before,
+                                         const std::vector<Rank>& after);
+
+}  // namespace trainbench::inline analysis

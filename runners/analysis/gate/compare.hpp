@@ -1,0 +1,17 @@
+// Judges saved results against each other: our records, and files imported from other tools.
+#pragma once
+
+#include "runners/analysis/gate/judge.hpp"
+
+namespace trainbench::inline analysis {
+
+// The files of a folder as one record, in which each case has the launches of them all. Throws
+// InputError, naming `folder`, if they measured different things.
+Record pool_launches(std::vector<Record> records, const std::string& folder);
+
+// `after`, with verdicts and an outcome that rest on `before`.
+Record compare(const Record& before, Record after, const Gate& gate);
+
+std::string unfinished_reference(const std::string& name);
+
+}  // namespace trainbench::inline analysis

@@ -1,0 +1,61 @@
+// The judge's parts, one for each kind of metric. Only gate/ includes this.
+#pragma once
+
+#include "runners/analysis/gate/judge.hpp"
+
+namespace trainbench::inline analysis {
+
+// A case that ran today, and a reference that is the same workload.
+struct ComparisonInput {
+  const CaseResult& now;
+  const Measurement& before;
+  const Environment& environment;
+  const Environment& old_environment;
+  const Gate& gate;
+
+  // Another tool's file says little about its machine, and has repetitions for launches.
+  [[nodiscard]] bool imported() const {
+    return environment.worker == imported_worker || old_environment.worker == imported_worker;
+  }
+  [[nodiscard]] bool same_machine() const {
+    return imported() || environment.machine == old_environment.machine;
+  }
+  [[nodiscard]] bool paired() const {
+    return now.old && now.old->status == Status::ok && !now.old->launches.empty();
+  }
+  // The code of a stored reference, as it ran again today.
+  [[nodiscard]] const Measurement* replay() const {
+    return now.old && &*now.old != &before ? &*now.old : nullptr;
+  }
+
+  [[nodiscard]] Rule time_rule() const { return gate.time_rule(now, environment); }
+
+  [[nodiscard]] Verdict verdict(Metric metric, Decision decision, std::string note = {}) const {
+    return {
+        .id = now.id, .metric = std::move(metric), .decision = decision, .note = std::move(note)};
+  }
+  [[nodiscard]] Verdict left_open(Metric metric, std::string why) const {
+    auto open = verdict(std::move(metric), Decision::incomparable, std::move(why));
+    open.open = true;
+    return open;
+  }
+};
+
+// Nothing where neither side gates time.
+std::optional<Verdict> judge_time(const ComparisonInput& input);
+// An old side that fails after it has been timed does not take back a slowdown that it has shown.
+std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input);
+std::vector<Verdict> judge_counts(const ComparisonInput& input, const Verdict& time);
+std::vector<Verdict> judge_counters(const ComparisonInput& input);
+std::vector<Verdict> judge_derived_metrics(const ComparisonInput& input);
+
+// The rules take a logarithm that is above 0 for the worse, and so does `test_result`.
+void adopt(Verdict& verdict, const TestResult& test_result, Better better);
+
+// For figures with no noise. A difference within `allowed` is no change.
+Verdict judge_exact(Verdict verdict, double after, double before, double allowed, Better better);
+
+// The logarithm of a figure. Repetitions share one process's bias, but a lone file has no more.
+Estimate from_repetitions(std::vector<double> values, const std::optional<Aggregate>& aggregate);
+
+}  // namespace trainbench::inline analysis

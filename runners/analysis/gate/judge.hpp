@@ -1,0 +1,61 @@
+// The one judge: verdicts for a case, whether its reference is stored, live or imported.
+//
+// It starts from what the reference holds. Each metric there gets a verdict, and one that today's
+// run lacks is `missing`, so nothing passes by disappearing.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runners/analysis/gate/acceptances.hpp"
+#include "runners/analysis/gate/policy.hpp"
+#include "runners/analysis/gate/rule.hpp"
+#include "runners/model/record/record.hpp"
+
+namespace trainbench::inline analysis {
+
+// What a case is compared with.
+struct Reference {
+  CaseResult result;
+  Origin origin;
+  bool live = false;  // nothing is stored, and the figures are those of the case's `old`
+};
+using References = std::map<std::string, Reference>;  // by case id
+
+References references_in(const Record& record);
+
+// The figures that `now` is held to.
+const Measurement& figures_of(const Reference& reference, const CaseResult& now);
+
+struct Gate {
+  double threshold = default_threshold;
+  std::size_t cases = 1;
+  std::map<std::string, double> drift;             // by suite
+  std::map<std::string, double> launch_deviation;  // by suite, where a calibration has measured it
+  Policy policy;
+  std::vector<AcceptedChange> acceptances;
+  bool same_training = false;  // a case has to learn what its reference did
+
+  [[nodiscard]] Rule time_rule(const CaseResult& now, const Environment& environment) const;
+};
+
+// Why two cases cannot be compared at all, or nothing if they can.
+std::string incomparability(const Measurement& now, const Measurement& before);
+
+// The verdict on time, or on presence, comes first. `reference` is null for a case that only this
+// run has.
+std::vector<Verdict> judge(const CaseResult& now, const Environment& environment,
+                           const Reference* reference, const Gate& gate);
+
+// Sets what is said of a script beside its verdicts: its figures, and whether it learns the same.
+void add_remarks(CaseResult& now, const Environment& environment, const Reference* reference,
+                 const Gate& gate);
+
+// What the case's training is held to: the old code as it ran today, or else the stored figures.
+const Measurement& training_of(const Reference& reference, const CaseResult& now);
+
+// This is for a case that the reference has, and that this run cannot compare with it.
+Verdict judge_lost(const std::string& id, std::string why, const Gate& gate);
+
+}  // namespace trainbench::inline analysis

@@ -1,0 +1,201 @@
+// A workload's own figures. One that is the same in every launch is held to its threshold; one
+// that varies gets an interval over launches, like time.
+#include <algorithm>
+#include <cmath>
+#include <regex>
+
+#include "runners/analysis/gate/comparison_input.hpp"
+
+namespace trainbench::inline analysis {
+namespace {
+
+using Values = std::vector<double>;
+
+// A case has one time and may have many counters, which are seldom close to normal.
+constexpr std::size_t stricter_than_time = 20;
+
+Values launches_of(const Counter& counter) {
+  return counter.launches.empty() ? Values{counter.value} : counter.launches;
+}
+
+Values logs_of(Values values) {
+  for (auto& value : values) value = std::log(value);
+  return values;
+}
+
+bool positive(const Values& values) { return std::ranges::min(values) > 0; }
+
+const Counter* counter_named(const Measurement* side, const std::string& name) {
+  if (side == nullptr) return nullptr;
+  const auto found = std::ranges::find(side->counters, name, &Counter::name);
+  return found == side->counters.end() ? nullptr : &*found;
+}
+
+// Such a figure drifts with the machine, as time does.
+bool is_a_speed(const std::string& name) {
+  static const std::regex words(
+      "(^|[^a-z])(s|sec|secs|second|seconds|ms|us|ns|time|latency|throughput|fps)($|[^a-z])",
+      std::regex::icase);
+  return std::regex_search(name, words);
+}
+
+Estimate towards_worse(Estimate change, Better better) {
+  if (better == Better::higher) change.centre = -change.centre;
+  return change;
+}
+
+class CounterJudge {
+ public:
+  CounterJudge(const ComparisonInput& m, const Counter& now, const Counter& old)
+      : m_(m),
+        now_(now),
+        old_(old),
+        better_(old.better == Better::neither ? now.better : old.better),
+        rule_(m.time_rule()) {
+    // A change cannot loosen the limit that it is itself held to.
+    const double usual = m.gate.threshold;
+    rule_.threshold = m.gate.policy.threshold(
+        m.now.id, now.name, std::min(now.threshold.value_or(usual), old.threshold.value_or(usual)));
+  }
+
+  [[nodiscard]] Verdict verdict() const {
+    const auto after = launches_of(now_);
+    const auto before = launches_of(old_);
+    if (m_.imported()) return imported(after, before);
+    if (!varies(after) && !varies(before)) return exact(after.front(), before.front());
+    const auto* beside = counter_named(m_.paired() ? &*m_.now.old : nullptr, now_.name);
+    if (beside != nullptr && is_a_speed(now_.name) && positive(after) &&
+        positive(launches_of(*beside))) {
+      return paired(after, launches_of(*beside));
+    }
+    auto verdict = varying(after, before);
+    if (verdict.decision == Decision::regressed && beside != nullptr && beside != &old_ &&
+        !is_alarming(worse_by(verdict), rule_) &&
+        varying(after, launches_of(*beside)).decision == Decision::unchanged) {
+      verdict.decision = Decision::inconclusive;
+      verdict.note = "the old code gives the same today, so the machine may be the cause";
+    }
+    return verdict;
+  }
+
+ private:
+  [[nodiscard]] Verdict exact(double after, double before) const {
+    return judge_exact(
+        {.id = m_.now.id,
+         .metric = {MetricKind::counter, now_.name},
+         .evidence = m_.paired() && m_.replay() == nullptr ? Evidence::paired : Evidence::stored},
+        after, before, rule_.threshold * std::abs(before), better_);
+  }
+
+  [[nodiscard]] double worse_by(const Verdict& verdict) const {
+    const double ratio = verdict.ratio.value_or(1);
+    return better_ == Better::higher ? 1 / ratio : ratio;
+  }
+
+  // A fall by the threshold is a larger step in logarithms than a rise by it.
+  [[nodiscard]] Rule rule_for_logs() const {
+    auto rule = rule_;
+    if (better_ == Better::higher) rule.threshold /= std::max(1 - rule.threshold, 1e-9);
+    return rule;
+  }
+
+  [[nodiscard]] Verdict paired(const Values& after, const Values& before) const {
+    Values ratios;
+    for (std::size_t i = 0; i < std::min(after.size(), before.size()); ++i) {
+      ratios.push_back(
+          std::log(better_ == Better::lower ? after[i] / before[i] : before[i] / after[i]));
+    }
+    auto verdict = exact(median(after), median(before));
+    verdict.evidence = Evidence::paired;
+    adopt(verdict, judge_paired({.log_ratios = ratios}, rule_for_logs()), better_);
+    return explained(verdict, after, before);
+  }
+
+  [[nodiscard]] Verdict varying(const Values& after, const Values& before) const {
+    auto verdict = exact(median(after), median(before));
+    auto rule = rule_for_logs();
+    if (!is_a_speed(now_.name)) {
+      rule.drift = 0;
+      rule.cases *= stricter_than_time;
+    }
+    if (positive(after) && positive(before)) {
+      const auto change = difference_of_means(logs_of(after), logs_of(before));
+      adopt(verdict, judge_stored(towards_worse(change, better_), rule), better_);
+    } else {  // a share of the old value stands in for the logarithm
+      auto change = difference_of_means(after, before);
+      const double size = *verdict.before == 0 ? 1 : std::abs(*verdict.before);
+      change.centre /= size;
+      change.standard_error /= size;
+      rule.threshold = *verdict.before == 0 ? 0 : std::expm1(rule_.threshold);
+      verdict.decision = judge_stored(towards_worse(change, better_), rule).decision;
+      verdict.low = verdict.high = std::nullopt;
+    }
+    return explained(verdict, after, before);
+  }
+
+  // Few launches cannot prove even a collapse, but it shows as a gap far wider than their spread.
+  [[nodiscard]] Verdict explained(Verdict verdict, const Values& after,
+                                  const Values& before) const {
+    if (verdict.decision != Decision::inconclusive) return verdict;
+    verdict.note = "it varies too much between launches to tell";
+    const auto [low, high] = std::ranges::minmax(after);
+    const auto [old_low, old_high] = std::ranges::minmax(before);
+    const double gap = better_ == Better::lower ? low - old_high : old_low - high;
+    verdict.alarming =
+        gap > 2 * (high - low + old_high - old_low) &&
+        (!positive(after) || !positive(before) || is_alarming(worse_by(verdict), rule_));
+    return verdict;
+  }
+
+  [[nodiscard]] Verdict imported(const Values& after, const Values& before) const {
+    auto verdict = exact(now_.value, old_.value);
+    verdict.low = verdict.high = std::nullopt;
+    if (better_ == Better::neither && verdict.decision != Decision::unchanged) {
+      verdict.decision = Decision::incomparable;
+      verdict.note =
+          "it changed, and is not gated because the file does not say which way is better";
+    }
+    if (better_ == Better::neither || !positive(after) || !positive(before)) return verdict;
+    const auto change = towards_worse(difference(from_repetitions(after, now_.aggregate),
+                                                 from_repetitions(before, old_.aggregate)),
+                                      better_);
+    adopt(verdict,
+          change.degrees_of_freedom > 0 ? judge_stored(change, rule_)
+                                        : judge_lone(change.centre, rule_),
+          better_);
+    return explained(verdict, after, before);
+  }
+
+  const ComparisonInput& m_;
+  const Counter& now_;
+  const Counter& old_;
+  Better better_;
+  Rule rule_;
+};
+
+}  // namespace
+
+std::vector<Verdict> judge_counters(const ComparisonInput& m) {
+  std::vector<Verdict> verdicts;
+  for (const auto& old : m.before.counters) {
+    const Metric metric{MetricKind::counter, old.name};
+    const auto* now = counter_named(&m.now, old.name);
+    if (now == nullptr) {
+      // Another tool's file holds other counters than a record does.
+      const bool other_tool = m.imported() && m.environment.worker != m.old_environment.worker;
+      if (old.better == Better::neither || other_tool) continue;
+      verdicts.push_back(m.verdict(metric, Decision::missing,
+                                   "the reference has this counter, and this run has not"));
+    } else if (old.better == Better::neither && now->better == Better::neither && !m.imported()) {
+      continue;
+    } else if (!m.same_machine()) {
+      verdicts.push_back(
+          m.left_open(metric, "the baseline's is from machine " + m.old_environment.machine));
+    } else {
+      verdicts.push_back(CounterJudge(m, *now, old).verdict());
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace trainbench::inline analysis

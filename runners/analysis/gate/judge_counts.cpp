@@ -1,0 +1,188 @@
+// A count is exact unless launches show otherwise, as they do for a step that skips layers at
+// random. Then it is judged by its mean, with an interval.
+#include "runners/analysis/gate/judge_counts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runners/analysis/gate/comparison_input.hpp"
+#include "runners/system/text/units.hpp"
+
+namespace trainbench::inline analysis {
+namespace {
+
+using Values = std::vector<double>;
+
+// Four equal launches leave a count that hangs on a coin's toss a chance of 1 in 8 to look exact.
+constexpr std::size_t launches_if_equal = 4;
+constexpr std::size_t launches_if_varying = 6;
+constexpr double false_alarms_a_count = 0.001;
+// What a line or two of logging reads. A read for each sample or each weight makes more.
+constexpr double few_host_reads = 8;
+
+double mean(const Values& values) { return trimmed_mean(values, 0).centre; }
+
+// A reference from a worker that gave fused layers no FLOPs is held to what it counted.
+Values values_like(const Measurement& reference, const Measurement& measurement,
+                   const Count& count) {
+  auto values = values_of(measurement, count.value);
+  if (count.value != &Work::flops || reference.work.value().fused_flops) return values;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] -= (i == 0 ? *measurement.work : measurement.recounts[i - 1]).fused_flops.value_or(0);
+  return values;
+}
+
+Verdict judge_values(Verdict verdict, const Values& after, const Values& before, double allowed) {
+  verdict = judge_exact(std::move(verdict), mean(after), mean(before), allowed, Better::lower);
+  if (!varies(after) && !varies(before)) return verdict;
+  const auto change = difference_of_means(after, before);
+  const double margin = change.margin(false_alarms_a_count);
+  if (verdict.ratio && *verdict.before > 0) {
+    verdict.low = std::max(0.0, *verdict.ratio - margin / *verdict.before);
+    verdict.high = *verdict.ratio + margin / *verdict.before;
+  }
+  if (verdict.decision == Decision::unchanged || std::abs(change.centre) > margin) return verdict;
+  const bool always_more = std::ranges::min(after) > std::ranges::max(before);
+  verdict.decision = always_more && change.centre > change.margin(0.025) ? Decision::inconclusive
+                                                                         : Decision::unchanged;
+  verdict.note = "it varies by chance from launch to launch";
+  return verdict;
+}
+
+std::string range_text(const Measurement& side) {
+  const auto [first, steps] = steps_counted(side);
+  return fmt::format("steps {} to {}", first, first + steps - 1);
+}
+
+std::string release(const Environment& environment) {
+  return environment.libtorch.substr(0, environment.libtorch.find('+'));
+}
+
+bool counted_alike(const ComparisonInput& m) {
+  return device_type(m.old_environment) == device_type(m.environment) &&
+         m.old_environment.worker == m.environment.worker;
+}
+
+// Why a difference in the counts would say nothing about the code.
+std::string other_conditions(const ComparisonInput& m) {
+  const auto& old = m.old_environment;
+  if (!counted_alike(m)) {
+    return fmt::format("counted by a {} worker on {}", old.worker, device_type(old));
+  }
+  if (release(old) != release(m.environment)) {
+    return fmt::format("counted with LibTorch {}, now {}", old.libtorch, m.environment.libtorch);
+  }
+  if (steps_counted(m.now) != steps_counted(m.before))
+    return fmt::format("counted over {}, now {}", range_text(m.before), range_text(m.now));
+  return {};
+}
+
+void excuse_by_time(Verdict& verdict, const Count& count, const ComparisonInput& m,
+                    const Verdict& time) {
+  if (time.evidence != Evidence::paired || time.decision == Decision::regressed) return;
+  const bool no_slower = time.decision != Decision::inconclusive;
+  const double more = *verdict.after - *verdict.before;
+  if (count.role == Count::Role::effort && no_slower) {
+    verdict.note = "more work, but paired timing shows that the case is no slower";
+  } else if (count.role == Count::Role::stall && steps_covered(m.now) > 0 &&
+             more < few_host_reads && !m.gate.policy.names_metric(m.now.id, count.name)) {
+    verdict.note = "a few new host reads, as from a log line, and paired timing shows no slowdown";
+  } else {
+    return;
+  }
+  verdict.decision = no_slower ? Decision::unchanged : Decision::inconclusive;
+  verdict.evidence = Evidence::paired;
+}
+
+std::optional<Verdict> judge_count(const Count& count, const ComparisonInput& m,
+                                   const Verdict& time) {
+  const Metric metric{MetricKind::count, count.name};
+  const auto after = values_like(m.before, m.now, count);
+  auto before = values_of(m.before, count.value);
+  if (count.role == Count::Role::memory && (!m.same_machine() || before.front() == 0)) return {};
+  if (after.empty() && !m.now.uncounted.empty()) return m.left_open(metric, m.now.uncounted);
+  if (after.empty() || (count.never_zero && mean(after) == 0 && mean(before) > 0)) {
+    return m.verdict(metric, Decision::missing,
+                     "the reference has this count, and this run has not");
+  }
+  // Only counts that a replay had to repeat are known to be the reference's own.
+  if (const auto* replay = m.replay(); replay != nullptr && count.role != Count::Role::memory) {
+    std::ranges::copy(values_like(m.before, *replay, count), std::back_inserter(before));
+  }
+  const double threshold = m.gate.policy.threshold(
+      m.now.id, count.name, count.role == Count::Role::stall ? 0 : m.gate.threshold);
+  auto verdict = judge_values({.id = m.now.id, .metric = metric, .evidence = Evidence::count},
+                              after, before, std::max(threshold * mean(before), count.slack));
+  if (verdict.decision == Decision::unchanged) return verdict;
+  if (auto why = other_conditions(m); !why.empty()) {
+    verdict.decision = Decision::incomparable;
+    verdict.open = time.evidence != Evidence::paired;
+    verdict.note = std::move(why);
+  } else if (verdict.decision != Decision::improved) {
+    excuse_by_time(verdict, count, m, time);
+  }
+  return verdict;
+}
+
+bool counted_enough(const Values& values) {
+  return values.size() >= (varies(values) ? launches_if_varying : launches_if_equal);
+}
+
+}  // namespace
+
+std::vector<Verdict> judge_counts(const ComparisonInput& m, const Verdict& time) {
+  if (!m.before.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
+  if (omits(m.now, Omission::counts)) return {};  // The outcome says so.
+  std::vector<Verdict> verdicts;
+  for (const auto& count : counts) {
+    if (auto verdict = judge_count(count, m, time)) verdicts.push_back(std::move(*verdict));
+  }
+  return verdicts;
+}
+
+bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts) {
+  bool wanted = false;
+  for (const auto& verdict : verdicts) {
+    if (!verdict.muted.empty()) continue;
+    if (verdict.metric.kind != MetricKind::count) {
+      if (verdict.decision == Decision::regressed)
+        return false;  // the case fails whatever they are
+    } else if (verdict.decision == Decision::regressed ||
+               verdict.decision == Decision::inconclusive) {
+      const auto* count = std::ranges::find(counts, verdict.metric.name, &Count::name);
+      wanted |=
+          verdict.evidence == Evidence::count && !counted_enough(values_of(now, count->value));
+    }
+  }
+  return wanted;
+}
+
+Repetition repetition_of(const Measurement& replay, const Measurement& stored) {
+  if (!stored.work || omits(replay, Omission::counts) || !replay.uncounted.empty()) return {};
+  if (!replay.work) return {.difference = "it no longer counts its work"};
+  if (steps_counted(replay) != steps_counted(stored)) {
+    return {.difference =
+                fmt::format("it now covers {}, not {}", range_text(replay), range_text(stored))};
+  }
+  for (const auto& count : counts) {
+    if (count.role == Count::Role::memory) continue;
+    const auto after = values_like(stored, replay, count);
+    const auto before = values_of(stored, count.value);
+    const double rounding = 1e-6 * mean(before);
+    const auto decision = judge_values({}, after, before, rounding).decision;
+    const bool repeated = std::ranges::any_of(after, [&](double value) {
+      return value >= std::ranges::min(before) - rounding &&
+             value <= std::ranges::max(before) + rounding;
+    });
+    if (repeated) continue;
+    if (!counted_enough(after)) return {.needs_recount = true};
+    if (decision == Decision::regressed || decision == Decision::improved) {
+      return {.difference =
+                  fmt::format("it now counts {} {} a step, not {}", format_count(mean(after)),
+                              count.name, format_count(mean(before)))};
+    }
+  }
+  return {};
+}
+
+}  // namespace trainbench::inline analysis

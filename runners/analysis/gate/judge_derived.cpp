@@ -1,0 +1,72 @@
+// The figures that people quote. They move with a batch size or a cold disk, so they are always
+// compared, and fail a run only where a policy rule asks for that.
+#include <algorithm>
+#include <cmath>
+
+#include "runners/analysis/gate/comparison_input.hpp"
+#include "runners/model/record/derived_metric.hpp"
+
+namespace trainbench::inline analysis {
+namespace {
+
+using Values = std::vector<double>;
+
+Values logs_towards_worse(const DerivedMetric& figure, const Measurement& side) {
+  auto values = figure.by_launch(side);
+  std::erase_if(values, [](double value) { return value <= 0; });
+  for (auto& value : values)
+    value = figure.better == Better::lower ? std::log(value) : -std::log(value);
+  return values;
+}
+
+TestResult judge_logs(Values after, const Values& before, bool paired, Rule rule) {
+  if (paired) rule.drift = 0;
+  if (!paired || after.size() != before.size()) return judge_stored(after, before, rule);
+  std::ranges::transform(after, before, after.begin(), std::minus{});
+  return judge_paired({.log_ratios = after}, rule);
+}
+
+std::optional<Verdict> judge_figure(const DerivedMetric& figure, const ComparisonInput& m) {
+  const Metric metric{MetricKind::figure, figure.name};
+  const auto& old = m.paired() ? *m.now.old : m.before;
+  const auto after = logs_towards_worse(figure, m.now);
+  const auto before = logs_towards_worse(figure, old);
+  if (before.empty()) {
+    if (after.empty()) return std::nullopt;
+    return m.left_open(metric, "the reference does not hold this figure; save a new baseline");
+  }
+  if (after.empty() && omits(m.now, Omission::counts))
+    return m.left_open(metric, omissions_text(m.now));
+  if (after.empty())
+    return m.verdict(metric, Decision::missing,
+                     "the reference has this figure, and this run has not");
+  if (!m.paired() && !m.same_machine())
+    return m.left_open(metric, "the baseline's is from machine " + m.old_environment.machine);
+  auto rule = m.time_rule();
+  rule.threshold = m.gate.policy.threshold(m.now.id, figure.name, m.gate.threshold);
+  if (!figure.drifts) rule.drift = 0;
+  rule.noise.launch = std::max(rule.noise.launch, figure.deviation);
+  const auto test_result = judge_logs(after, before, m.paired(), rule);
+  auto verdict = m.verdict(metric, test_result.decision);
+  verdict.evidence = m.paired() ? Evidence::paired : Evidence::stored;
+  verdict.before = figure.quoted(old).value_or(median(figure.by_launch(old)));
+  verdict.after = figure.quoted(m.now).value_or(median(figure.by_launch(m.now)));
+  adopt(verdict, test_result, figure.better);
+  verdict.alarming = test_result.decision == Decision::inconclusive &&
+                     (test_result.unconfirmed || is_alarming(test_result.ratio, rule));
+  return verdict;
+}
+
+}  // namespace
+
+std::vector<Verdict> judge_derived_metrics(const ComparisonInput& m) {
+  std::vector<Verdict> verdicts;
+  for (const auto& figure : derived_metrics) {
+    if (m.imported() || std::ranges::count(m.now.counters, figure.name, &Counter::name) > 0)
+      continue;
+    if (auto verdict = judge_figure(figure, m)) verdicts.push_back(std::move(*verdict));
+  }
+  return verdicts;
+}
+
+}  // namespace trainbench::inline analysis

@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <cmath>
+
+#include "runners/analysis/gate/comparison_input.hpp"
+#include "runners/analysis/stats/launches.hpp"
+#include "runners/system/text/units.hpp"
+
+namespace trainbench::inline analysis {
+namespace {
+
+std::string what_would_settle(const ComparisonInput& m, const TestResult& test_result) {
+  if (m.imported()) {
+    return "the samples vary too much; more repetitions, or more files, would settle it";
+  }
+  if (test_result.unconfirmed)
+    return "it looks slower, and the budget ended before that was confirmed; raise --budget";
+  if (!m.paired()) {
+    return test_result.resolution
+               ? fmt::format(
+                     "stored times resolve only {}; paired evidence (--against) would settle it",
+                     format_percentage(*test_result.resolution))
+               : "one launch gives no interval; run with a larger --budget";
+  }
+  const auto launches = counted(m.now.launches.size(), "launch", "launches");
+  const auto needed = test_result.launches_needed;
+  if (needed && *needed <= static_cast<double>(most_pairs)) {
+    return fmt::format("undecided after {}; about {} would settle it: raise --budget", launches,
+                       *needed);
+  }
+  return fmt::format("undecided after {}; it needs a quieter machine or a threshold of {}",
+                     launches,
+                     format_percentage(std::max(test_result.high.value_or(2) - 1, 0.01) + 0.005));
+}
+
+// The verdict, if there are no times to put side by side.
+std::optional<Verdict> without_times(const ComparisonInput& m) {
+  if (m.paired()) return std::nullopt;
+  const auto* const none = "this machine has no baseline with times";
+  if (m.before.launches.empty()) {
+    return m.same_machine() ? m.left_open({}, none) : m.verdict({}, Decision::incomparable, none);
+  }
+  if (m.now.launches.empty()) return m.verdict({}, Decision::missing, "it had a time and has none");
+  if (!m.same_machine()) {
+    return m.left_open({}, "the baseline's times are from machine " + m.old_environment.machine);
+  }
+  if (!m.imported() && steps_covered(m.now) != steps_covered(m.before)) {
+    return m.left_open({}, fmt::format("the baseline covers {} steps and this run {}",
+                                       steps_covered(m.before), steps_covered(m.now)));
+  }
+  return std::nullopt;
+}
+
+Estimate imported_time(const Measurement& side) {
+  if (side.launches.size() > 1) return trimmed_mean(log_medians(side.launches), 0);
+  return from_repetitions(side.launches.front(), side.aggregate);
+}
+
+Verdict judge_times(const ComparisonInput& m) {
+  auto rule = m.time_rule();
+  Verdict verdict{.id = m.now.id,
+                  .evidence = m.paired() ? Evidence::paired : Evidence::stored,
+                  .before = m.before.seconds,
+                  .after = m.now.seconds};
+  TestResult test_result;
+  if (m.paired()) {
+    rule.drift = 0;
+    test_result = judge_paired(pairs_of(m.now, *m.now.old), rule);
+    if (m.now.seconds) verdict.before = *m.now.seconds / test_result.ratio;
+  } else if (m.imported()) {
+    const auto after = imported_time(m.now);
+    const auto before = imported_time(m.before);
+    const auto change = difference(after, before);
+    test_result = change.degrees_of_freedom > 0 ? judge_stored(change, rule)
+                                                : judge_lone(change.centre, rule);
+    verdict.before = std::exp(before.centre);
+    verdict.after = std::exp(after.centre);
+  } else {
+    test_result = judge_stored(log_medians(m.now.launches), log_medians(m.before.launches), rule);
+  }
+  verdict.decision = test_result.decision;
+  verdict.ratio = test_result.ratio;
+  verdict.low = test_result.low;
+  verdict.high = test_result.high;
+  verdict.resolution = test_result.resolution;
+  if (verdict.decision == Decision::inconclusive) {
+    verdict.alarming = test_result.unconfirmed || is_alarming(test_result.ratio, rule);
+    verdict.note = what_would_settle(m, test_result);
+  }
+  return verdict;
+}
+
+}  // namespace
+
+Estimate from_repetitions(std::vector<double> values, const std::optional<Aggregate>& aggregate) {
+  for (auto& value : values) value = std::log(value);
+  auto estimate = trimmed_mean(std::move(values));
+  if (aggregate && aggregate->repetitions > 1) {
+    estimate.standard_error = aggregate->deviation / std::sqrt(aggregate->repetitions);
+    estimate.degrees_of_freedom = static_cast<double>(aggregate->repetitions - 1);
+  }
+  return estimate;
+}
+
+std::optional<Verdict> slowdown_before_failure(const ComparisonInput& m) {
+  if (!m.now.old || m.now.old->launches.empty() || !m.now.time_gated) return std::nullopt;
+  auto rule = m.time_rule();
+  rule.noise = usual_noise(device_type(m.environment), !m.now.whole_launches);
+  const auto test_result = judge_paired(pairs_of(m.now, *m.now.old), rule);
+  if (test_result.decision != Decision::regressed && !test_result.unconfirmed) return std::nullopt;
+  auto verdict = m.verdict({}, test_result.decision, "it was slower until the old side failed");
+  verdict.evidence = Evidence::paired;
+  verdict.alarming = test_result.unconfirmed;
+  adopt(verdict, test_result, Better::lower);
+  return verdict;
+}
+
+std::optional<Verdict> judge_time(const ComparisonInput& m) {
+  const auto steps = steps_covered(m.now);
+  if (m.now.coverage && m.now.coverage->ended && steps < steps_covered(m.before)) {
+    return m.verdict(Metric::presence(), Decision::missing,
+                     fmt::format("it ended after covering {} of the {} that its reference covers",
+                                 steps, counted(steps_covered(m.before), "step")));
+  }
+  if (!m.now.time_gated && !m.imported()) {
+    if (!m.before.time_gated || !m.same_machine()) return std::nullopt;
+    return m.verdict({}, Decision::missing, "its time was gated, and its scale no longer says so");
+  }
+  if (auto verdict = without_times(m)) return verdict;
+  return judge_times(m);
+}
+
+}  // namespace trainbench::inline analysis

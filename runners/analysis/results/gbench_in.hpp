@@ -1,0 +1,15 @@
+// Reads the JSON of any Google Benchmark release.
+#pragma once
+
+#include "runners/model/record/record.hpp"
+#include "runners/system/text/json.hpp"
+
+namespace trainbench::inline analysis {
+
+// Google Benchmark writes NaN and Infinity bare, which is not JSON.
+std::string with_null_for_non_numbers(std::string text);
+
+// One launch, whose samples are the repetitions. A case keeps its own name as its id.
+Record record_from_gbench(const JsonIn& json);
+
+}  // namespace trainbench::inline analysis

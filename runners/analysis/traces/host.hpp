@@ -1,0 +1,45 @@
+// What the host did in a recording: its steps, their phases, and the operators that it called.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runners/analysis/traces/recording.hpp"
+#include "runners/analysis/traces/spans.hpp"
+
+namespace trainbench::inline analysis {
+
+class Host {
+ public:
+  explicit Host(const Recording& recording);
+
+  // The profiler's step marks, of which there may be none.
+  [[nodiscard]] const std::vector<Span>& steps() const { return steps_; }
+  // The steps, or without any, all that was recorded.
+  [[nodiscard]] const Spans& window() const { return window_; }
+  // Together they fill the window, and no two overlap.
+  [[nodiscard]] const std::vector<std::pair<std::string, Spans>>& phases() const { return phases_; }
+  [[nodiscard]] const Spans& loading() const { return phases_.front().second; }
+  // Inside collectives of a backend that runs on the host.
+  [[nodiscard]] const Spans& communicating() const { return communicating_; }
+  // The outermost ones, by thread.
+  [[nodiscard]] const std::map<std::uint32_t, std::vector<Event>>& operators() const {
+    return operators_;
+  }
+
+  [[nodiscard]] std::string_view phase_at(double time) const;
+  [[nodiscard]] const Event* operator_around(const Event& call) const;
+
+ private:
+  [[nodiscard]] Spans transfers(const Recording& recording) const;
+
+  std::vector<Span> steps_;
+  Spans window_;
+  std::vector<std::pair<std::string, Spans>> phases_;
+  Spans communicating_;
+  std::map<std::uint32_t, std::vector<Event>> operators_;
+};
+
+}  // namespace trainbench::inline analysis

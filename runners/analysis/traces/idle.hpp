@@ -1,0 +1,29 @@
+// Why a device was idle.
+//
+// A gap between two pieces of work lasts until the host asks for the next one. What the host was
+// doing meanwhile is the cause: loading, copying, or anything else. But a host that had waited for
+// the device would otherwise have been that far ahead of it. So the idle time after a wait is
+// charged to that wait, up to its length. What remains of a gap once the work was asked for is the
+// device's own delay.
+#pragma once
+
+#include <map>
+
+#include "runners/analysis/traces/device.hpp"
+#include "runners/analysis/traces/host.hpp"
+#include "runners/model/protocol/device_work.hpp"
+
+namespace trainbench::inline analysis {
+
+// A call in which the host could not go on until the device had caught up.
+struct Wait {
+  const Event* call;
+  Idleness cause;  // synchronise, or copies for a blocking copy to the device
+};
+std::vector<Wait> waits_in(const Recording& recording, const Device& device);
+
+// Every moment of `window` at which the device is not busy, under one cause.
+std::map<Idleness, Spans> idle_by_cause(const Recording& recording, const Host& host,
+                                        const Device& device, Span window);
+
+}  // namespace trainbench::inline analysis

@@ -1,0 +1,40 @@
+// The text of a trace file, a piece at a time, whether or not it is gzipped.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <streambuf>
+#include <vector>
+
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
+
+namespace trainbench::inline analysis {
+
+inline constexpr std::uint64_t max_trace_bytes = std::uint64_t{8} << 30;  // once unpacked
+
+// PyTorch's profiler does not escape the names that it writes, and prints `inf` and `N/A` without
+// quotes. Those bytes are replaced on the way, so that a strict parser takes the rest.
+class TraceText : public std::streambuf {
+ public:
+  // This, and every read, may throw InputError.
+  explicit TraceText(const std::filesystem::path& path);
+
+ private:
+  int_type underflow() override;
+  void fill();
+  char* repair(char* at, const char* stop, const char* end);
+
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::vector<char> buffer_;
+  std::size_t filled_ = 0;
+  std::uint64_t total_ = 0;
+  std::uint64_t since_quote_ = 0;
+  bool ended_ = false;
+  bool quoted_ = false;
+};
+
+// By its first bytes. Anything that is not a regular file is left unread, and is no trace.
+bool looks_like_a_trace(const std::filesystem::path& path);
+
+}  // namespace trainbench::inline analysis

@@ -1,0 +1,174 @@
+#include "runners/cli/project/starter.hpp"
+
+#include <toml++/toml.h>
+
+#include <fstream>
+#include <regex>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "runners/system/files/files.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/json.hpp"
+
+namespace trainbench::inline cli {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* project_head =
+    R"(# `bench run` gates the jobs below. Commands and paths are relative to this file.
+
+threshold = "5%"        # the smallest slowdown that fails
+baselines = "baselines" # where `bench baseline save` keeps accepted results
+
+)";
+
+// A project may keep files of its own in results/.
+constexpr std::array ignore_lines{R"(/results/*-????????T??????-*.json)", "/results/nightly/"};
+
+constexpr const char* workflow =
+    R"(# Gates each pull request on its base. It needs one repository variable: TRAINBENCH_URL, the git
+# address of trainbench. Set it under Settings > Secrets and variables > Actions > Variables.
+name: trainbench
+
+on: pull_request
+
+permissions:
+  contents: read
+  pull-requests: write # for the comment
+
+concurrency:
+  group: trainbench-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the base is checked out too
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+
+      - name: Install what the job needs # change this to suit your project
+        working-directory: FOLDER
+        run: INSTALL
+
+      - name: Fetch trainbench
+        env:
+          URL: ${{ vars.TRAINBENCH_URL }}
+        run: git clone --depth 1 "${URL:?set the repository variable TRAINBENCH_URL}" .trainbench
+
+      - uses: ./.trainbench
+        with:
+          working-directory: FOLDER
+)";
+
+std::string job_text(const ProjectJob& job, std::string_view prefix) {
+  toml::table settings{{"script", job.script.value()}};
+  if (job.step) settings.insert("step", *job.step);
+  if (job.timeout) settings.insert("timeout", *job.timeout);
+  if (job.steps > 0) settings.insert("steps", job.steps);
+  if (job.allow_uploads) settings.insert("allow_uploads", true);
+  toml::array paths;
+  for (const auto& path : job.allowed_writes) paths.push_back(path);
+  if (!paths.empty()) settings.insert("allow_writes", paths);
+  std::ostringstream text;
+  text << toml::toml_formatter(settings, toml::format_flags::allow_unicode_strings);
+  return fmt::format("[{}jobs.{}]\n{}\n", prefix, job.name, text.str());
+}
+
+// A string in JSON is one in YAML too.
+std::string folder_in_yaml(const fs::path& repository) {
+  return one_line(fs::relative(".", repository).string());
+}
+
+// A pyproject.toml may hold nothing but the settings of tools.
+bool is_a_package() {
+  const std::regex table(R"((^|\n)\[(project|build-system)\])");
+  return fs::exists("setup.py") ||
+         (fs::exists("pyproject.toml") && std::regex_search(read_file("pyproject.toml"), table));
+}
+
+std::string install_line(const fs::path& repository) {
+  std::string what;
+  for (const auto& folder : {fs::path("."), fs::relative(repository)}) {
+    const auto list = (folder / "requirements.txt").lexically_normal();
+    if (what.empty() && fs::exists(list)) what = " -r " + list.string();
+  }
+  // Editable, or the old commit would import today's copy too.
+  if (is_a_package()) what += " -e .";
+  return "pip install" + (what.empty() ? " torch" : what);
+}
+
+std::string workflow_text(const fs::path& repository) {
+  auto text = boost::replace_all_copy(std::string(workflow), "INSTALL", install_line(repository));
+  return boost::replace_all_copy(text, "FOLDER", folder_in_yaml(repository));
+}
+
+// One workflow serves every project of a repository, each with a step of its own.
+void offer_a_step(const fs::path& path, const fs::path& repository, Started& started) {
+  const auto setting = "working-directory: " + folder_in_yaml(repository);
+  if (!fs::is_regular_file(path) || read_file(path).find(setting) != std::string::npos) return;
+  started.lines.push_back(
+      fmt::format("If it does not gate this folder yet, add a step:\n      - uses: ./.trainbench\n"
+                  "        with:\n          {}\n          name: {}",
+                  setting, one_line("trainbench-" + fs::current_path().filename().string())));
+}
+
+void write_if_absent(const fs::path& path, const std::string& text, Started& started) {
+  const auto shown = path.lexically_proximate(fs::current_path());
+  if (fs::exists(fs::symlink_status(path))) {
+    started.lines.push_back(fmt::format("Left {} as it is.", shown.string()));
+    return;
+  }
+  write_atomically(path, text);
+  started.lines.push_back(fmt::format("Wrote {}.", shown.string()));
+  started.written.push_back(shown);
+}
+
+void add_ignore_lines(Started& started) {
+  const fs::path path = ".gitignore";
+  const auto text = fs::exists(path) ? read_file(path) : "";
+  std::string more;
+  for (const std::string line : ignore_lines)
+    more += ("\n" + text).find("\n" + line) == std::string::npos ? line + "\n" : "";
+  if (more.empty()) return;
+  std::ofstream file(path, std::ios::app);
+  file << (text.empty()           ? ""
+           : text.ends_with('\n') ? "\n"
+                                  : "\n\n")
+       << "# The records of bench\n"
+       << more;
+  if (!file.flush()) throw InputError("cannot write to .gitignore; check its permissions");
+  started.lines.emplace_back("Added bench's records to .gitignore.");
+  started.written.push_back(path);
+}
+
+}  // namespace
+
+Started start_project(const ProjectJob& job, const fs::path& repository) {
+  Started started;
+  if (const auto project = find_project()) {
+    const bool has_it = std::ranges::count(project->jobs, job.script, &ProjectJob::script) > 0;
+    started.lines.push_back(
+        fmt::format("Left {} as it is. {}", fs::proximate(project->file).string(),
+                    has_it ? "It has this job already."
+                           : "To gate this job too, add it there under a new name:"));
+    const bool in_pyproject = project->file.filename() != project_file_name;
+    if (!has_it) started.lines.push_back(job_text(job, in_pyproject ? "tool.trainbench." : ""));
+  } else {
+    write_if_absent(fs::current_path() / project_file_name, project_head + job_text(job, ""),
+                    started);
+  }
+  add_ignore_lines(started);
+  const auto path = repository / ".github/workflows/trainbench.yml";
+  write_if_absent(path, workflow_text(repository), started);
+  offer_a_step(path, repository, started);
+  return started;
+}
+
+}  // namespace trainbench::inline cli

@@ -1,0 +1,40 @@
+// Measures single cases at any commit of a range, with the engine's own launches.
+#pragma once
+
+#include "runners/engine/bisect/ancestry.hpp"
+#include "runners/engine/run/request.hpp"
+
+namespace trainbench::inline engine {
+
+// That a commit cannot be measured, and why.
+struct CommitError {
+  Node commit;
+  std::string reason;
+};
+
+// Each commit is checked out and built once. Every function throws CommitError.
+class CommitRunner {
+ public:
+  CommitRunner(const RunRequest& request, const Ancestry& ancestry, const ProgressSink& sink);
+
+  // `like` is the case as the bad end ran it.
+  // The result has its work counts, and no timing.
+  const CaseResult& inspected(const CaseResult& like, Node commit);
+  // The same, with a profile of the steps that are timed.
+  const CaseResult& profiled(const CaseResult& like, Node commit);
+  // With one launch, and one of `reference` as its old side.
+  CaseResult alternated(const CaseResult& like, Node commit, Node reference);
+
+ private:
+  CaseRun job_at(const CaseResult& like, Node commit);
+
+  const RunRequest& request_;
+  const Ancestry& ancestry_;
+  const ProgressSink& sink_;
+  std::map<std::pair<const Target*, Node>, Side> sides_;
+  std::map<std::pair<std::string, Node>, CaseRun> inspected_;
+  std::map<std::tuple<std::string, Node, Node>, CaseRun> pairs_;
+  Experiment experiment_;
+};
+
+}  // namespace trainbench::inline engine

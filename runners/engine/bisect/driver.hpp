@@ -1,0 +1,40 @@
+// From the verdicts on a range's two ends to the commits behind them, case by case.
+#pragma once
+
+#include "runners/engine/bisect/commit_runner.hpp"
+#include "runners/engine/bisect/journal.hpp"
+#include "runners/engine/bisect/noisy_bisect.hpp"
+
+namespace trainbench::inline engine {
+
+class BisectDriver {
+ public:
+  BisectDriver(const RunRequest& request, const Range& range, Journal& journal,
+               const ProgressSink& sink);
+
+  // Adds the culprits, oldest first, and notes on what could not be done.
+  void search(const Record& ends, Bisection& found);
+
+  [[nodiscard]] bool ends_differ() const { return ends_differ_; }
+
+ private:
+  class Measurer;
+  using CommitChanges = std::vector<CommitChange>;
+
+  void search(const CaseResult& result, const std::vector<Verdict>& verdicts, Bisection& found);
+  CommitChanges follow_count(const CaseResult& result, const Verdict& verdict);
+  CommitChanges follow_noisy(const CaseResult& result, const Verdict& verdict,
+                             std::vector<Node> suspects, Bisection& found);
+  Culprit describe(const CaseResult& result, const Metric& metric, const CommitChange& step);
+  [[nodiscard]] double threshold_for(const CaseResult& result, const Metric& metric) const;
+
+  const RunRequest& request_;
+  Ancestry ancestry_;
+  Journal& journal_;
+  const ProgressSink& sink_;
+  CommitRunner runner_;
+  std::multimap<Node, Culprit> culprits_;
+  bool ends_differ_ = false;
+};
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,46 @@
+// How likely each commit is to be the first slow one, after noisy comparisons.
+//
+// Plain bisection believes every answer, so one wrong answer loses the culprit for good. Here a
+// probe only moves probability. A commit that holds the culprit should be slower than the good
+// end, by the whole slowdown or by a part of it, and any other should not. The next probe is the
+// one that divides the probability most evenly, which comes back to a doubtful answer by itself.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "runners/engine/bisect/ancestry.hpp"
+
+namespace trainbench::inline engine {
+
+// All three are logarithms of ratios.
+struct Slowdown {
+  double whole = 0;
+  double smallest = 0;  // that counts
+  double noise = 0;     // the standard deviation of one probe; 0 for an exact count
+};
+
+class Posterior {
+ public:
+  Posterior(const Ancestry& ancestry, Nodes candidates, const Slowdown& slowdown);
+
+  void observe(Node probed, double log_ratio) { seen_[probed].push_back(log_ratio); }
+  void doubt(const Nodes& cleared);
+
+  // Nothing once no commit outside `broken` would tell much.
+  [[nodiscard]] std::optional<Node> next_probe(const Nodes& broken) const;
+  // The earliest commit outside `broken` that very likely holds the culprit.
+  [[nodiscard]] Node likeliest(const Nodes& broken) const;
+
+ private:
+  [[nodiscard]] double log_odds_of_slow(const std::vector<double>& log_ratios) const;
+  [[nodiscard]] std::map<Node, double> chances_of_slow(const Nodes& broken) const;
+
+  const Ancestry& ancestry_;
+  Nodes candidates_;
+  Slowdown slowdown_;
+  std::map<Node, std::vector<double>> seen_;
+  std::vector<double> log_priors_;
+};
+
+}  // namespace trainbench::inline engine

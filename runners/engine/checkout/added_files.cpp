@@ -1,0 +1,68 @@
+#include "runners/engine/checkout/added_files.hpp"
+
+#include <boost/algorithm/string.hpp>
+
+#include "runners/system/files/files.hpp"
+
+namespace trainbench::inline engine {
+namespace fs = std::filesystem;
+namespace {
+
+bool tracks(const fs::path& root, const fs::path& name) {
+  return git(root, {"--literal-pathspecs", "ls-files", "--error-unmatch", "--", name}).ok;
+}
+
+// History is read in the checkout. A partial clone would fetch what it lacks into the user's own.
+std::vector<std::string> log_since(const fs::path& checkout, const Repository& today,
+                                   const fs::path& name, std::vector<std::string> options) {
+  options.insert(options.begin(), {"--literal-pathspecs", "log", "--no-show-signature"});
+  options.insert(options.end(), {"HEAD.." + today.commit, "--", name});
+  return git(checkout, options).lines;
+}
+
+// Commit by commit, newest first, and then all at once. The first way knows a file that was also
+// rewritten, and the second a rename that is only staged or that a shallow clone has no commit of.
+std::vector<std::string> renames(const fs::path& name, const Repository& today,
+                                 const fs::path& checkout) {
+  auto lines = log_since(checkout, today, name, {"--follow", "--format=", "--name-status"});
+  const auto index = today.root / first_line(git(today.root, {"rev-parse", "--git-path", "index"}));
+  const auto whole = git(checkout, {"diff-index", "--cached", "--name-status", "-M", "HEAD"},
+                         {{"GIT_INDEX_FILE", index}});
+  lines.insert(lines.end(), whole.lines.begin(), whole.lines.end());
+  return lines;
+}
+
+fs::path former_name(fs::path name, const Repository& today, const fs::path& checkout) {
+  for (const auto& line : renames(name, today, checkout)) {
+    std::vector<std::string> fields;  // R and the likeness, the old name and the new one
+    boost::split(fields, line, boost::is_any_of("\t"));
+    if (!line.starts_with('R') || fields.back() != name) continue;
+    name = fields.at(1);
+    if (tracks(checkout, name)) return name;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::map<fs::path, fs::path> added_files_among(const std::vector<fs::path>& files,
+                                               const Repository& today, const fs::path& checkout) {
+  std::map<fs::path, fs::path> added;
+  for (const auto& file : files) {
+    const auto name = file.lexically_relative(today.root);
+    if (is_inside(file, today.root) && !tracks(checkout, name) && tracks(today.root, name))
+      added[name] = former_name(name, today, checkout);
+  }
+  return added;
+}
+
+std::optional<std::string> added_and_then_changed(const fs::path& name, const Repository& today,
+                                                  const fs::path& checkout) {
+  const auto commits = log_since(checkout, today, name, {"--format=%H"});
+  if (commits.empty()) return std::nullopt;
+  const auto then = git(checkout, {"rev-parse", commits.back() + ':' + name.string()});
+  const auto now = git(today.root, {"hash-object", "--", name});
+  return then.lines == now.lines ? std::nullopt : std::optional(commits.back());
+}
+
+}  // namespace trainbench::inline engine

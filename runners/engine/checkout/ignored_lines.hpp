@@ -1,0 +1,28 @@
+// People keep keys and local settings out of git on purpose, so no output quotes such a file.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+namespace trainbench::inline engine {
+
+// The lines of the code and settings files that git ignores in the current folder's repository.
+class IgnoredLines {
+ public:
+  // It also reads those of `loaded` that are ignored, however deep in an ignored folder they lie.
+  // The redactor learns the secrets that all these files assign.
+  explicit IgnoredLines(const std::set<std::filesystem::path>& loaded = {});
+
+  // Returns a program's output or source with a placeholder for each line that quotes one.
+  [[nodiscard]] std::string removed_from(const std::string& output) const;
+
+ private:
+  void read(const std::filesystem::path& file);
+  // Whether the text holds one of the lines, or is the start of one.
+  [[nodiscard]] bool are_quoted_by(const std::string& text) const;
+
+  std::set<std::string> lines_;
+};
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,16 @@
+// `pip install .` copies a project's modules into site-packages, where every commit finds the same
+// ones. They are known by their names and contents, whichever tool made the copy.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace trainbench::inline engine {
+
+// The project's module that this installed file is a copy of, as a path from the root, if the old
+// checkout has another version of that module than today's.
+std::optional<std::filesystem::path> changed_original_of(const std::filesystem::path& installed,
+                                                         const std::filesystem::path& root,
+                                                         const std::filesystem::path& checkout);
+
+}  // namespace trainbench::inline engine

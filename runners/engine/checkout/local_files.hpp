@@ -1,0 +1,67 @@
+// What an old checkout needs and git does not hold: data, local settings and environments.
+// Each is a link to today's, so both sides read the same.
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <vector>
+
+#include "runners/engine/checkout/changed_files.hpp"
+#include "runners/system/files/files.hpp"
+
+namespace trainbench::inline engine {
+
+// Which of today's files an old checkout is to get. Every path is relative to the root.
+struct SharingPlan {
+  std::vector<std::filesystem::path> ignored;
+  // These ignored programs may be built from a source that has changed, so they are kept back.
+  std::set<std::filesystem::path> programs;
+  // Each of these mixes much ignored data with tracked files that have not changed. Opening a file
+  // through a link of its own is slower, which would favour today's side, so the folder is linked.
+  std::set<std::filesystem::path> data_folders;
+};
+
+// With a build, the checkout makes its own programs and may write into any of its folders.
+SharingPlan plan_sharing(const std::filesystem::path& root, const ChangedFiles& files,
+                         bool has_a_build);
+
+class LocalFiles {
+ public:
+  // Locks the checkout for as long as it lives.
+  LocalFiles(std::filesystem::path root, std::filesystem::path checkout, SharingPlan plan);
+
+  // A build has to make its own files, and not find today's in their place.
+  void unlink_all();
+  // Links whatever git ignores, except for compiled code, and whatever lies beside the project.
+  void link_ignored();
+  // Links the first part of this path, which is relative to the root, that the checkout lacks.
+  void link(const std::filesystem::path& path);
+
+  // These links stand where today's checkout has a plain folder of data.
+  [[nodiscard]] std::vector<std::filesystem::path> folders() const;
+  // Today's side has these, no commit does, and the old side was not given them.
+  [[nodiscard]] std::vector<std::filesystem::path> withheld() const;
+
+ private:
+  void add_link(const std::filesystem::path& path);
+  void link_neighbours();
+  [[nodiscard]] std::filesystem::path list_file() const {
+    return checkout_.parent_path() / ".links";
+  }
+
+  std::filesystem::path root_;
+  std::filesystem::path checkout_;
+  SharingPlan plan_;
+  Descriptor lock_;
+  std::set<std::filesystem::path> links_;
+};
+
+// Returns paths from the root, with a wholly ignored folder in place of its files.
+std::vector<std::filesystem::path> ignored_paths(const std::filesystem::path& root);
+
+// A Python file that git ignores, such as local settings. No commit has a version of its own.
+bool is_local_module(const std::filesystem::path& file, const std::filesystem::path& root);
+
+bool is_environment(const std::filesystem::path& folder);
+
+}  // namespace trainbench::inline engine

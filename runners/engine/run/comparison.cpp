@@ -1,0 +1,239 @@
+#include "runners/engine/run/comparison.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "runners/analysis/diagnose/difference.hpp"
+#include "runners/analysis/diagnose/slowed_line.hpp"
+#include "runners/analysis/gate/baselines.hpp"
+#include "runners/analysis/gate/calibration.hpp"
+#include "runners/analysis/gate/compare.hpp"
+#include "runners/analysis/gate/judge_counts.hpp"
+#include "runners/analysis/gate/same_training.hpp"
+#include "runners/engine/run/launch_needs.hpp"
+#include "runners/engine/run/references.hpp"
+#include "runners/system/files/digest.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/shell.hpp"
+
+namespace trainbench::inline engine {
+namespace {
+
+// A baseline that cannot be replayed keeps only the profile that it was saved with.
+const Measurement& explained_by(const Reference& reference, const CaseResult& now) {
+  const bool profiled_today = now.old && now.old->status == Status::ok && now.old->profile;
+  return profiled_today ? *now.old : figures_of(reference, now);
+}
+
+}  // namespace
+
+Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const ProgressSink& sink)
+    : request_(request),
+      part_(part),
+      today_(part.today),
+      plan_(plan),
+      gate_{.threshold = request.gate.threshold,
+            .cases = plan.selected.size() * request.gate.runs,
+            .same_training = request.gate.same_training},
+      replays_(part.kind, today_, sink) {
+  for (auto& job : plan.jobs) {
+    if (job.today != &today_) continue;
+    job.steps = request.steps;
+    jobs_.emplace_back(job);
+  }
+  if (std::holds_alternative<AgainstNothing>(request.against)) return;
+  const auto& options = request.gate;
+  gate_.policy = read_policy(options.baselines, utc_now().substr(0, 10));
+  notes_ = gate_.policy.notes;
+  for (const auto& suite : plan.suites) {
+    gate_.drift[suite.name] =
+        options.drift ? *options.drift
+                      : drift_for(options.baselines, today_.origin.environment, suite.name);
+    if (const auto deviation =
+            launch_deviation_for(options.baselines, today_.origin.environment, suite.name))
+      gate_.launch_deviation[suite.name] = *deviation;
+  }
+  std::visit([&](const auto& against) { open(against, sink); }, request.against);
+  note_environments();
+}
+
+const Reference* Comparison::reference_of(const CaseRun& job) const {
+  const auto found = references_.find(job.result.id);
+  return found == references_.end() ? nullptr : &found->second;
+}
+
+// Another machine's baseline lends its counts and promises no cases, unless the user named it.
+bool Comparison::promises_cases(const Reference& reference) const {
+  return !against_.empty() ||
+         reference.origin.environment.machine == today_.origin.environment.machine;
+}
+
+void Comparison::describe(Record& frame) const {
+  auto& run = frame.run.value();
+  if (part_.number == 0) run.against = against_;
+  run.against_live_code = live_.has_value() || !base_commit_.empty();
+  run.base_commit = base_commit_;
+  run.same_code = same_code_;
+  run.gaps = gaps_;
+  auto lost = part_.number == 0 && part_.selection.shard == 1 ? lost_ : Settings{};
+  run.reference = digest(run.reference);
+  std::set<std::string> baselined(run.baselined.begin(), run.baselined.end());
+  for (const auto& [id, reference] : references_) {
+    const auto& [before, origin, live] = reference;
+    if (!plan_.selected.contains(id)) {
+      if (part_.selection.shard == 1 && before.status == Status::ok && promises_cases(reference) &&
+          is_selected(before, part_.selection)) {
+        lost[id] = live ? "the worker no longer has it"
+                        : "the worker no longer has it; see `bench baseline rename` and `remove`";
+      }
+      continue;
+    }
+    if (!live) run.reference = digest(run.reference + id + origin.date + before.seal);
+    if (!live && (run.baseline_date.empty() || origin.date < run.baseline_date))
+      run.baseline_date = origin.date;
+    if (origin.environment.machine == today_.origin.environment.machine)
+      baselined.insert(suite_of(id));
+  }
+  run.baselined.assign(baselined.begin(), baselined.end());
+  for (const auto& [id, why] : lost) frame.verdicts.push_back(judge_lost(id, why, gate_));
+}
+
+std::vector<std::string> Comparison::notes() const {
+  auto notes = notes_;
+  if (!changed_packages_.empty()) {
+    notes.push_back(fmt::format("The two sides import different packages (old -> new): {}.",
+                                fmt::join(changed_packages_, ", ")));
+  }
+  std::ranges::move(replays_.notes(), std::back_inserter(notes));
+  return notes;
+}
+
+std::vector<std::string> Comparison::idle_rules() const {
+  std::vector<const CaseResult*> cases;
+  cases.reserve(plan_.jobs.size());
+  for (const auto& job : plan_.jobs) cases.push_back(&job.result);
+  return gate_.policy.idle_rules(cases, [&] {
+    auto ids = BaselineStore(request_.gate.baselines).ids();
+    ids.insert(ids.end(), plan_.selected.begin(), plan_.selected.end());
+    for (const auto& [id, reference] : references_) ids.push_back(id);
+    for (const auto& suite : today_.handshake.suites) {
+      for (const auto& [name, scale] : suite.scales) {
+        for (const auto& key : expand(suite, name)) ids.push_back(case_id(suite, key.axes));
+      }
+    }
+    return ids;
+  });
+}
+
+std::optional<Inspection> Comparison::next_old_side_check(CaseRun& job) {
+  return live_ ? next_live_side_check(job) : replays_.examine(job);
+}
+
+// Even if today's code has failed: whether the old code runs decides what that failure means.
+std::optional<Inspection> Comparison::next_live_side_check(CaseRun& job) {
+  if (job.old == nullptr) return std::nullopt;
+  if (const auto file = part_.kind.borrowed_from_today(*job.old)) {
+    job.fail(Arm::old, {Status::error, "it loads " + *file});
+    fault_of_ours_ = "the old side loads " + *file;
+    return std::nullopt;
+  }
+  return job.old_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
+}
+
+Rule Comparison::time_rule(const CaseRun& job) const {
+  return gate_.time_rule(job.result, today_.origin.environment);
+}
+
+bool Comparison::wants_turns(const CaseRun& job, const Pairs& so_far) const {
+  return job.result.time_gated && gate_.policy.muted(job.result.id, "time").empty() &&
+         needs_turns(so_far, time_rule(job));
+}
+
+std::optional<Priority> Comparison::wants_launch(const CaseRun& job) const {
+  return need_for_a_launch(job, verdicts(job), time_rule(job));
+}
+
+bool Comparison::wants_recount(const CaseRun& job) const {
+  return needs_recount(job.result, verdicts(job));
+}
+
+std::optional<double> Comparison::wants_perturbed_run(const CaseRun& job) const {
+  const auto* reference = reference_of(job);
+  if (reference == nullptr) return std::nullopt;
+  const auto& before = training_of(*reference, job.result);
+  const bool on_device = device_type(today_.origin.environment) != "cpu";
+  if (on_device && !gate_.same_training && only_weights_drift(job.result, before))
+    return std::nullopt;
+  return perturbation_needed(job.result, before);
+}
+
+// A case with no time to be held to is profiled for its findings, and any other only if it slowed.
+std::optional<Explanation> Comparison::wants_profile(const CaseRun& job) const {
+  const auto all = verdicts(job);
+  const auto time = std::ranges::find(all, MetricKind::time,
+                                      [](const Verdict& verdict) { return verdict.metric.kind; });
+  if (time == all.end() || !time->ratio) return Explanation{};
+  if (time->decision != Decision::regressed && !time->alarming) return std::nullopt;
+  const bool even = job.old != nullptr && is_spread_evenly(job.result, job.result.old.value());
+  return Explanation{.priority = Priority::evidence,
+                     .focus = even ? Focus::any_steps : Focus::timed_steps,
+                     .of_both_sides = true};
+}
+
+std::vector<Verdict> Comparison::verdicts(const CaseRun& job) const {
+  return judge(job.result, today_.origin.environment, reference_of(job), gate_);
+}
+
+// The fix for a broken main has to pass. An old side that bench could not give its own files or
+// packages is no broken main, and a pass beside it would prove nothing.
+std::string Comparison::lost_evidence(const CaseRun& job) const {
+  const auto& old = job.result.old;
+  if (job.result.status != Status::ok || !old) return {};
+  if (!has_failed(*old)) return live_ ? part_.kind.doubt_about(*live_) : "";
+  return live_ && fault_of_ours_.empty() ? part_.kind.blame_for(live_->tree, old->message)
+                                         : fault_of_ours_;
+}
+
+std::vector<Verdict> Comparison::conclude(CaseRun& job) {
+  add_remarks(job.result, today_.origin.environment, reference_of(job), gate_);
+  auto all = verdicts(job);
+  if (auto why = lost_evidence(job); !why.empty()) {
+    std::erase_if(all, [](const Verdict& one) { return one.metric.kind == MetricKind::presence; });
+    all.emplace_back(judge_lost(job.result.id, abbreviate_home(std::move(why)), gate_)).open = true;
+  }
+  update_fingerprint(today_);
+  if (live_) {
+    update_fingerprint(*live_);
+    changed_packages_ = changed_packages(live_->origin, today_.origin);
+  }
+  std::optional<double> time_ratio;
+  for (auto& verdict : all) {
+    if (verdict.metric.kind == MetricKind::time) time_ratio = verdict.ratio;
+    if (verdict.decision != Decision::regressed) continue;
+    const auto& reference = *reference_of(job);
+    verdict.reference_commit = reference.origin.commit;
+    if (verdict.metric.kind != MetricKind::figure && verdict.metric.kind != MetricKind::training) {
+      const auto& before = explained_by(reference, job.result);
+      verdict.cause = explain_difference(before, job.result, verdict.metric.name, time_ratio);
+      if (const auto line = slowed_line(before, job.result, time_ratio))
+        verdict.location = line->location;
+    }
+    if (const auto packages =
+            live_ ? changed_packages_ : changed_packages(reference.origin, today_.origin);
+        !packages.empty()) {
+      verdict.cause.insert(verdict.cause.begin(),
+                           fmt::format("installed packages that it imports have changed: {}",
+                                       fmt::join(packages, ", ")));
+    }
+    const auto& invocation = request_.invocation;
+    Words words{invocation.program, "run"};
+    std::ranges::move(invocation.job.empty() ? part_.kind.selecting(job.result.key)
+                                             : Words{"--job", invocation.job},
+                      std::back_inserter(words));
+    std::ranges::copy(invocation.repeated, std::back_inserter(words));
+    verdict.reproduce = pasteable_command(words);
+  }
+  return all;
+}
+
+}  // namespace trainbench::inline engine

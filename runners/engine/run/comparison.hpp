@@ -1,0 +1,74 @@
+// What one part of a run is compared with, baselines or old code, and the evidence that it lacks.
+#pragma once
+
+#include "runners/engine/run/open.hpp"
+#include "runners/engine/run/replays.hpp"
+#include "runners/engine/schedule/schedule.hpp"
+
+namespace trainbench::inline engine {
+
+class Comparison : public StoppingRule {
+ public:
+  // Reads every baseline, policy and calibration, so that a bad one stops the run before it
+  // measures, and pairs the plan's jobs with old code where there is any.
+  Comparison(const RunRequest& request, Part& part, Plan& plan, const ProgressSink& sink);
+  Comparison(const Comparison&) = delete;
+  Comparison& operator=(const Comparison&) = delete;
+
+  std::optional<Inspection> next_old_side_check(CaseRun& job) override;
+  [[nodiscard]] bool wants_turns(const CaseRun& job, const Pairs& so_far) const override;
+  [[nodiscard]] std::optional<Priority> wants_launch(const CaseRun& job) const override;
+  [[nodiscard]] bool wants_recount(const CaseRun& job) const override;
+  [[nodiscard]] std::optional<double> wants_perturbed_run(const CaseRun& job) const override;
+  [[nodiscard]] std::optional<Explanation> wants_profile(const CaseRun& job) const override;
+
+  // Sets what the record says of the reference, and the verdicts on cases that have vanished.
+  void describe(Record& frame) const;
+  [[nodiscard]] std::vector<std::string> notes() const;
+  [[nodiscard]] std::vector<std::string> idle_rules() const;
+
+  // Each regression comes with its cause and the command that reproduces it. This also
+  // sets the case's remarks.
+  [[nodiscard]] std::vector<Verdict> conclude(CaseRun& job);
+
+ private:
+  void open(const AgainstBaselines& against, const ProgressSink& sink);
+  void open(const AgainstRevision& against, const ProgressSink& sink);
+  void open(const AgainstCommit& against, const ProgressSink& sink);
+  void open(const AgainstRival& against, const ProgressSink& sink);
+  void open(const AgainstNothing& /*against*/, const ProgressSink& /*sink*/) {}
+  void pair_with_live(Side old);
+  void pair_with_failure(const OldSideFails& failure);
+  void take_rules_from(const Repository& repository, const std::string& base);
+  void find_lost_baselines();
+  void leave_open(const std::string& doubt);
+  void migrate_references();
+  void note_what_both_sides_share();
+  void note_environments();
+  [[nodiscard]] std::optional<Inspection> next_live_side_check(CaseRun& job);
+  [[nodiscard]] std::string lost_evidence(const CaseRun& job) const;
+  [[nodiscard]] Rule time_rule(const CaseRun& job) const;
+  [[nodiscard]] bool promises_cases(const Reference& reference) const;
+  [[nodiscard]] const Reference* reference_of(const CaseRun& job) const;
+  [[nodiscard]] std::vector<Verdict> verdicts(const CaseRun& job) const;
+
+  const RunRequest& request_;
+  const Part& part_;
+  Side& today_;
+  const Plan& plan_;
+  std::vector<std::reference_wrapper<CaseRun>> jobs_;
+  Gate gate_;
+  References references_;
+  Replays replays_;
+  std::optional<Side> live_;
+  std::string against_;
+  std::string base_commit_;
+  bool same_code_ = false;
+  std::string fault_of_ours_;  // It says why the old side's failure is bench's doing, if it is.
+  Settings lost_;              // It says, for each id, what the reference has and this run lacks.
+  std::vector<std::string> changed_packages_;
+  std::vector<std::string> notes_;
+  std::vector<std::string> gaps_;
+};
+
+}  // namespace trainbench::inline engine

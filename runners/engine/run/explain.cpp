@@ -1,0 +1,84 @@
+#include "runners/engine/run/explain.hpp"
+
+#include "runners/system/text/error.hpp"
+
+namespace trainbench::inline engine {
+namespace {
+
+// A script that ends too soon has too few steps left to time. This many leave it two thirds.
+std::int64_t steps_to_observe_instead(const Reply& reply) {
+  const auto& profile = reply.profile.value();
+  if (!profile.coverage || !reply.message.empty()) return 0;
+  const auto& last = profile.undisturbed ? profile.undisturbed->coverage : *profile.coverage;
+  const bool enough = profile.undisturbed && 2 * last.steps() >= profile.coverage->steps();
+  return last.ended && !enough && last.last >= 4 ? last.last / 3 : 0;
+}
+
+}  // namespace
+
+CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
+                          const ProgressSink& sink) {
+  // The hook keeps the time itself, step by step. This limit is for a hook that is stuck.
+  Side side{.program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60))};
+  auto& program = side.program;
+  sink.say("The script will be launched up to three times, with TRAINBENCH=1, and ended early. " +
+           script.fate_of_writes());
+  CaseRun job{.result = {.id = script.id()}, .today = &side};
+  auto& result = job.result;
+  Experiment experiment(sink);
+  const auto launch = [&](std::int64_t observed) {
+    program.command.variables["TRAINBENCH_EXPLAIN"] =
+        fmt::format("{},{}", observed, patience.count());
+    try {
+      side.handshake = experiment.shake_hands(job);
+      if (side.handshake.spent) {
+        pin_step(program, side.handshake);
+        side.handshake = experiment.shake_hands(job);
+      }
+      return experiment.take_own_profile(job);
+    } catch (const Fault& fault) {
+      throw InputError("{} cannot be explained: {}", program.traits.title, fault.message);
+    }
+  };
+  auto reply = launch(steps);
+  if (const auto fewer = steps_to_observe_instead(reply); fewer > 0) {
+    // The counts stay those of all its steps, as `bench run` would give them.
+    const auto whole = result;
+    auto again = launch(fewer);
+    again.profile.value().coverage = reply.profile->coverage;
+    reply.profile = std::move(again.profile);
+    reply.sample = again.sample;
+    std::tie(result.work, result.samples, result.tokens, result.training) =
+        std::tie(whole.work, whole.samples, whole.tokens, whole.training);
+  }
+  result.message = reply.message;
+  result.step = side.handshake.step;
+  result.step_name = side.handshake.step_name;
+  if (reply.prepared.value().compile_seconds > 0)
+    result.compile_seconds = reply.prepared->compile_seconds;
+  result.setup_seconds = reply.prepared.value().setup_seconds;
+  result.coverage = reply.profile.value().coverage;
+  const auto& real = reply.profile->undisturbed;
+  if (const auto last = real ? real->coverage : result.coverage; last && last->ended)
+    result.job_steps = last->last - 1;
+  result.profile = reply.profile;
+  if (auto why = divergence_of(reply.training.value_or(TrainingTrace{})); !why.empty()) {
+    result.status = Status::invalid;
+    result.message = std::move(why);
+  } else if (!reply.message.empty()) {
+    result.status = Status::timeout;
+  } else if (reply.sample) {
+    result.seconds = reply.sample->seconds;
+  } else {
+    result.seconds = reply.profile->seconds;
+    result.message = "This time is under the profiler, which slows small operators.";
+  }
+  if (result.status == Status::ok) {
+    program.command.variables.erase("TRAINBENCH_EXPLAIN");
+    job.suite = &side.handshake.suites.at(0);
+    experiment.trace(job, Arm::today, Priority::required);
+  }
+  return result;
+}
+
+}  // namespace trainbench::inline engine

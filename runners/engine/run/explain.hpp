@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runners/engine/run/request.hpp"
+#include "runners/engine/targets/script.hpp"
+
+namespace trainbench::inline engine {
+
+// Launches the script once, and profiles it from its first step on. If a step outlasts `patience`,
+// what was seen by then is the result. On a device, a second launch records a trace.
+CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
+                          const ProgressSink& sink = {});
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,99 @@
+#include "runners/engine/run/launch_needs.hpp"
+
+#include <algorithm>
+
+namespace trainbench::inline engine {
+namespace {
+
+// With no old code to take turns with, only more launches narrow an interval.
+constexpr std::size_t most_unpaired_launches = 6;
+// A noisy counter would otherwise take the whole budget of every run.
+constexpr std::size_t most_launches_for_a_counter = 16;
+
+bool is_gated(const Counter& counter) { return counter.better != Better::neither; }
+
+bool has_varying_counter(const Measurement& side) {
+  return std::ranges::any_of(side.counters, [](const Counter& counter) {
+    return is_gated(counter) && varies(counter.launches);
+  });
+}
+
+// One launch cannot show whether a counter varies, unless it repeats its reference exactly.
+bool has_unproven_counter(const CaseResult& result, const std::vector<Verdict>& verdicts) {
+  return result.launches.size() < fewest_pairs &&
+         std::ranges::any_of(
+             result.counters,
+             [&](const Counter& counter) {
+               const auto verdict = std::ranges::find(
+                   verdicts, counter.name, [](const Verdict& v) { return v.metric.name; });
+               return is_gated(counter) && (verdict == verdicts.end() || !verdict->before ||
+                                            verdict->before != verdict->after);
+             });
+}
+
+bool awaits_confirmation(const Verdict& verdict, std::size_t launches) {
+  if (verdict.metric.kind == MetricKind::counter && verdict.decision == Decision::regressed)
+    return launches < fewest_pairs;
+  return verdict.decision == Decision::inconclusive && verdict.alarming && launches < usual_pairs;
+}
+
+bool moved_the_wrong_way(const Verdict& verdict, const Measurement& now) {
+  const auto counter = std::ranges::find(now.counters, verdict.metric.name, &Counter::name);
+  return counter != now.counters.end() &&
+         (verdict.after > verdict.before) == (counter->better == Better::lower);
+}
+
+// Stored times resolve little, so they get every launch unless today's are plainly no slower.
+std::size_t unpaired_launches(const CaseRun& job, const std::vector<Verdict>& verdicts,
+                              const Rule& rule) {
+  if (job.scale().launches > 0) return job.scale().launches;
+  if (has_varying_counter(job.result)) return most_unpaired_launches;
+  std::size_t launches = has_unproven_counter(job.result, verdicts) ? fewest_pairs : 1;
+  for (const auto& verdict : verdicts) {
+    if (verdict.evidence != Evidence::stored || verdict.metric.kind == MetricKind::counter)
+      continue;
+    const bool no_slower = verdict.metric.kind == MetricKind::time &&
+                           verdict.decision != Decision::inconclusive &&
+                           verdict.ratio <= 1 + rule.threshold;
+    launches = std::max(launches, no_slower ? fewest_pairs : most_unpaired_launches);
+  }
+  return launches;
+}
+
+}  // namespace
+
+std::optional<Priority> need_for_a_launch(const CaseRun& job, std::vector<Verdict> verdicts,
+                                          const Rule& rule) {
+  const auto& result = job.result;
+  const auto launches = result.launches.size();
+  // A muted failure is confirmed too, because it is still shown.
+  const auto can_be_confirmed = [&](const Verdict& verdict) {
+    const bool lost_its_pair = verdict.evidence == Evidence::paired && job.old == nullptr;
+    return !lost_its_pair && awaits_confirmation(verdict, launches);
+  };
+  if (std::ranges::any_of(verdicts, can_be_confirmed)) return Priority::evidence;
+  std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.muted.empty(); });
+  if (job.old == nullptr) {
+    if (launches >= unpaired_launches(job, verdicts, rule)) return std::nullopt;
+    return Priority::planned;
+  }
+  const auto worth_a_look = [&](const Verdict& verdict) {
+    if (verdict.metric.kind == MetricKind::time) {
+      return verdict.evidence == Evidence::paired &&
+             undecided(pairs_of(result, result.old.value()), rule);
+    }
+    if (verdict.decision != Decision::inconclusive) return false;
+    return verdict.metric.kind == MetricKind::figure ||
+           (verdict.metric.kind == MetricKind::counter && launches < most_launches_for_a_counter &&
+            moved_the_wrong_way(verdict, result));
+  };
+  const bool open = std::ranges::any_of(verdicts, worth_a_look);
+  if (launches >= usual_pairs)
+    return open && launches < most_pairs ? std::optional(Priority::optional) : std::nullopt;
+  if (open || has_varying_counter(result) || has_varying_counter(result.old.value()) ||
+      has_unproven_counter(result, verdicts))
+    return Priority::planned;
+  return std::nullopt;
+}
+
+}  // namespace trainbench::inline engine

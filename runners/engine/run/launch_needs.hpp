@@ -1,0 +1,14 @@
+// Whether a case's verdicts call for one more launch.
+#pragma once
+
+#include "runners/analysis/gate/rule.hpp"
+#include "runners/engine/schedule/budget.hpp"
+#include "runners/engine/schedule/case_run.hpp"
+
+namespace trainbench::inline engine {
+
+// How much that launch matters, or nothing if the case has had enough. `rule` is that for its time.
+std::optional<Priority> need_for_a_launch(const CaseRun& job, std::vector<Verdict> verdicts,
+                                          const Rule& rule);
+
+}  // namespace trainbench::inline engine

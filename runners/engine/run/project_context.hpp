@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runners/model/protocol/catalogue.hpp"
+
+namespace trainbench::inline engine {
+
+// What a job's run has to account for, beyond its own cases, because it belongs to a project.
+struct ProjectContext {
+  bool whole_job = false;  // No flag narrows or replaces the job's cases.
+  // Whether a baseline's case of this job and suite belongs to no job of today's project file.
+  std::function<bool(const std::string& job, const std::string& suite)> is_orphan;
+
+  // These three come from the project file of the base commit.
+  std::optional<std::filesystem::path> base_baselines;
+  Settings lost;  // It says, for each id, what the base measures and the change does not.
+  std::vector<std::string> changes;
+};
+
+}  // namespace trainbench::inline engine

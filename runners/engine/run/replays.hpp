@@ -1,0 +1,59 @@
+// Runs a baseline's code again, beside today's: its kept worker, or else its commit.
+//
+// A replay is evidence only while it can be shown to be what the baseline measured. One whose
+// fingerprint or work counts differ is dropped, and the stored figures are used.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "runners/analysis/gate/judge.hpp"
+#include "runners/engine/run/request.hpp"
+#include "runners/engine/schedule/schedule.hpp"
+
+namespace trainbench::inline engine {
+
+class Replays {
+ public:
+  Replays(const Target& kind, const Side& today, const ProgressSink& sink);
+
+  // Pairs the job with the code that measured its baseline, if that can be had.
+  void pair(CaseRun& job, const Reference& reference);
+
+  // What the job's old side has yet to show. One that fails to is replaced, or dropped.
+  std::optional<Inspection> examine(CaseRun& job);
+
+  // Why some baselines are not replayed.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+ private:
+  enum Source : std::size_t { kept, commit, sources };
+  struct Attempt {
+    std::optional<Side> side;
+    std::string refusal;
+    std::size_t files_audited = 0;
+  };
+  struct Code {
+    const Origin* origin = nullptr;
+    std::array<Attempt, sources> attempts;
+    bool given_up = false;
+  };
+  struct Pairing {
+    const Reference* reference;
+    Code* code;
+    Source source = kept;
+  };
+
+  [[nodiscard]] Side open(const Origin& origin, Source source) const;
+  bool is_sound(Code& code, Source source);
+  void choose_side(CaseRun& job, Pairing& pairing);
+
+  const Target& kind_;
+  const Side& today_;
+  const ProgressSink& sink_;
+  std::map<std::string, Code> codes_;
+  std::map<const CaseRun*, Pairing> pairings_;
+  std::size_t edited_ = 0;
+};
+
+}  // namespace trainbench::inline engine

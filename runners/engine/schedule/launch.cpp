@@ -1,0 +1,302 @@
+#include "runners/engine/schedule/launch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "runners/engine/schedule/sampler.hpp"
+
+namespace trainbench::inline engine {
+
+// One side of one case, during one launch.
+struct Launch::Slot {
+  CaseRun* job;
+  Arm arm;
+  Prepared prepared;
+  std::vector<Sample> samples;
+  double peak_bytes = 0;
+  std::vector<Rank> ranks;  // over all its steps so far
+  std::optional<TrainingTrace> training;
+
+  [[nodiscard]] Pool::Key worker() const { return Pool::key_of(*job, arm); }
+  [[nodiscard]] bool is_in_play() const {
+    return job->result.status == Status::ok && job->side(arm) != nullptr;
+  }
+  [[nodiscard]] bool has_ended() const {
+    return !samples.empty() && samples.back().coverage && samples.back().coverage->ended;
+  }
+  [[nodiscard]] double typical_step() const {
+    const auto& coverage = samples.back().coverage;
+    return coverage ? coverage->mean_seconds : median(seconds_of(samples));
+  }
+  void commit() const;
+};
+
+namespace {
+
+// Short of memory, cuDNN takes a slower plan without a word, so the last to prepare would lose.
+constexpr double most_shared_fill = 0.8;
+
+// Their times become the mean over launches. The rest stays as the profile gave it.
+void add_ranks(Measurement& side, const std::vector<Rank>& ranks) {
+  if (ranks.empty()) return;
+  if (side.ranks.size() != ranks.size()) side.ranks = ranks;
+  const auto launches = static_cast<double>(side.launches.size());
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    for (const auto time : {&Rank::seconds, &Rank::communication_seconds})
+      side.ranks[i].*time += (ranks[i].*time - side.ranks[i].*time) / launches;
+  }
+}
+
+void add_counters(Measurement& result, const std::vector<Sample>& samples) {
+  const auto named = [&](const Counter& reading) -> Counter& {
+    const auto found = std::ranges::find(result.counters, reading.name, &Counter::name);
+    return found == result.counters.end() ? result.counters.emplace_back(reading) : *found;
+  };
+  for (const auto& reading : samples.back().counters)
+    named(reading).launches.push_back(reading.value);
+  if (result.launches.size() > 1) return;
+  for (const auto& sample : samples) {
+    for (const auto& reading : sample.counters) named(reading).curve.push_back(reading.value);
+  }
+  std::erase_if(result.counters, [](const Counter& counter) { return counter.launches.empty(); });
+}
+
+// A counter is read after a case's last turn, and may depend on how many steps came before it.
+bool has_gated_counter(const std::vector<Sample>& samples) {
+  return !samples.empty() && std::ranges::any_of(samples.back().counters, [](const Counter& one) {
+    return one.better != Better::neither;
+  });
+}
+
+}  // namespace
+
+void Launch::Slot::commit() const {
+  auto& side = job->measurement(arm);
+  side.window = job->result.window;
+  side.message = prepared.note;
+  side.images = prepared.images;
+  side.parameters = prepared.parameters;
+  side.device_memory = samples.back().device_memory;
+  sampler_for(*job, prepared)->add_launch(*job, samples, side);
+  add_counters(side, samples);
+  add_ranks(side, ranks);
+  if (training) side.training = training;
+  if (prepared.compile_seconds > 0) side.compile_seconds = prepared.compile_seconds;
+  auto& warnings = job->result.warnings;
+  for (const auto& sample : samples) {
+    for (const auto& warning : sample.warnings) {
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    }
+  }
+  side.setups.push_back(prepared.setup_seconds);
+  if (peak_bytes > 0) side.residents.push_back(peak_bytes);
+  if (arm == Arm::old) return;
+  if (prepared.first_step_seconds > 0) job->first_steps.push_back(prepared.first_step_seconds);
+  for (const auto& sample : samples) {
+    if (sample.device_seconds) job->device_seconds.push_back(*sample.device_seconds);
+  }
+}
+
+Launch::Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
+               std::function<void(const CaseRun&)> moved)
+    : jobs_(std::move(jobs)),
+      pool_(pool),
+      options_(options),
+      allowance_(allowance),
+      moved_(std::move(moved)),
+      number_(jobs_.front()->result.launches.size()) {
+  for (auto* job : jobs_) {
+    slots_.push_back({.job = job, .arm = Arm::today});
+    if (job->old == nullptr) continue;
+    slots_.push_back({.job = job, .arm = Arm::old});
+    if (number_ % 2 == 1) std::iter_swap(slots_.end() - 1, slots_.end() - 2);
+  }
+  alone_ = slots_.size() == 1 || std::ranges::any_of(jobs_, &CaseRun::alone);
+  // A launch that is already waiting goes first, or it would have to end unused.
+  std::ranges::stable_partition(slots_, [&](const Slot& slot) {
+    const auto& spare = slot.job->side(slot.arm)->spare;
+    return alone_ && spare && spare->is_ready();
+  });
+}
+
+Launch::~Launch() = default;
+
+void Launch::run() {
+  std::vector<CaseRun> before;
+  before.reserve(jobs_.size());
+  for (const auto* job : jobs_) before.push_back(*job);
+  Seats all(slots_.size());
+  std::ranges::transform(slots_, all.begin(), [](Slot& slot) { return &slot; });
+  try {
+    if (!alone_) alternate(all);
+    for (auto* slot : alone_ ? all : Seats{}) {
+      if (slot->is_in_play()) alternate({slot});
+    }
+  } catch (...) {
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      before[i].estimate = jobs_[i]->estimate;
+      *jobs_[i] = std::move(before[i]);
+    }
+    throw;
+  }
+  for (auto* job : jobs_) {
+    job->result.whole_launches |= alone_ && slots_.size() > 1;
+    settle_stretch(*job);
+  }
+}
+
+Reply Launch::ask(Slot& slot, Request request, Seconds expected) {
+  request.key = slot.job->measurement(slot.arm).key;
+  try {
+    auto& worker = pool_[slot.worker()];
+    auto reply = worker.ask(request, expected);
+    if (request.op == Op::sample) slot.ranks = reply.ranks;
+    if (reply.training) slot.training = reply.training;
+    // Any other worker holds several cases, so its memory is none of theirs.
+    if (slot.job->is_stretch()) slot.peak_bytes = std::max(slot.peak_bytes, worker.peak_bytes());
+    return reply;
+  } catch (const Fault& fault) {
+    throw JobFault{slot.job, slot.arm, fault};
+  }
+}
+
+void Launch::start(const Seats& slots) {
+  const auto crowded = [&] {
+    return JobFault{slots.front()->job, Arm::today, {Status::out_of_memory}};
+  };
+  std::set<Pool::Key> workers;
+  for (const auto* slot : slots) workers.insert(slot->worker());
+  if (workers.size() > Pool::most_workers) throw crowded();
+  // A worker keeps its libraries loaded for the next group. A script keeps its whole model.
+  const bool separate = std::ranges::any_of(jobs_, &CaseRun::alone);
+  if (separate) pool_.clear();
+  pool_.open(workers, number_, separate || jobs_.front()->is_stretch());
+  for (const auto* slot : slots) {
+    if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
+    try {
+      pool_[slot->worker()].handshake();  // which leaves it stopped
+    } catch (const Fault& fault) {
+      throw JobFault{slot->job, slot->arm, fault};
+    }
+  }
+  for (auto* slot : slots) {
+    if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
+    Request request{.op = Op::prepare, .steps = slot->job->warm_up};
+    if (options_.records_training && number_ == 0 && slot->job->is_stretch())
+      request.perturbation.emplace();
+    try {
+      if (slot->is_in_play()) slot->prepared = ask(*slot, request).prepared.value();
+    } catch (const JobFault& met) {
+      if (met.fault.status != Status::skipped) throw;
+      met.job->fail(met.arm, met.fault);  // That leaves its worker fit for the other cases.
+    }
+    if (slots.size() > 1 && slot->prepared.device_fill > most_shared_fill) throw crowded();
+  }
+}
+
+void Launch::alternate(Seats slots) {
+  start(slots);
+  std::erase_if(slots, std::not_fn(&Slot::is_in_play));
+  const auto began = Clock::now();
+  const auto sides = static_cast<double>(slots.size());
+  const auto allowance = allowance_ / static_cast<double>(slots_.size());
+  std::vector<Seats> cases;
+  for (auto* slot : slots) {
+    if (cases.empty() || cases.back().front()->job != slot->job) cases.emplace_back();
+    cases.back().push_back(slot);
+  }
+  for (std::size_t round = 0; !cases.empty(); ++round) {
+    for (auto& own : cases) {
+      const auto steps = next_turn(own, round, allowance - (Clock::now() - began) / sides);
+      for (auto* slot : own) {
+        if (steps > 0 && slot->samples.size() == round && !slot->has_ended())
+          take_turn(*slot, steps);
+      }
+      announce(*own.front()->job);
+      if (steps == 0 || std::ranges::all_of(own, &Slot::has_ended)) own.clear();
+      // Forwards, then backwards, so that no seat is always the one that follows another.
+      std::ranges::reverse(own);
+    }
+    std::erase_if(cases, [](const Seats& own) { return own.empty(); });
+    std::ranges::reverse(cases);
+  }
+  for (auto* slot : slots) finish(*slot);
+  for (auto* slot : slots) options_.after_turns(*slot->job, slot->arm);
+}
+
+std::int64_t Launch::next_turn(const Seats& own, std::size_t round, Seconds left) {
+  auto& job = *own.front()->job;
+  Turns turns{.round = round, .left = left};
+  for (const auto* slot : own) {
+    if (slot->samples.empty() || slot->has_ended()) continue;
+    // An early step may have compiled, and the latest may have saved a checkpoint.
+    const double step = std::min(slot->samples.back().seconds, slot->typical_step());
+    turns.slowest = std::max(turns.slowest, step);
+    turns.fastest = turns.fastest > 0 ? std::min(turns.fastest, step) : step;
+  }
+  if (own.size() > 1 && options_.needs_turns && !has_gated_counter(own.front()->samples)) {
+    turns.undecided = [&] { return options_.needs_turns(job, pairs_so_far(own)); };
+  }
+  turns.trial = [&](std::int64_t steps) {
+    std::vector<double> seconds;
+    for (auto* slot : own) {
+      slot->samples.clear();
+      take_turn(*slot, steps);
+      seconds.push_back(slot->samples.back().seconds);
+    }
+    return std::ranges::minmax(seconds);
+  };
+  return sampler_for(job, own.front()->prepared)->next_turn(job, turns);
+}
+
+void Launch::take_turn(Slot& slot, std::int64_t steps) {
+  auto& result = slot.job->result;
+  steps = whole_periods(static_cast<double>(steps), slot.prepared);
+  // The time-out is for one step. The rest of a turn gets several times what it should need.
+  const double step = !slot.samples.empty()      ? slot.samples.back().seconds
+                      : !result.launches.empty() ? result.launches.back().back()
+                                                 : slot.prepared.first_step_seconds;
+  const Seconds rest(4 * step * static_cast<double>(steps - 1));
+  slot.samples.push_back(ask(slot, {.op = Op::sample, .steps = steps}, rest).sample.value());
+  // A throttled sample is kept and marked. Dropping them would leave a hot card with no result.
+  if (const auto& gpu = slot.job->today->gpu)
+    add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), gpu->read());
+  time_in_steps_ += Seconds(slot.samples.back().seconds * static_cast<double>(steps));
+}
+
+void Launch::finish(Slot& slot) {
+  if (!slot.has_ended()) ask(slot, {.op = Op::release});
+  slot.commit();
+  if (auto why = divergence_of(slot.training.value_or(TrainingTrace{})); !why.empty())
+    throw JobFault{slot.job, slot.arm, {Status::invalid, std::move(why)}};
+}
+
+Pairs Launch::pairs_so_far(const Seats& own) const {
+  std::map<Arm, Measurement> sides;
+  for (const auto* slot : own) {
+    const auto& earlier = slot->job->measurement(slot->arm);
+    auto& side = sides[slot->arm] = {.launches = earlier.launches, .windows = earlier.windows};
+    sampler_for(*slot->job, slot->prepared)->add_launch(*slot->job, slot->samples, side);
+  }
+  return pairs_of(sides[Arm::today], sides[Arm::old]);
+}
+
+// The running estimate is over the earlier launches and this one.
+void Launch::announce(CaseRun& job) {
+  std::map<Arm, double> steps;
+  for (const auto& slot : slots_) {
+    if (slot.job != &job || slot.samples.empty()) continue;
+    const auto& launches = job.measurement(slot.arm).launches;
+    auto logs = log_medians(LaunchSpan(launches).first(std::min(number_, launches.size())));
+    logs.push_back(std::log(slot.typical_step()));
+    steps[slot.arm] = std::exp(trimmed_mean(std::move(logs)).centre);
+  }
+  if (!steps.contains(Arm::today)) return;
+  job.estimate = format_seconds(steps[Arm::today]) + " a step";
+  if (steps.contains(Arm::old))
+    job.estimate += ", " + format_ratio(steps[Arm::today] / steps[Arm::old]) + " the old code's";
+  moved_(job);
+}
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,69 @@
+// One launch of a group of cases: fresh processes, one running at a time, in short turns.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runners/analysis/stats/launches.hpp"
+#include "runners/engine/schedule/pool.hpp"
+
+namespace trainbench::inline engine {
+
+using Jobs = std::vector<CaseRun*>;
+
+struct LaunchOptions {
+  bool records_training = false;  // A script then reports its losses and its weights.
+  // Whether a paired case should take more turns, given its launches up to now.
+  std::function<bool(const CaseRun&, const Pairs&)> needs_turns;
+  // Hears of a side whose turns are over, while its process is still live.
+  std::function<void(CaseRun&, Arm)> after_turns = [](CaseRun&, Arm) {};
+};
+
+// A fault, and where it was met.
+struct JobFault {
+  CaseRun* job;
+  Arm arm;
+  Fault fault;
+};
+
+class Launch {
+ public:
+  // The turns may take `allowance` in all. `moved` hears of each job whose estimate has changed.
+  Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
+         std::function<void(const CaseRun&)> moved);
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+  ~Launch();
+
+  // Adds a launch to every job. If it throws, such as a JobFault, the jobs are as they were.
+  void run();
+
+  // Whether several sides were live at once, so that a fault may be one of memory.
+  [[nodiscard]] bool is_shared() const { return !alone_; }
+  [[nodiscard]] Seconds time_in_steps() const { return time_in_steps_; }
+
+ private:
+  struct Slot;
+  using Seats = std::vector<Slot*>;
+
+  void start(const Seats& slots);
+  void alternate(Seats slots);
+  std::int64_t next_turn(const Seats& own, std::size_t round, Seconds left);
+  void take_turn(Slot& slot, std::int64_t steps);
+  void finish(Slot& slot);
+  void announce(CaseRun& job);
+  [[nodiscard]] Pairs pairs_so_far(const Seats& own) const;
+  Reply ask(Slot& slot, Request request, Seconds expected = {});
+
+  Jobs jobs_;
+  Pool& pool_;
+  const LaunchOptions& options_;
+  Seconds allowance_;
+  std::function<void(const CaseRun&)> moved_;
+  std::size_t number_;
+  bool alone_;
+  std::vector<Slot> slots_;
+  Seconds time_in_steps_{};
+};
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,214 @@
+#include "runners/engine/schedule/sampler.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace trainbench::inline engine {
+namespace {
+
+// A step or a window of this many seconds is taken once a turn, and may be a launch's only turn.
+constexpr double long_step = 1;
+
+std::int64_t steps_in(const std::vector<std::int64_t>& turns) {
+  return std::reduce(turns.begin(), turns.end());
+}
+
+// Any window of steps is like any other, so it need only last long enough to be timed.
+class Windows : public Sampler {
+ public:
+  explicit Windows(const Prepared& prepared) : prepared_(prepared) {}
+
+  [[nodiscard]] std::int64_t next_turn(CaseRun& job, const Turns& turns) const override {
+    if (job.rounds == 0 && turns.round == 0) choose_window(job, turns);
+    const auto window = job.result.window;
+    const auto round = static_cast<std::int64_t>(turns.round);
+    const double lasts = turns.slowest * static_cast<double>(window);
+    if (round == 0) return window;
+    if (Seconds(lasts) > turns.left) return 0;
+    if (!turns.undecided) return round < job.rounds ? window : 0;
+    // Another turn costs less than another launch, so an undecided pair goes on for longer.
+    if (round < std::min(job.rounds, least_paired_rounds)) return window;
+    const bool affordable =
+        round < most_paired_rounds &&
+        (round < 4 || lasts * static_cast<double>(round) < 4 * job.scale().launch_seconds);
+    return affordable && turns.undecided() ? window : 0;
+  }
+
+ private:
+  static constexpr double most_rounds = 12;
+  static constexpr double most_stretch = 10;  // of a window on the slower side
+  static constexpr std::int64_t least_paired_rounds = 6;
+  static constexpr std::int64_t most_paired_rounds = 60;
+
+  // The faster side needs a window that is long enough, and the slower one must be able to afford
+  // it. A window that the budget has shortened serves for this launch alone.
+  void choose_window(CaseRun& job, const Turns& turns) const {
+    const auto& scale = job.scale();
+    for (auto window = whole_periods(1, prepared_);;) {
+      const auto [fastest, slowest] = turns.trial(window);
+      job.result.window = window;
+      const double lasted = fastest * static_cast<double>(window);
+      const auto longer = whole_periods(
+          std::min(scale.window_seconds / fastest, most_stretch * scale.window_seconds / slowest),
+          prepared_);
+      if (lasted >= 0.7 * scale.window_seconds ||
+          0.7 * static_cast<double>(longer) <= static_cast<double>(window)) {
+        job.rounds =
+            static_cast<std::int64_t>(std::clamp(scale.launch_seconds / lasted, 1.0, most_rounds));
+        return;
+      }
+      if (Seconds(slowest * static_cast<double>(longer)) > turns.left) return;
+      window = longer;
+    }
+  }
+
+  const Prepared& prepared_;
+};
+
+// Each window is a process of its own, and whatever else the machine does only adds to its time.
+class Fastest : public Windows {
+ public:
+  using Windows::Windows;
+
+  void add_launch(const CaseRun&, const std::vector<Sample>& samples,
+                  Measurement& side) const override {
+    side.launches.push_back({std::ranges::min(side.windows.emplace_back(seconds_of(samples)))});
+  }
+};
+
+// A workload that ends, such as training to an accuracy, says itself how it is cut.
+class WholeJob : public Sampler {
+ public:
+  explicit WholeJob(const Prepared& prepared) : prepared_(prepared) {}
+
+  [[nodiscard]] std::int64_t next_turn(CaseRun& job, const Turns& turns) const override {
+    job.result.window = whole_periods(1, prepared_);
+    return std::cmp_less(turns.round, prepared_.windows) ? job.result.window : 0;
+  }
+
+  void add_launch(const CaseRun& job, const std::vector<Sample>& samples,
+                  Measurement& side) const override {
+    Sampler::add_launch(job, samples, side);
+    side.job_steps = prepared_.windows * side.window;
+  }
+
+ private:
+  const Prepared& prepared_;
+};
+
+// Steps differ, as a script's do, so every launch covers the same ones. Its time is their mean,
+// because a median of the turns would hide periodic costs.
+class StretchSampler : public Sampler {
+ public:
+  explicit StretchSampler(const Prepared& prepared)
+      : queue_steps_(std::max<std::int64_t>(1, prepared.queue_steps)) {}
+
+  [[nodiscard]] std::int64_t next_turn(CaseRun& job, const Turns& turns) const override {
+    if (turns.round < job.turns.size()) return job.turns[turns.round];
+    const auto done = steps_in(job.turns);
+    const auto stop = job.steps > 0 ? job.steps : next_stop(done, turns);
+    if (stop <= done) {
+      if (job.steps == 0 && next_stop(done, {.slowest = turns.slowest}) > done)
+        job.result.omitted.push_back(Omission::steps);
+      job.steps = done;
+      return 0;
+    }
+    // Nothing is known of the first step's length. On a device it needs a second to overlap with.
+    auto least = std::min<std::int64_t>(queue_steps_, 2);
+    auto steps = least;
+    if (turns.fastest > 0) {
+      const auto lasting = [&](double seconds) {
+        return static_cast<std::int64_t>(std::ceil(std::min(seconds / turns.fastest, 1e9)));
+      };
+      const auto whole = job.steps > 0 ? job.steps : usual_stops.back();
+      least = std::min(queue_steps_, lasting(long_step));
+      steps = std::max(
+          {std::min(lasting(turn_seconds), whole / least_turns), whole / most_turns, least});
+    }
+    if (stop - done < steps + least) steps = stop - done;
+    job.result.window = std::max(job.result.window, steps);
+    return job.turns.emplace_back(steps);
+  }
+
+  void add_launch(const CaseRun& job, const std::vector<Sample>& samples,
+                  Measurement& side) const override {
+    auto& windows = side.windows.emplace_back(seconds_of(samples));
+    side.turn_steps = job.turns;
+    const auto& coverage = samples.back().coverage;
+    if (!coverage) {
+      const double sum = std::inner_product(windows.begin(), windows.end(), job.turns.begin(), 0.0);
+      const auto steps = std::reduce(job.turns.begin(), job.turns.begin() + std::ssize(windows));
+      side.launches.push_back({sum / static_cast<double>(steps)});
+      return;
+    }
+    side.launches.push_back({coverage->mean_seconds});
+    // A script that ended just after a turn took no step in the next one.
+    const auto before_last =
+        std::reduce(job.turns.begin(), job.turns.begin() + std::ssize(windows) - 1);
+    if (coverage->steps() <= before_last) windows.pop_back();
+    const bool ended = side.coverage && side.coverage->ended;
+    if (!side.coverage || coverage->steps() <= side.coverage->steps()) side.coverage = coverage;
+    side.coverage->ended |= ended;
+    if (side.coverage->ended) side.job_steps = side.coverage->steps();
+  }
+
+ private:
+  static constexpr double turn_seconds = 0.1;
+  static constexpr std::int64_t least_turns = 20;
+  static constexpr std::int64_t most_turns = 400;
+  static constexpr Seconds usual_length{20};
+  // Stopping only at round numbers makes two runs cover the same steps, so that they compare.
+  static constexpr std::array<std::int64_t, 6> usual_stops{2, 5, 10, 20, 50, 100};
+
+  static std::int64_t next_stop(std::int64_t done, const Turns& turns) {
+    const auto* next = std::ranges::upper_bound(usual_stops, done);
+    if (next == usual_stops.end()) return done;
+    const auto lasting = [&](std::int64_t steps) {
+      return Seconds(turns.slowest * static_cast<double>(steps));
+    };
+    if (done == 1 && lasting(1) > turns.left) return done;
+    if (std::ranges::count(usual_stops, done) == 0) return *next;
+    return lasting(*next) <= usual_length && lasting(*next - done) <= turns.left ? *next : done;
+  }
+
+  std::int64_t queue_steps_;
+};
+
+}  // namespace
+
+void Sampler::add_launch(const CaseRun&, const std::vector<Sample>& samples,
+                         Measurement& side) const {
+  side.launches.push_back(seconds_of(samples));
+}
+
+std::unique_ptr<Sampler> sampler_for(const CaseRun& job, const Prepared& prepared) {
+  if (prepared.windows > 0) return std::make_unique<WholeJob>(prepared);
+  if (job.is_stretch()) return std::make_unique<StretchSampler>(prepared);
+  if (job.suite->sampling == Sampling::fastest) return std::make_unique<Fastest>(prepared);
+  return std::make_unique<Windows>(prepared);
+}
+
+std::vector<double> seconds_of(const std::vector<Sample>& samples) {
+  std::vector<double> seconds(samples.size());
+  std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
+  return seconds;
+}
+
+std::int64_t whole_periods(double steps, const Prepared& prepared) {
+  constexpr double longest = 1e7;
+  const auto wanted =
+      std::max<std::int64_t>(std::llround(std::min(steps, longest)), prepared.min_steps);
+  return (wanted + prepared.period - 1) / prepared.period * prepared.period;
+}
+
+void settle_stretch(CaseRun& job) {
+  if (!job.result.coverage || job.turns.empty()) return;
+  job.steps = std::min(job.result.coverage->steps(), steps_in(job.turns));
+  while (steps_in(job.turns) - job.turns.back() >= job.steps) job.turns.pop_back();
+  job.turns.back() -= steps_in(job.turns) - job.steps;
+  job.result.turn_steps = job.turns;
+}
+
+}  // namespace trainbench::inline engine

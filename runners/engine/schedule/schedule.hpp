@@ -1,0 +1,67 @@
+// The order of a run's work: every case's time first, then its checks and counts, then as many more
+// launches as its verdict needs, and last a profile of whatever moved.
+#pragma once
+
+#include <optional>
+
+#include "runners/engine/schedule/experiment.hpp"
+
+namespace trainbench::inline engine {
+
+// What to ask of a job's old side.
+struct Inspection {
+  bool checks = false;
+};
+
+struct Explanation {
+  Priority priority = Priority::optional;
+  Focus focus = Focus::any_steps;
+  bool of_both_sides = false;
+};
+
+// Says what evidence a job still lacks. The schedule gathers it, and judges nothing.
+class StoppingRule {
+ public:
+  virtual ~StoppingRule() = default;
+
+  // Asked between launches, until it answers nothing. It may replace or drop the job's old side.
+  virtual std::optional<Inspection> next_old_side_check(CaseRun& job) = 0;
+  [[nodiscard]] virtual bool wants_turns(const CaseRun& job, const Pairs& so_far) const = 0;
+  // How much it matters that the job is launched once more, if at all.
+  [[nodiscard]] virtual std::optional<Priority> wants_launch(const CaseRun& job) const = 0;
+  [[nodiscard]] virtual bool wants_recount(const CaseRun& job) const = 0;
+  // The rounding that one more perturbed run should stand for, if one is needed.
+  [[nodiscard]] virtual std::optional<double> wants_perturbed_run(const CaseRun& job) const = 0;
+  [[nodiscard]] virtual std::optional<Explanation> wants_profile(const CaseRun& job) const = 0;
+};
+
+struct ScheduleEvents {
+  std::function<void(CaseRun&)> finished;
+  std::function<void()> checkpoint;  // no worker is running, so this may take its time
+};
+
+class Schedule {
+ public:
+  Schedule(Experiment& experiment, std::function<StoppingRule&(const CaseRun&)> stopping_rule,
+           ScheduleEvents listener);
+
+  void run(std::vector<CaseRun>& jobs);
+
+ private:
+  bool launch(const Jobs& jobs, Priority priority);
+  void time_first(const Jobs& jobs);
+  void decide_first(Jobs jobs);
+  void inspect(const Jobs& jobs);
+  bool inspect_old_side(CaseRun& job);
+  void settle(Jobs jobs);
+  void settle_counts(Jobs jobs);
+  void settle_training(CaseRun& job);
+  void explain(CaseRun& job);
+  void finish(CaseRun& job) const;
+
+  Experiment& experiment_;
+  std::function<StoppingRule&(const CaseRun&)> stopping_rule_;
+  ScheduleEvents listener_;
+};
+
+}  // namespace trainbench::inline engine

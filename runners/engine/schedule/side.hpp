@@ -1,0 +1,41 @@
+// One version of the code: how to launch it, and what its launches have shown about it.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "runners/engine/checkout/old_tree.hpp"
+#include "runners/engine/schedule/spare.hpp"
+#include "runners/model/record/record.hpp"
+#include "runners/system/machine/gpu.hpp"
+
+namespace trainbench::inline engine {
+
+struct Side {
+  Program program;
+  Handshake handshake;
+  DataSummary data;
+  Origin origin;
+  std::optional<Gpu> gpu;
+  std::filesystem::file_time_type opened;
+  Paths files;                    // the code that it had loaded at its first handshake
+  Paths loaded;                   // the code that any of its launches has loaded
+  std::size_t fingerprinted = 0;  // how many of those `origin` covers
+  Settings sources;               // their hashes by path, as first seen
+  std::map<std::filesystem::path, std::filesystem::file_time_type> written;
+  OldTree tree;
+  std::shared_ptr<Descriptor> lease;  // keeps its files in the cache while it is in use
+  Seconds start_time{};               // that the probe took
+  unsigned other_gpu_processes = 0;   // before any worker was live
+  std::shared_ptr<Spare> spare;
+};
+
+// Launches the program, and has it read its data. That launch becomes the spare.
+// Throws InputError if either fails.
+Side probe(const Program& program);
+
+// Throws InputError if a file of the side was replaced since the probe. Launches of two builds
+// must not pass as launches of one.
+void check_unchanged(const Side& side);
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,43 @@
+#include "runners/engine/schedule/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runners/analysis/stats/estimate.hpp"
+#include "runners/analysis/stats/launches.hpp"
+
+namespace trainbench::inline engine {
+namespace {
+
+void set(const Pairs& pairs, const Noise& noise, std::optional<double>& centre,
+         std::optional<double>& low, std::optional<double>& high) {
+  if (pairs.size() == 0) return;
+  const auto estimate = moderated_mean(pairs, noise);
+  const double margin = estimate.margin(0.025);
+  centre = std::exp(estimate.centre);
+  low = high = std::nullopt;
+  if (!is_informative(0, margin)) return;
+  low = std::exp(estimate.centre - margin);
+  high = std::exp(estimate.centre + margin);
+}
+
+}  // namespace
+
+void summarise(Measurement& result, const Environment& environment) {
+  if (result.status != Status::ok || result.launches.empty()) return;
+  set(levels_of(result), usual_noise(device_type(environment), false), result.seconds, result.low,
+      result.high);
+  if (!result.setups.empty()) result.setup_seconds = median(result.setups);
+  if (!result.residents.empty()) result.resident_bytes = median(result.residents);
+  result.seal = seal_of(result.launches);
+  for (auto& counter : result.counters) counter.value = median(counter.launches);
+}
+
+void estimate_contrast(Contrast& contrast, const CaseResult& subject, const CaseResult& reference,
+                       const Environment& environment) {
+  if (subject.status != Status::ok || reference.status != Status::ok) return;
+  set(pairs_of(subject, reference), usual_noise(device_type(environment), !subject.whole_launches),
+      contrast.ratio, contrast.low, contrast.high);
+}
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,38 @@
+// Gives an old commit the packages that it asks for, in the cache.
+//
+// Both sides start from the user's environment. Only the requirements that differ are resolved,
+// and only what that environment does not satisfy is installed, into a folder that comes first on
+// the old side's PYTHONPATH. A job may instead name a command that makes a whole environment.
+#pragma once
+
+#include "runners/engine/checkout/changed_files.hpp"
+#include "runners/system/process/process.hpp"
+#include "runners/system/sandbox/sandbox.hpp"
+
+namespace trainbench::inline engine {
+
+struct DependencySources {
+  std::filesystem::path root;
+  std::filesystem::path checkout;
+  std::filesystem::path folder;  // The old side runs here. It is relative to the root.
+  const ChangedFiles& files;
+  std::string python;       // Today's side runs on this interpreter, if that is known.
+  std::string environment;  // This shell line makes an environment in $TRAINBENCH_ENV.
+  std::function<std::optional<Sandbox>()> sandbox;  // The line runs under it.
+};
+
+struct Dependencies {
+  std::filesystem::path packages;  // At most one of these two is set.
+  std::filesystem::path environment;
+  std::shared_ptr<Descriptor> lease;
+  std::string doubt;  // It says why the two sides may not each have their own.
+  std::string note;
+  bool may_be_at_fault = false;  // If the old side fails, that may be for its packages.
+  bool keeps_uv_from_syncing = false;
+
+  void give_to(Command& command) const;
+};
+
+Dependencies old_dependencies(const Command& today, const DependencySources& sources);
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,213 @@
+#include "runners/engine/targets/script.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "runners/engine/checkout/installation.hpp"
+#include "runners/engine/checkout/local_files.hpp"
+#include "runners/engine/targets/script_variables.hpp"
+#include "runners/engine/targets/uploads.hpp"
+#include "runners/system/text/error.hpp"
+#include "runners/system/text/shell.hpp"
+
+namespace trainbench::inline engine {
+namespace fs = std::filesystem;
+namespace {
+
+void put_in_sandbox(Command& command, std::optional<Sandbox> sandbox, const OldCode& old = {}) {
+  if (!sandbox) return;
+  sandbox->linked_folders = old.linked_folders;
+  sandbox->start = resolved("." / command.folder);
+  sandbox->real_start = fs::current_path();
+  sandbox->substitutes = old.substitutes;
+  command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
+  command.variables["TRAINBENCH_BYTECODE"] = bytecode_folder();
+}
+
+void check_starts_every_node(const Words& words, std::string_view what) {
+  const auto command = without_variables(words);
+  const auto text = fmt::format("{} ", fmt::join(command, " "));
+  const std::regex one_node(
+      R"(^\S*(torchrun|python[\d.]* -m torch\.distributed\.\w+|accelerate launch) ((?!\.py ).)*)"
+      R"(--(nnodes|num[-_]machines)[ =]([2-9]|\d\d))");
+  if (!std::regex_search(text.substr(0, 2000), one_node)) return;
+  throw InputError(
+      "{} has to start every node of a job, and this starts one of several; put srun before it, or "
+      "give a shell script that starts them all",
+      what);
+}
+
+}  // namespace
+
+void check_can_be_hooked(const Words& words, std::string_view what) {
+  if (words.front().ends_with(".py") && access(words.front().c_str(), X_OK) != 0) {
+    throw InputError("{} takes a whole command, such as 'python {}'", what, words.front());
+  }
+  check_starts_every_node(words, what);
+  for (auto flag = after_python(words);
+       flag != words.end() && flag->starts_with('-') && *flag != "-m"; ++flag) {
+    if (!is_named(*flag, "-[a-zA-Z]*[IES][a-zA-Z]*")) continue;
+    throw InputError(
+        "{} loads its hook through PYTHONPATH, which python {} ignores; leave that flag out", what,
+        *flag);
+  }
+}
+
+void check_step(const std::string& step) {
+  if (std::regex_match(step, std::regex(R"(optimizer|backward|model|loader|jit|[\w.-]+:[\w.]+)")))
+    return;
+  throw InputError(
+      "--step takes optimizer, backward, model, loader, jit or MODULE:FUNCTION, as in "
+      "train:update; "
+      "got '{}'",
+      step);
+}
+
+void pin_step(Program& program, const Handshake& handshake) {
+  program.command.variables["TRAINBENCH_STEP"] = handshake.step;
+  program.command.variables["TRAINBENCH_STEP_NAME"] = handshake.step_name;
+}
+
+void ScriptOptions::set_variables(Command& command) const {
+  auto& variables = command.variables;
+  variables["TRAINBENCH"] = "1";
+  variables["TRAINBENCH_WRITES"] = fmt::format("{}", fmt::join(allowed_writes, "\n"));
+  if (!allow_uploads) variables[uploads_variable] = upload_log();
+  if (threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(threads);
+}
+
+std::string ScriptOptions::fate_of_writes() const {
+  return fmt::format("{}, and Python's uploads are {}.",
+                     sandbox ? "Its changes to files are thrown away" : "It may change any file",
+                     allow_uploads ? "sent" : "withheld");
+}
+
+Script::Script(ScriptLine line, ScriptOptions options)
+    : Target(current_repository()), line_(std::move(line)), options_(std::move(options)) {}
+
+Command Script::command() const {
+  Command command{.words = line_.words};
+  put_in_sandbox(command, options_.sandbox);
+  return command;
+}
+
+Program Script::hooked(Command command, const Setup& setup, Seconds timeout) const {
+  auto title = command_text(with_values_hashed(command.words));
+  const auto python = python_api_folder();
+  auto& variables = command.variables;
+  options_.set_variables(command);
+  put_on_python_path(command, python / "hook");
+  variables["PYTHONUNBUFFERED"] = "1";
+  variables["TRAINBENCH_SCRIPT"] = line_.called.name;
+  const auto step = variables.try_emplace("TRAINBENCH_STEP", options_.step).first->second;
+  variables["TRAINBENCH_TIMEOUT"] = std::to_string(timeout.count());
+  variables["TRAINBENCH_DEPUTY"] = programs_folder() / "bench";
+  if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // the order of a set
+  if (variable("WANDB_MODE").empty()) variables["WANDB_MODE"] = "disabled";
+  const auto before_the_script = after_python(command.words) - command.words.cbegin();
+  keep_on_python_path(std::span(command.words).first(static_cast<std::size_t>(before_the_script)),
+                      fmt::format("{0}/hook:{0}", python.string()));
+  return {.command = std::move(command),
+          .setup = setup,
+          .timeout = timeout,
+          .traits = {
+              .title = std::move(title),
+              .noun = "the script",
+              .unfit = "cannot be measured",
+              .before_handshake =
+                  step.empty()
+                      ? "before it had taken a step that bench knows: an optimizer's, a backward "
+                        "pass, a call of a model or of a jitted function, or a loader's batch. "
+                        "Name a function with --step MODULE:FUNCTION"
+                      : fmt::format("before it had taken a step of the kind that --step {} names",
+                                    step),
+              .after_handshake = "while it was training",
+              .least_time_to_start = {},
+              .sets_up_at_start = true,
+              .may_have_ranks = true}};
+}
+
+Program Script::program(const Setup& setup, Seconds timeout) const {
+  return hooked(command(), setup, timeout);
+}
+
+Side Script::open(Command command, const Setup& setup, Seconds timeout) const {
+  return completed(probe_with_steady_allocator(hooked(std::move(command), setup, timeout)));
+}
+
+Side Script::completed(Side side) const {
+  pin_step(side.program, side.handshake);
+  for (const auto& [axis, value] : line_.called.parts)
+    side.handshake.suites.at(0).axes.push_back({.name = axis, .choices = {value}});
+  return side;
+}
+
+Side Script::open_with(const Settings& variables, const Setup& setup, Seconds timeout) const {
+  auto varied = command();
+  varied.variables.insert(variables.begin(), variables.end());
+  return completed(probe(hooked(std::move(varied), setup, timeout)));
+}
+
+// A copy of its one file would import today's modules.
+Side Script::open_and_keep(const Setup& setup, Seconds timeout) const {
+  return open(command(), setup, timeout);
+}
+
+Side Script::open_kept(const Origin&, const Side&) const {
+  throw InputError("a script replays only from its commit");
+}
+
+OldCode Script::old_code(const std::string& commit) const {
+  auto old = prepare_old_code({.repository = repository().value(),
+                               .commit = commit,
+                               .today = command(),
+                               .options = options_.old,
+                               .filling = line_.filling,
+                               .python = python()});
+  auto& variables = old.command.variables;
+  variables["TRAINBENCH_TODAY_ROOT"] = old.tree.root;
+  variables["TRAINBENCH_OLD_ROOT"] = old.tree.checkout;
+  if (old.step) variables["TRAINBENCH_STEP"] = *old.step;
+  put_in_sandbox(old.command, options_.sandbox, old);
+  return old;
+}
+
+// A script that ends with no traceback, or that complains of a flag, was given the wrong command.
+bool Script::is_a_crash(const std::string& failure) const {
+  const auto traceback = failure.rfind("File \"");
+  if (traceback == std::string::npos) return false;
+  return std::none_of(after_python(line_.words), line_.words.end(), [&](const std::string& word) {
+    return word.starts_with("--") &&
+           failure.find(word.substr(0, word.find('=')), traceback) != std::string::npos;
+  });
+}
+
+bool Script::may_share(const fs::path& file) const {
+  return is_local_module(file, repository().value().root);
+}
+
+void Script::narrow(Selection& selection) const {
+  selection.suites = {"script"};
+  selection.axes.clear();
+  selection.filter = [own = id(), wanted = selection.filter](const std::string& id) {
+    return id == own && wanted(id);
+  };
+}
+
+Words Script::selecting(const CaseKey&) const { return line_.selecting; }
+
+std::optional<std::string> Script::migrated_id(const std::string& id, const Origin& origin) const {
+  if (id == line_.id_with_secrets && id != this->id()) return this->id();
+  return id == line_.former_id && sets_the_same(origin.command, line_.words)
+             ? std::optional(this->id())
+             : std::nullopt;
+}
+
+std::string Script::announcement() const {
+  return "The script will be launched several times, with TRAINBENCH=1, and ended early. " +
+         fate_of_writes();
+}
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,99 @@
+// A kind of job that bench can measure, and how to launch it as it is today and as it once was.
+// A new kind is one more file in this folder, and a flag in cli/ that chooses it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runners/engine/checkout/fingerprint.hpp"
+#include "runners/engine/checkout/git.hpp"
+#include "runners/engine/schedule/plan.hpp"
+#include "runners/engine/targets/old_code.hpp"
+
+namespace trainbench::inline engine {
+
+using Words = std::vector<std::string>;
+
+// An old commit's job ended before its first step.
+struct OldSideFails : InputError {
+  OldSideFails(const std::string& message, std::string cause)
+      : InputError("{}", message), fault_of_ours(std::move(cause)) {}
+
+  std::string fault_of_ours;  // It is empty if the old code seems to be broken by itself.
+};
+
+// Every function that opens a side throws InputError if it cannot.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  [[nodiscard]] const std::optional<Repository>& repository() const { return repository_; }
+
+  // As it is on disk now. What is needed to replay it later goes into the cache.
+  [[nodiscard]] Side open_today(const Setup& setup, Seconds timeout) const;
+  // As it is on disk now, only to alternate with.
+  [[nodiscard]] Side open_rival(const Side& today) const;
+  // The copy in the cache that measured a baseline.
+  [[nodiscard]] virtual Side open_kept(const Origin& origin, const Side& today) const;
+  // It is checked out and built, with its own dependencies.
+  [[nodiscard]] Side open_commit(const std::string& commit, const Setup& setup,
+                                 Seconds timeout) const;
+  // Returns why an old side's failure may be bench's doing, or nothing.
+  [[nodiscard]] std::string blame_for(const OldTree& tree, const std::string& failure) const;
+
+  // Names what a side of an old commit has loaded that is not that commit's code, if anything.
+  [[nodiscard]] std::optional<std::string> borrowed_from_today(const Side& old) const;
+
+  // Returns what the two sides may share although the change has altered it, or nothing.
+  [[nodiscard]] std::string doubt_about(const Side& old) const;
+
+  [[nodiscard]] std::vector<std::filesystem::path> inputs() const {
+    return files_named_by(command());
+  }
+  // False for a program that chooses its device itself.
+  [[nodiscard]] virtual bool takes_a_device() const { return true; }
+  virtual void narrow(Selection& /*selection*/) const {}
+  // The arguments of `bench run` that select just this case.
+  [[nodiscard]] virtual Words selecting(const CaseKey& key) const;
+  // The id of today's case, if an earlier release stored that very case under this one.
+  [[nodiscard]] virtual std::optional<std::string> migrated_id(const std::string& /*id*/,
+                                                               const Origin& /*origin*/) const {
+    return std::nullopt;
+  }
+  // What the user should know before the first launch, if anything.
+  [[nodiscard]] virtual std::string announcement() const { return {}; }
+
+ protected:
+  explicit Target(std::optional<Repository> repository) : repository_(std::move(repository)) {}
+
+  [[nodiscard]] virtual Command command() const = 0;
+  [[nodiscard]] virtual OldCode old_code(const std::string& commit) const = 0;
+  // Whether the job's failure to start is the old code's own error, and not a refusal of today's
+  // command or of its setting.
+  [[nodiscard]] virtual bool is_a_crash(const std::string& /*failure*/) const { return false; }
+  // This is today's interpreter, once today's side has been opened and has named one.
+  [[nodiscard]] const std::string& python() const { return today_.interpreter; }
+  [[nodiscard]] virtual Side open(Command command, const Setup& setup, Seconds timeout) const;
+  [[nodiscard]] virtual Side open_and_keep(const Setup& setup, Seconds timeout) const = 0;
+  // Whether an old commit may load this file of today's checkout.
+  [[nodiscard]] virtual bool may_share(const std::filesystem::path& /*file*/) const {
+    return false;
+  }
+  // Whether it could be given --build, and was not.
+  [[nodiscard]] virtual bool lacks_a_build() const { return false; }
+
+ private:
+  std::optional<Repository> repository_;
+  mutable Handshake today_;
+};
+
+// Every launch gets the same fixed thresholds for glibc's allocator, unless the user has set any.
+Side probe_with_steady_allocator(Program program);
+
+Footprint footprint_of(const Side& side);
+
+// Brings the side's origin up to date with what its launches have loaded so far.
+void update_fingerprint(Side& side);
+
+}  // namespace trainbench::inline engine

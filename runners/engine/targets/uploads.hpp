@@ -1,0 +1,16 @@
+// The hook withholds a launch's uploads, and names each in a file that this process holds.
+#pragma once
+
+#include <string>
+
+namespace trainbench::inline engine {
+
+inline constexpr const char* uploads_variable = "TRAINBENCH_UPLOADS";
+
+// This is the value of that variable, which switches the withholding on.
+std::string upload_log();
+
+// Returns a sentence on the uploads that were withheld since the last call, or nothing.
+std::string take_upload_note();
+
+}  // namespace trainbench::inline engine

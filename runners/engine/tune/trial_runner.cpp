@@ -1,0 +1,209 @@
+#include "runners/engine/tune/trial_runner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "runners/analysis/diagnose/findings.hpp"
+#include "runners/analysis/gate/same_training.hpp"
+#include "runners/engine/schedule/summary.hpp"
+#include "runners/system/text/error.hpp"
+
+namespace trainbench::inline engine {
+namespace {
+
+constexpr const char* levers_variable = "TRAINBENCH_LEVERS";
+constexpr double timed_seconds = 2;
+constexpr double warm_up_seconds = 0.6;
+constexpr std::int64_t least_warm_up = 3;  // torch.compile may compile in the second and the third
+
+Side open_plain(const Script& script, const TargetSet& target, const ProgressSink& sink) {
+  sink.show("starting the script", "");
+  auto side = script.open_with({{levers_variable, "?"}}, target.setup, target.timeout);
+  side.program.command.variables[levers_variable] = "";
+  return side;
+}
+
+std::optional<double> largest_loss_gap(const TrainingTrace& one, const TrainingTrace& other) {
+  std::optional<double> largest;
+  for (std::size_t i = 0; i < std::min(one.losses.size(), other.losses.size()); ++i) {
+    const double loss = one.losses[i].value_or(0);
+    const double reference = other.losses[i].value_or(0);
+    if (reference != 0) largest = std::max(largest.value_or(0), std::abs(loss / reference - 1));
+  }
+  return largest;
+}
+
+}  // namespace
+
+std::vector<std::string> Candidate::names() const {
+  std::vector<std::string> all(levers.size());
+  std::ranges::transform(levers, all.begin(), &Suggestion::name);
+  return all;
+}
+
+TrialRunner::TrialRunner(const Script& script, const TargetSet& target, std::int64_t steps,
+                         const ProgressSink& sink)
+    : sink_(sink), side_(open_plain(script, target, sink)), experiment_(sink) {
+  if (offers().empty())
+    throw InputError(
+        "the levers of `bench tune` are for PyTorch, and {} does not use it; try `bench explain`",
+        side_.origin.command);
+  Selection selection{.scale = "quick"};
+  script.narrow(selection);
+  auto plan = make_plan({{&side_, selection}});
+  suites_ = plan.suites;
+  job_ = plan.jobs.front();
+  job_.steps = steps;
+  experiment_.time({&job_}, "finding out where the time goes");
+  experiment_.count(job_, Arm::today);
+  if (job_.result.status == Status::ok) experiment_.profile(job_, Arm::today, Priority::evidence);
+  experiment_.close();
+  if (job_.result.status != Status::ok || !job_.result.profile) {
+    throw InputError("{} cannot be tuned: {}{}", side_.origin.command, job_.result.message,
+                     job_.result.uncounted);
+  }
+  choose_steps(steps);
+  launch_time_ = Clock::now() - start_;
+}
+
+void TrialRunner::choose_steps(std::int64_t wanted) {
+  auto& result = job_.result;
+  const double step = std::exchange(result.launches, {}).front().front();
+  result.windows.clear();
+  result.turn_steps.clear();
+  job_.turns.clear();
+  // Of all the steps that it was seen to take, these are the last.
+  auto last = result.coverage.value();
+  const auto& profile = result.profile.value();
+  const auto later = profile.undisturbed ? profile.undisturbed->coverage : profile.coverage.value();
+  if (later.last > last.last) last = later;
+  const auto lasting = [&](double seconds, std::int64_t least, std::int64_t most) {
+    return std::clamp<std::int64_t>(std::llround(seconds / step), least, most);
+  };
+  job_.warm_up = lasting(warm_up_seconds, least_warm_up, 19);
+  job_.steps = wanted > 0 ? wanted : lasting(timed_seconds, 4, 400);
+  if (wanted == 0 && job_.steps > 20) job_.steps -= job_.steps % 20;  // whole windows
+  if (!last.ended) {
+    if (wanted == 0)
+      job_.steps =
+          std::min(job_.steps, std::max<std::int64_t>(4, (last.last - job_.warm_up) / 20 * 20));
+    return;
+  }
+  if (last.last < least_warm_up + 3) {
+    throw InputError(
+        "tuning needs a script of at least {} steps, and {} ends after {}; let it train for longer",
+        least_warm_up + 3, side_.origin.command, last.last);
+  }
+  job_.warm_up = std::clamp(last.last / 4, least_warm_up, job_.warm_up);
+  job_.steps = std::min(job_.steps, last.last - job_.warm_up - 2);
+}
+
+// With no launches behind it, every job starts from the same seed.
+CaseRun TrialRunner::fresh_job(Side& side) const {
+  auto job = job_;
+  job.today = &side;
+  job.result = blank_result(side_, *job_.suite, job_.result.key);
+  return job;
+}
+
+Side TrialRunner::side_for(const Candidate& candidate, Seconds patience) const {
+  auto side = side_;
+  auto& program = side.program;
+  program.timeout = std::min(program.timeout, std::max(patience, 3 * launch_time_));
+  program.command.variables[levers_variable] = fmt::format("{}", fmt::join(candidate.names(), ","));
+  for (const auto& lever : candidate.levers)
+    program.command.variables.insert(lever.variables.begin(), lever.variables.end());
+  return side;
+}
+
+void TrialRunner::run_trials(const std::vector<Candidate*>& candidates, const std::string& stage,
+                             Seconds patience) {
+  std::deque<Side> sides;
+  std::deque<CaseRun> jobs{fresh_job(side_)};
+  for (const auto* candidate : candidates) {
+    jobs.push_back(fresh_job(sides.emplace_back(side_for(*candidate, patience))));
+  }
+  std::vector<CaseRun*> all(jobs.size());
+  std::ranges::transform(jobs, all.begin(), [](CaseRun& job) { return &job; });
+  const auto began = Clock::now();
+  experiment_.time(all, stage);
+  experiment_.close();
+  const Seconds each = (Clock::now() - began) / static_cast<double>(jobs.size());
+  launch_time_ = std::min(each, 1.2 * launch_time_);  // a compilation is not repeated
+
+  const auto& plain = jobs.front().result;
+  if (plain.status != Status::ok)
+    throw InputError("{} failed with no lever pulled: {}", side_.origin.command, plain.message);
+  job_.result.launches.push_back(plain.launches.front());
+  job_.result.coverage = plain.coverage;
+  job_.turns = jobs.front().turns;  // so that later launches keep step with each other
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    auto& candidate = *candidates[i];
+    const auto& result = jobs[i + 1].result;
+    if (result.status == Status::timeout) {
+      candidate.failure = "it took too long to start; a larger --budget would wait for it";
+    } else if (result.status != Status::ok) {
+      candidate.failure = result.message;
+    } else if (result.coverage && result.coverage->steps() < plain.coverage.value().steps()) {
+      candidate.failure = "the script ends sooner with it";
+    } else {
+      candidate.log_ratios.push_back(
+          std::log(result.launches.front().front() / plain.launches.front().front()));
+    }
+  }
+}
+
+std::optional<TrainingTrace> TrialRunner::record_training(Side& side, std::int64_t steps,
+                                                          const Perturbation& perturbation) {
+  auto job = fresh_job(side);
+  return experiment_.record_training(job, Arm::today, steps, perturbation);
+}
+
+// Both sides are allowed the rounding of the plain script's arithmetic, so that a lever which makes
+// it coarser shows as a difference.
+void TrialRunner::check_training(Candidate& candidate) {
+  sink_.show(fmt::format("checking what it learns with {}", fmt::join(candidate.names(), " and ")),
+             "");
+  const auto steps =
+      job_.warm_up +
+      (std::ranges::any_of(candidate.levers, &Suggestion::acts_late) ? job_.steps : 0);
+  auto& plain = recorded_[steps];
+  if (!plain.training) plain.training = record_training(side_, steps);
+  auto side = side_for(candidate, side_.program.timeout);
+  Measurement pulled{.training = record_training(side, steps)};
+  if (!pulled.training || !plain.training) {
+    candidate.training = {.message = "neither a loss nor the weights could be read"};
+    if (plain.training) candidate.failure = "it failed in the launch for the training check";
+    return;
+  }
+  candidate.failure = divergence_of(*pulled.training);
+  pulled.training->rounding = plain.training->rounding =
+      std::max(plain.training->rounding, job_.result.rounding);
+  candidate.loss_difference = largest_loss_gap(*pulled.training, *plain.training);
+  // Only a lever that might be recommended is worth the launches that perturbed runs take.
+  const bool worth_twins = candidate.estimate().centre < 0 &&
+                           std::ranges::none_of(candidate.levers, &Suggestion::changes_numerics);
+  while (const auto rounding = worth_twins ? perturbation_needed(pulled, plain) : std::nullopt) {
+    sink_.show("telling a change from rounding", "");
+    const auto perturbed = record_training(
+        side_, steps, {.rounding = *rounding, .seed = std::ssize(plain.perturbed_runs)});
+    if (!perturbed) break;  // the verdict then says that rounding could not be ruled out
+    plain.perturbed_runs.push_back(*perturbed);
+  }
+  candidate.training = compare_training(pulled, plain);
+}
+
+Record TrialRunner::record() {
+  update_fingerprint(side_);
+  auto result = job_.result;
+  summarise(result, side_.origin.environment);
+  return {.date = side_.origin.date,
+          .environment = side_.origin.environment,
+          .origins = {{result.origin, side_.origin}},
+          .suites = suites_,
+          .cases = {result},
+          .findings = find_causes(result)};
+}
+
+}  // namespace trainbench::inline engine

@@ -1,0 +1,61 @@
+// Runs a script with sets of levers pulled, in alternation with the script as it is.
+#pragma once
+
+#include "runners/analysis/stats/estimate.hpp"
+#include "runners/engine/run/request.hpp"
+#include "runners/engine/targets/script.hpp"
+
+namespace trainbench::inline engine {
+
+// The script with some levers pulled, and all that its launches have shown.
+struct Candidate {
+  std::vector<Suggestion> levers;
+  std::vector<double> log_ratios;  // of its time over the plain script's, by launch
+  std::string failure;
+  std::optional<TrainingVerdict> training;
+  std::optional<double> loss_difference;
+
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] Estimate estimate() const { return trimmed_mean(log_ratios); }
+};
+
+class TrialRunner {
+ public:
+  // Times and profiles the script as it is. `steps` are timed in each launch; 0 chooses a few
+  // seconds' worth. Throws InputError if the script does not run.
+  TrialRunner(const Script& script, const TargetSet& target, std::int64_t steps,
+              const ProgressSink& sink);
+
+  // One fresh launch of each entry and of the plain script. An entry that takes longer than
+  // `patience` to start has failed.
+  void run_trials(const std::vector<Candidate*>& candidates, const std::string& stage,
+                  Seconds patience);
+  // Whether it learns what the plain script does. That takes a launch or more of its own.
+  void check_training(Candidate& candidate);
+
+  [[nodiscard]] const std::vector<Suggestion>& offers() const { return side_.handshake.levers; }
+  [[nodiscard]] const CaseResult& plain() const { return job_.result; }
+  // What a launch of the plain script has cost, on average.
+  [[nodiscard]] Seconds launch_time() const { return launch_time_; }
+  // Of the plain script, with every launch that it has had.
+  [[nodiscard]] Record record();
+
+ private:
+  void choose_steps(std::int64_t wanted);
+  [[nodiscard]] CaseRun fresh_job(Side& side) const;
+  [[nodiscard]] Side side_for(const Candidate& candidate, Seconds patience) const;
+  std::optional<TrainingTrace> record_training(Side& side, std::int64_t steps,
+                                               const Perturbation& perturbation = {});
+
+  const ProgressSink& sink_;
+  Clock::time_point start_ = Clock::now();
+  Side side_;
+  std::vector<SuiteHeading> suites_;
+  CaseRun job_;
+  Experiment experiment_;
+  // What the plain script learns in so many steps, and its perturbed runs.
+  std::map<std::int64_t, Measurement> recorded_;
+  Seconds launch_time_{};
+};
+
+}  // namespace trainbench::inline engine

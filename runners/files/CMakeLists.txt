@@ -1,5 +1,0 @@
-add_library(trainbench_files STATIC digest.cpp files.cpp)
-trainbench_harness_target(trainbench_files)
-trainbench_optimise_fully(digest.cpp)
-target_include_directories(trainbench_files SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(trainbench_files PUBLIC trainbench_text)

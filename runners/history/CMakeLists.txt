@@ -1,3 +1,0 @@
-add_library(trainbench_history STATIC history.cpp)
-trainbench_harness_target(trainbench_history)
-target_link_libraries(trainbench_history PUBLIC trainbench_record trainbench_stats)

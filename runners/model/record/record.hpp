@@ -1,0 +1,182 @@
+// The record: everything a run measured and concluded. docs/records.md describes its JSON form.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runners/model/protocol/catalogue.hpp"
+#include "runners/model/record/measurement.hpp"
+#include "runners/model/record/metric.hpp"
+#include "runners/model/record/searches.hpp"
+#include "runners/system/text/error.hpp"
+
+namespace trainbench::inline schema {
+
+inline constexpr std::int64_t record_format = 1;
+
+enum class Evidence { none, count, stored, paired };  // for time, later is stronger
+enum class Decision { regressed, improved, unchanged, inconclusive, added, missing, incomparable };
+
+constexpr auto names_of(Evidence) { return std::array{"none", "count", "stored", "paired"}; }
+constexpr auto names_of(Decision) {
+  return std::array{"regressed", "improved", "unchanged",   "inconclusive",
+                    "new",       "missing",  "incomparable"};
+}
+
+// The code that measured a case. A baseline accepted case by case has several origins.
+struct Origin {
+  std::string date;
+  Environment environment;
+  std::string command;  // for people: replay never executes text from a record
+  std::string kept;     // the worker's name in the cache
+  std::string commit;
+  bool dirty = false;
+  std::string job;  // It names the project's job, if all of that job was run.
+  // Each maps a name to content hashes. engine/checkout/fingerprint.hpp fills and compares them.
+  Settings files;     // the program, and the code that it had loaded at its handshake
+  Settings modules;   // code that it loaded later
+  Settings packages;  // installed Python packages that it imported
+  Settings inputs;    // files on its command line
+};
+
+struct Verdict {
+  std::string id;
+  Metric metric;
+  Decision decision = Decision::inconclusive;
+  Evidence evidence = Evidence::none;
+  std::optional<double> ratio;
+  std::optional<double> low;
+  std::optional<double> high;
+  std::optional<double> before;
+  std::optional<double> after;
+  std::optional<double> resolution;  // the smallest slowdown that stored evidence could catch
+  bool open = false;                 // the reference holds this, and it could not be compared
+  bool alarming = false;             // inconclusive, and looks far too bad to let through
+  std::string muted;                 // why this verdict cannot fail the run, if it cannot
+  bool accepted = false;             // It is muted by `bench accept`, for this change alone.
+  std::string note;
+  std::vector<std::string> cause;
+  std::string location;  // of a regression: the user's line that slowed most, if one stands out
+  std::string reference_commit;
+  std::string reproduce;
+};
+
+struct TrainingVerdict {
+  std::optional<bool> same;  // nothing if it cannot be told
+  std::string message;
+  std::vector<std::optional<double>> reference_losses;
+};
+
+struct CaseResult : Measurement {
+  std::string id;
+  std::string label;
+  bool custom = false;             // reached only through --axis
+  std::optional<Measurement> old;  // by the old code, in alternation with this
+
+  // What is said beside the verdicts, and does not decide the outcome.
+  std::optional<TrainingVerdict> training_verdict;
+  std::vector<Verdict> figures;
+};
+
+struct Finding {
+  std::string id;
+  std::string kind;
+  std::string message;
+  double share = 0;
+  std::string remedy;
+  std::string location;
+  std::optional<std::int64_t> rank;  // the one at fault, in a job with several
+  std::string source;                // the text of that line
+};
+
+struct SuiteHeading {
+  std::string name;
+  std::string question;
+  std::string scale;
+  std::string timed;  // what a step is, where that is less than a training step
+  std::string note;
+
+  // A user's own job is as large as it is, whatever the scale.
+  [[nodiscard]] bool has_sizes() const { return name != "script" && name != "command"; }
+};
+
+// What the run was asked to do: enough to resume it, merge it and work out its exit status.
+struct RunPlan {
+  std::vector<std::string> arguments;
+  std::vector<std::string> shard_arguments;  // in their place in a merged record: one shard's
+  std::map<std::string, std::vector<std::string>> jobs;  // the cases of each, if there were several
+  std::string selection;  // hash of every selected case and its conditions, over all shards
+  std::int64_t shard = 1;
+  std::int64_t shards = 1;
+  std::string against;  // the baseline or old code that the user named, if any
+  bool against_live_code = false;
+  std::string base_commit;    // This is the merge base that --against named.
+  bool same_code = false;     // That commit is the very code that was measured.
+  std::string baseline_date;  // of the oldest baseline in use
+  std::string reference;      // hash of the stored results that the cases of all shards are held to
+  double threshold = 0;
+  std::optional<double> drift;  // if the user gave one
+  Evidence require = Evidence::none;
+  bool strict = false;
+  std::vector<std::string> baselined;  // suites in which a case of some shard has a reference
+  std::vector<std::string> gaps;       // lost evidence that belongs to no case, such as a shard
+  Settings sources;  // only in a part of a run: the code that the other parts must load too
+};
+
+// The gate's answer for the whole run, so that whatever shows a record need decide nothing.
+struct Outcome {
+  std::int64_t exit = 0;
+  std::string headline;
+  std::vector<std::string> problems;
+};
+
+struct Acceptance {
+  std::string date;
+  std::string reason;
+  std::vector<std::string> cases;
+};
+
+struct Record {
+  std::int64_t format = record_format;
+  std::string date;
+  bool complete = true;
+  double wall_seconds = 0;
+  double step_seconds = 0;  // the part of `wall_seconds` spent inside timed steps
+  Environment environment;
+  std::optional<RunPlan> run;
+  std::map<std::string, Origin> origins;
+  std::vector<SuiteHeading> suites;
+  std::vector<CaseResult> cases;
+  std::vector<CaseResult> pending;  // unfinished when an incomplete run stopped
+  std::vector<Contrast> contrasts;
+  std::vector<Verdict> verdicts;
+  std::vector<Finding> findings;
+  std::vector<std::string> notes;
+  std::optional<Outcome> outcome;
+  std::optional<Bisection> bisection;
+  std::optional<Tuning> tuning;
+  std::vector<Acceptance> accepted;  // in a baseline: why each case holds the figures it does
+};
+
+Record read_record(const std::filesystem::path& path);
+void write_record(const std::filesystem::path& path, const Record& record);
+std::string record_text(const Record& record);
+
+// Adds the cases of `more`, and all that it says about them.
+void append_record(Record& all, Record more);
+
+// The kind of worker in a record that was read from Google Benchmark's JSON.
+inline constexpr const char* imported_worker = "gbench";
+inline bool is_imported(const Record& record) {
+  return record.environment.worker == imported_worker;
+}
+
+std::string suite_of(std::string_view id);
+
+}  // namespace trainbench::inline schema

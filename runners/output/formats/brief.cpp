@@ -1,0 +1,16 @@
+#include "runners/output/formats/writers.hpp"
+
+namespace trainbench::inline output {
+
+std::string brief_text(const Record& record) {
+  auto brief = record;
+  for (auto* results : {&brief.cases, &brief.pending}) {
+    for (auto& result : *results) {
+      result.profile.reset();
+      if (result.old) result.old->profile.reset();
+    }
+  }
+  return record_text(brief);
+}
+
+}  // namespace trainbench::inline output

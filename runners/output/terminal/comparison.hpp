@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runners/model/record/record.hpp"
+
+namespace trainbench::inline output {
+
+// The result of `bench compare`: old and new times side by side, and the outcome.
+void print_comparison(const Record& record);
+
+}  // namespace trainbench::inline output

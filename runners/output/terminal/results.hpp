@@ -1,0 +1,18 @@
+// A record as people read it. This shows what the record says and decides nothing.
+#pragma once
+
+#include <string>
+
+#include "runners/model/record/record.hpp"
+
+namespace trainbench::inline output {
+
+// "cpu: AMD EPYC, 2 threads, LibTorch 2.10.0, data: ..."
+std::string environment_line(const Environment& environment);
+
+void print_results(const Record& record);
+// Of a bisection or a tuning.
+void print_chapters(const Record& record);
+void print_finding(const Finding& finding, int indent);
+
+}  // namespace trainbench::inline output

@@ -1,3 +1,0 @@
-add_library(trainbench_programs STATIC adapter.cpp deputy.cpp gbench_program.cpp whole_process.cpp)
-trainbench_harness_target(trainbench_programs)
-target_link_libraries(trainbench_programs PUBLIC trainbench_formats trainbench_schedule)

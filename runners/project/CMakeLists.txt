@@ -1,4 +1,0 @@
-add_library(trainbench_project STATIC changes.cpp project.cpp starter.cpp)
-trainbench_harness_target(trainbench_project)
-target_include_directories(trainbench_project SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
-target_link_libraries(trainbench_project PUBLIC trainbench_files)

@@ -1,3 +1,0 @@
-add_library(trainbench_protocol STATIC catalogue.cpp protocol.cpp readings.cpp training.cpp)
-trainbench_harness_target(trainbench_protocol)
-target_link_libraries(trainbench_protocol PUBLIC trainbench_text)

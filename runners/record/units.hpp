@@ -1,5 +1,0 @@
-// Released suites include this header by this path.
-#pragma once
-
-#include "runners/text/shell.hpp"  // IWYU pragma: export
-#include "runners/text/units.hpp"  // IWYU pragma: export

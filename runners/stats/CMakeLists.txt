@@ -1,3 +1,0 @@
-add_library(trainbench_stats STATIC change_points.cpp estimate.cpp launches.cpp)
-trainbench_harness_target(trainbench_stats)
-trainbench_optimise_fully(change_points.cpp)

@@ -1,0 +1,27 @@
+// The device that a worker runs on, through LibTorch's device-neutral API.
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include "runners/model/protocol/protocol.hpp"
+#include "runners/suite/suite.hpp"
+
+namespace trainbench {
+
+// Chooses the device and sets the threads. Throws InputError for a device that is not there.
+c10::Device open_device(const Setup& setup);
+
+// The environment, as far as the worker knows it, and the GPU's identity.
+Handshake describe_device(c10::Device device);
+
+void synchronise(c10::Device device);
+// The share of the device's memory that all processes use together, or 0 if it cannot say.
+double memory_fill(c10::Device device);
+void set_switches(Tf32 tf32, bool autotune);
+// No TF32, and only those of cuDNN's algorithms that give the same bits every time.
+void set_switches_for_checks();
+
+// Gives cached memory back, so that a stopped worker holds as little as it can.
+void release_memory(c10::Device device);
+
+}  // namespace trainbench

@@ -1,0 +1,23 @@
+// The host, as far as it moves timings. Nothing here reads a host or user name.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace trainbench::inline sys {
+
+// Adds the host's details to what a worker reported, and returns the machine's name.
+std::string describe_host(std::map<std::string, std::string>& details, std::int64_t threads);
+
+// The C library and the GPU driver are part of the machine: old code cannot bring its own.
+bool belongs_to_machine(const std::filesystem::path& library);
+
+// Free memory, within this process's control group if that has a limit.
+std::uint64_t available_memory_bytes(const std::filesystem::path& root = "/");
+
+// The share of all cores that was busy during the next quarter of a second.
+double busy_share();
+
+}  // namespace trainbench::inline sys

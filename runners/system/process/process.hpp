@@ -1,0 +1,80 @@
+// A child process with everything it starts. No part of the tree outlives this object.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runners/system/files/files.hpp"
+#include "runners/system/process/command.hpp"
+#include "runners/system/process/process_tree.hpp"
+#include "runners/system/process/supervisor.hpp"
+#include "runners/system/text/units.hpp"
+
+namespace trainbench::inline sys {
+
+// Something that needs attention while a process is waited for.
+class PollSource {
+ public:
+  virtual ~PollSource() = default;
+  [[nodiscard]] virtual std::vector<int> descriptors() const = 0;
+  // Whether the wait should end.
+  virtual bool attend() = 0;
+};
+
+class Process {
+ public:
+  // The child's descriptors for what send() writes and for what receive() returns.
+  struct Lines {
+    int in = -1;  // by default it reads nothing
+    int out = 1;  // with -1, all that it prints is its other output
+  };
+  enum class ReadFailure { timed_out, ended, oversized, elsewhere };
+
+  Process(const Command& command, Lines lines);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  void send(std::string_view line) const;
+  // Drains the process's other output while it waits, so that printing never blocks it.
+  std::variant<std::string, ReadFailure> receive(Seconds timeout, std::size_t longest = SIZE_MAX,
+                                                 PollSource* source = nullptr);
+
+  // Returns once every known member of the tree has stopped.
+  void pause() const;
+  void resume() const;
+  // Looks for new members, including those that left the process group.
+  const std::vector<TreeMember>& scan_tree();
+
+  // Closes the process's input, allows it `grace` to exit, and kills what is left.
+  void end(Seconds grace);
+  // After end(): the exit code, or minus the signal; nothing if it had to be killed.
+  [[nodiscard]] std::optional<int> status() { return supervisor_->status(); }
+  [[nodiscard]] std::string last_output() const;
+  // Waits for the exit, draining its output, and is exact to the moment at which that happens.
+  std::optional<int> wait(Seconds timeout);
+
+ private:
+  bool pump(int milliseconds, const std::vector<int>& others = {});
+
+  std::optional<Supervisor> supervisor_;
+  std::vector<TreeMember> members_;
+  Descriptor requests_;
+  Descriptor replies_;
+  Descriptor output_;
+  std::string unread_;
+  std::string tail_;
+};
+
+struct Finished {
+  bool ok = false;
+  std::vector<std::string> lines;  // of standard output
+  std::string errors;              // the end of standard error
+};
+
+Finished run_to_end(const Command& command);
+
+}  // namespace trainbench::inline sys

@@ -1,0 +1,51 @@
+// Every child of `bench` starts under a supervisor: a small process that adopts whatever the child
+// leaves behind, so that no fork, new session or daemon escapes. It holds a pipe from `bench`, and
+// kills all its descendants when that pipe closes, whether `bench` closed it or died.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+
+#include "runners/system/files/files.hpp"
+#include "runners/system/process/container.hpp"
+
+namespace trainbench::inline sys {
+
+struct Pipe {
+  Descriptor read;
+  Descriptor write;
+};
+// Both ends close on exec, and are above the descriptors that a child moves them to.
+Pipe make_pipe();
+
+class Supervisor {
+ public:
+  // Runs in the child, and does not return. It has to call `enter`, which may throw, before it
+  // execs.
+  using Become = std::function<void(const std::function<void()>& enter)>;
+
+  Supervisor(const Become& become, Container* container);  // which may be null
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor() { kill_all(); }
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // The child's exit code, or minus the signal, once it has ended by itself.
+  std::optional<int> status();
+  // Readable from then on.
+  [[nodiscard]] int status_pipe() const { return status_pipe_.get(); }
+
+  // Returns when every descendant is gone.
+  void kill_all();
+
+ private:
+  pid_t pid_ = 0;
+  Descriptor parent_pipe_;
+  Descriptor status_pipe_;
+  std::optional<int> status_;
+};
+
+}  // namespace trainbench::inline sys

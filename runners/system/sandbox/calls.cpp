@@ -1,0 +1,379 @@
+#include "runners/system/sandbox/calls.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <regex>
+#include <system_error>
+
+#include <fmt/format.h>
+
+namespace trainbench::inline sys {
+namespace {
+
+constexpr long faccessat2_number = 439;  // newer than the oldest headers that bench builds with
+
+int flags_of(const Tracee& tracee, const Naming& naming) {
+  return naming.flags < 0 ? 0 : tracee.integer(naming.flags);
+}
+
+bool is_about_descriptor(const Tracee& tracee, const Naming& naming) {
+  return naming.folder >= 0 && (naming.path < 0 || tracee.argument(naming.path) == 0 ||
+                                tracee.bytes_at(tracee.argument(naming.path), 1)[0] == '\0');
+}
+
+void pass_on(Tracee& tracee, const Naming& naming, const Place& place) {
+  if (place.real.empty()) fail_with(ENOENT);
+  if (place.diverted) tracee.replace_with_text(naming.path, place.real);
+}
+
+// No cache's program makes a device or a pipe, so those have no type here.
+mode_t type_made_by(long call) {
+  if (call == SYS_mkdir || call == SYS_mkdirat) return S_IFDIR;
+  return call == SYS_symlink || call == SYS_symlinkat ? S_IFLNK : 0;
+}
+
+std::string start_of(const Tracee& tracee, const Naming& naming, const std::string& path) {
+  if (path.empty()) fail_with(ENOENT);
+  if (path.starts_with('/')) return "/";
+  auto start = tracee.path_of(naming.folder < 0 ? AT_FDCWD : tracee.integer(naming.folder));
+  if (!start.starts_with('/')) fail_with(ENOTDIR);
+  return start;
+}
+
+bool is_dots(const std::string& name) { return name == "." || name == ".."; }
+
+template <typename T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+std::string as_dirent(const FolderEntry& entry, std::uint64_t next) {
+  constexpr auto head = offsetof(dirent64, d_name);
+  const dirent64 fixed{
+      .d_ino = entry.inode,
+      .d_off = static_cast<off64_t>(next),
+      .d_reclen = static_cast<unsigned short>((head + entry.name.size() + 8) / 8 * 8),
+      .d_type = entry.type};
+  auto bytes = std::string(bytes_of(fixed).substr(0, head)) + entry.name;
+  bytes.resize(fixed.d_reclen);
+  return bytes;
+}
+
+}  // namespace
+
+std::span<const Calls::Call> Calls::all() {
+  constexpr Naming path{.path = 0};
+  constexpr Naming link{.path = 0, .follows = false};
+  constexpr Naming at{.folder = 0, .path = 1};
+  constexpr Naming link_at{.folder = 0, .path = 1, .follows = false};
+  constexpr Naming descriptor{.folder = 0};
+  constexpr Naming second{.path = 1, .follows = false};
+  constexpr Naming second_at{.folder = 2, .path = 3, .follows = false};
+  const auto flagged = [](int flags) { return Naming{.folder = 0, .path = 1, .flags = flags}; };
+  static const std::vector<Call> calls{
+      {SYS_openat, &Calls::open, flagged(2)},
+      {SYS_open, &Calls::open, {.path = 0, .flags = 1}},
+      {SYS_creat, &Calls::open, path},
+      {SYS_newfstatat, &Calls::describe, flagged(3)},
+      {SYS_statx, &Calls::describe, flagged(2)},
+      {SYS_stat, &Calls::describe, path},
+      {SYS_lstat, &Calls::describe, link},
+      {SYS_access, &Calls::look, path},
+      {SYS_faccessat, &Calls::look, at},
+      {faccessat2_number, &Calls::look, flagged(3)},
+      {SYS_readlink, &Calls::look, link},
+      {SYS_readlinkat, &Calls::look, link_at},
+      {SYS_execve, &Calls::execute, path},
+      {SYS_execveat, &Calls::look, flagged(4)},
+      {SYS_statfs, &Calls::look, path},
+      {SYS_getxattr, &Calls::look, path},
+      {SYS_lgetxattr, &Calls::look, link},
+      {SYS_listxattr, &Calls::look, path},
+      {SYS_llistxattr, &Calls::look, link},
+      {SYS_inotify_add_watch, &Calls::look, {.path = 1}},
+      {SYS_chdir, &Calls::enter, path},
+      {SYS_getcwd, &Calls::current_folder},
+      {SYS_getdents64, &Calls::list},
+      {SYS_truncate, &Calls::alter, path},
+      {SYS_chmod, &Calls::alter, path},
+      {SYS_fchmod, &Calls::alter, descriptor},
+      {SYS_fchmodat, &Calls::alter, at},
+      {SYS_chown, &Calls::alter, path},
+      {SYS_lchown, &Calls::alter, link},
+      {SYS_fchown, &Calls::alter, descriptor},
+      {SYS_fchownat, &Calls::alter, flagged(4)},
+      {SYS_utime, &Calls::alter, path},
+      {SYS_utimes, &Calls::alter, path},
+      {SYS_futimesat, &Calls::alter, at},
+      {SYS_utimensat, &Calls::alter, flagged(3)},
+      {SYS_setxattr, &Calls::alter, path},
+      {SYS_lsetxattr, &Calls::alter, link},
+      {SYS_fsetxattr, &Calls::alter, descriptor},
+      {SYS_removexattr, &Calls::alter, path},
+      {SYS_lremovexattr, &Calls::alter, link},
+      {SYS_fremovexattr, &Calls::alter, descriptor},
+      {SYS_mkdir, &Calls::make, link},
+      {SYS_mkdirat, &Calls::make, link_at},
+      {SYS_mknod, &Calls::make, link},
+      {SYS_mknodat, &Calls::make, link_at},
+      {SYS_symlink, &Calls::make, second},
+      {SYS_symlinkat, &Calls::make, {.folder = 1, .path = 2, .follows = false}},
+      {SYS_link, &Calls::link, link, second},
+      {SYS_linkat, &Calls::link, link_at, second_at},
+      {SYS_unlink, &Calls::remove, link},
+      {SYS_rmdir, &Calls::remove, link},
+      {SYS_unlinkat, &Calls::remove, link_at},
+      {SYS_rename, &Calls::rename, link, second},
+      {SYS_renameat, &Calls::rename, link_at, second_at},
+      {SYS_renameat2, &Calls::rename, link_at, second_at},
+      {SYS_bind, &Calls::socket},
+      {SYS_connect, &Calls::socket}};
+  return calls;
+}
+
+void Calls::handle(Tracee& tracee) {
+  const auto call = std::ranges::find(all(), tracee.number(), &Call::number);
+  try {
+    if (call == all().end()) fail_with(ENOSYS);  // a filter of the launch's own asked for a tracer
+    (this->*call->handle)(tracee, *call);
+  } catch (const std::system_error& error) {
+    tracee.answer(-error.code().value());
+  }
+}
+
+Place Calls::find(const Tracee& tracee, const Naming& naming) const {
+  const auto path = tracee.text_at(tracee.argument(naming.path));
+  const auto start = start_of(tracee, naming, path);
+  const bool follows = naming.follows && (flags_of(tracee, naming) & AT_SYMLINK_NOFOLLOW) == 0;
+  return view_.find(tracee.thread(), start, path, follows || path.ends_with('/'));
+}
+
+Calls::Entry Calls::find_entry(const Tracee& tracee, const Naming& naming) const {
+  const auto path = tracee.text_at(tracee.argument(naming.path));
+  const auto bare = path.substr(0, path.find_last_not_of('/') + 1);
+  return {
+      view_.find(tracee.thread(), start_of(tracee, naming, path), bare.empty() ? "/" : bare, false),
+      bare.substr(bare.rfind('/') + 1), path.ends_with('/')};
+}
+
+Calls::Entry Calls::find_vacancy(const Tracee& tracee, const Naming& naming, mode_t type) const {
+  auto entry = find_entry(tracee, naming);
+  if (entry.exists()) fail_with(EEXIST);
+  if (entry.ends_in_slash && !S_ISDIR(type)) fail_with(ENOENT);
+  return entry;
+}
+
+void Calls::look(Tracee& tracee, const Call& call) {
+  if (!is_about_descriptor(tracee, call.first))
+    pass_on(tracee, call.first, find(tracee, call.first));
+}
+
+// The kernel would give a script's interpreter the private path, and the script would look for its
+// neighbours there. So the interpreter is started here, as the kernel would, with the path as
+// typed.
+void Calls::execute(Tracee& tracee, const Call& call) {
+  const auto place = find(tracee, call.first);
+  std::array<char, 256> line{};
+  if (place.diverted && S_ISREG(place.status.st_mode) && access(place.real.c_str(), X_OK) == 0)
+    std::ifstream(place.real).getline(line.data(), line.size());
+  static const std::regex shebang(R"(#![ \t]*(/[^ \t]+)[ \t]*(.*?)[ \t]*)");
+  std::cmatch parts;
+  if (!std::regex_match(line.data(), parts, shebang)) {
+    pass_on(tracee, call.first, place);
+    return;
+  }
+  std::string pointers(bytes_of(tracee.push(parts.str(1))));
+  if (parts.length(2) > 0) pointers += bytes_of(tracee.push(parts.str(2)));
+  pointers += bytes_of(tracee.argument(0));
+  constexpr auto size = sizeof(std::uint64_t);
+  const std::string end(size, '\0');
+  for (auto at = tracee.argument(1); at != 0 && tracee.bytes_at(at, size) != end; at += size)
+    pointers += tracee.bytes_at(at + size, size);
+  const auto interpreter = view_.find(tracee.thread(), "/", parts.str(1), true);
+  if (interpreter.real.empty()) fail_with(ENOENT);
+  tracee.replace_with_text(0, interpreter.diverted ? interpreter.real : parts.str(1));
+  tracee.replace_with_text(1, pointers + end);
+}
+
+void Calls::enter(Tracee& tracee, const Call& call) {
+  const auto place = find(tracee, call.first);
+  if (place.diverted) view_.dirty().add(DirtyTable::key_of(".."), DirtyTable::name);
+  pass_on(tracee, call.first, place);
+}
+
+// Python looks for new modules in a folder only once its time has changed.
+void Calls::describe(Tracee& tracee, const Call& call) {
+  if (is_about_descriptor(tracee, call.first)) return;
+  auto place = find(tracee, call.first);
+  const auto changed = view_.changed_at(place.seen);
+  if (!changed || !place.is_folder() || call.number == SYS_statx ||
+      changed->tv_sec < place.status.st_mtime) {
+    pass_on(tracee, call.first, place);
+    return;
+  }
+  place.status.st_mtim = *changed;
+  tracee.write(tracee.argument(call.first.path + 1), bytes_of(place.status));
+  tracee.answer(0);
+}
+
+void Calls::open(Tracee& tracee, const Call& call) {
+  int flags =
+      call.number == SYS_creat ? O_CREAT | O_WRONLY | O_TRUNC : flags_of(tracee, call.first);
+  if ((flags & O_PATH) != 0) flags &= O_NOFOLLOW;
+  const bool only_new = (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0;
+  if ((flags & O_CREAT) != 0 && tracee.text_at(tracee.argument(call.first.path)).ends_with('/'))
+    fail_with(is_dots(find_entry(tracee, call.first).name) && only_new ? EEXIST : EISDIR);
+  auto place = find(tracee, {.folder = call.first.folder,
+                             .path = call.first.path,
+                             .follows = (flags & O_NOFOLLOW) == 0 && !only_new});
+  if (!place.exists()) {
+    if ((flags & O_CREAT) == 0) fail_with(ENOENT);
+    view_.make_room(place, S_IFREG);
+  } else if (only_new) {
+    fail_with(EEXIST);
+  } else if ((flags & O_TMPFILE) == O_TMPFILE) {
+    if (place.is_folder() && !view_.is_writable(place.real)) {
+      place = {.real = place.seen.starts_with(shared_memory) ? view_.store().in_memory()
+                                                             : view_.store().on_disk(),
+               .diverted = true};
+    }
+  } else if ((flags & (O_ACCMODE | O_TRUNC)) != 0 && S_ISREG(place.status.st_mode)) {
+    if (access(place.real.c_str(), W_OK) != 0) fail_with(errno);
+    view_.make_own(place, (flags & O_TRUNC) == 0);
+  }
+  pass_on(tracee, call.first, place);
+}
+
+// A new owner, mode or time for an original that cannot be copied is accepted and forgotten.
+void Calls::alter(Tracee& tracee, const Call& call) {
+  if (is_about_descriptor(tracee, call.first)) {
+    const auto real = tracee.path_of(tracee.integer(call.first.folder));
+    if (real.starts_with('/') && !real.starts_with("/memfd:") && !view_.is_writable(real))
+      tracee.answer(0);
+    return;
+  }
+  auto place = find(tracee, call.first);
+  if (!place.exists()) fail_with(ENOENT);
+  if (call.number == SYS_truncate && place.is_folder()) fail_with(EISDIR);
+  if (S_ISREG(place.status.st_mode))
+    view_.make_own(place, call.number != SYS_truncate || tracee.argument(1) != 0);
+  if (view_.is_writable(place.real)) {
+    pass_on(tracee, call.first, place);
+  } else {
+    tracee.answer(0);
+  }
+}
+
+void Calls::make(Tracee& tracee, const Call& call) {
+  const auto type = type_made_by(call.number);
+  auto place = find_vacancy(tracee, call.first, type);
+  view_.make_room(place, type);
+  pass_on(tracee, call.first, place);
+}
+
+// A second name for an original would be a way to write to it.
+void Calls::link(Tracee& tracee, const Call& call) {
+  auto naming = call.first;
+  naming.follows = call.number == SYS_linkat && (tracee.integer(4) & AT_SYMLINK_FOLLOW) != 0;
+  auto from = is_about_descriptor(tracee, naming)
+                  ? Place{.real = tracee.path_of(tracee.integer(0)), .status = {.st_mode = S_IFIFO}}
+                  : find(tracee, naming);
+  if (!from.exists()) fail_with(ENOENT);
+  auto to = find_vacancy(tracee, call.second, S_IFREG);
+  const bool is_link = S_ISLNK(from.status.st_mode);
+  if (is_link || S_ISREG(from.status.st_mode)) view_.make_own(from, true);
+  if (from.is_folder() || !view_.is_writable(from.real)) fail_with(EPERM);
+  view_.make_room(to, is_link ? S_IFLNK : S_IFREG);
+  pass_on(tracee, naming, from);
+  pass_on(tracee, call.second, to);
+}
+
+void Calls::remove(Tracee& tracee, const Call& call) {
+  const bool folder = call.number == SYS_rmdir ||
+                      (call.number == SYS_unlinkat && (tracee.integer(2) & AT_REMOVEDIR) != 0);
+  const auto place = find_entry(tracee, call.first);
+  if (!place.exists()) fail_with(ENOENT);
+  if (place.is_folder() != folder) fail_with(folder ? ENOTDIR : EISDIR);
+  if (is_dots(place.name)) fail_with(place.name == "." ? EINVAL : ENOTEMPTY);
+  if (place.ends_in_slash && !folder) fail_with(ENOTDIR);
+  view_.remove(place);
+  tracee.answer(0);
+}
+
+void Calls::rename(Tracee& tracee, const Call& call) {
+  const int flags = call.number == SYS_renameat2 ? tracee.integer(4) : 0;
+  if ((flags & ~RENAME_NOREPLACE) != 0) fail_with(EINVAL);  // as on a disk that cannot exchange
+  const auto from = find_entry(tracee, call.first);
+  const auto to = find_entry(tracee, call.second);
+  if (is_dots(from.name) || is_dots(to.name)) fail_with(EBUSY);
+  if (!from.exists()) fail_with(ENOENT);
+  if (to.exists() && flags != 0) fail_with(EEXIST);
+  if (!from.is_folder() && (from.ends_in_slash || to.ends_in_slash)) fail_with(ENOTDIR);
+  view_.rename(from, to);
+  tracee.answer(0);
+}
+
+// A listing that began before the folder first changed is left to the kernel.
+void Calls::list(Tracee& tracee, const Call& /*call*/) {
+  const int descriptor = tracee.integer(0);
+  const std::pair key(tracee.path_of(descriptor), descriptor);
+  const auto seen = view_.seen_as(key.first);
+  if (!view_.changed_at(seen)) {
+    listings_.erase(key);
+    return;
+  }
+  auto position = tracee.position_of(descriptor);
+  if (position == 0) listings_[key] = view_.list(seen);
+  const auto listing = listings_.find(key);
+  if (listing == listings_.end()) return;
+  std::string bytes;
+  for (; position < listing->second.size(); ++position) {
+    const auto entry = as_dirent(listing->second[position], position + 1);
+    if (bytes.size() + entry.size() > static_cast<unsigned>(tracee.integer(2))) break;
+    bytes += entry;
+  }
+  if (bytes.empty() && position < listing->second.size()) fail_with(EINVAL);
+  tracee.write(tracee.argument(1), bytes);
+  tracee.answer_and_seek(std::ssize(bytes), position);
+}
+
+void Calls::current_folder(Tracee& tracee, const Call& /*call*/) {
+  const auto real = tracee.path_of(AT_FDCWD);
+  const auto seen = view_.seen_as(real);
+  if (seen == real || seen.empty() || real.ends_with(" (deleted)")) return;
+  if (seen.size() >= tracee.argument(1)) fail_with(ERANGE);
+  tracee.write(tracee.argument(0), {seen.c_str(), seen.size() + 1});
+  tracee.answer(std::ssize(seen) + 1);
+}
+
+// A DataLoader's processes hand over their batches through a socket in the temporary folder.
+void Calls::socket(Tracee& tracee, const Call& call) {
+  constexpr auto head = offsetof(sockaddr_un, sun_path);
+  const auto size = static_cast<std::size_t>(tracee.integer(2));
+  if (size <= head || size > sizeof(sockaddr_un)) return;
+  sockaddr_un address{};
+  std::memcpy(&address, tracee.bytes_at(tracee.argument(1), size).data(), size);
+  if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') return;
+  const std::string path(address.sun_path, strnlen(address.sun_path, sizeof address.sun_path));
+  auto place =
+      view_.find(tracee.thread(), tracee.path_of(AT_FDCWD), path, call.number == SYS_connect);
+  if (call.number == SYS_bind) {
+    if (place.exists()) fail_with(EADDRINUSE);
+    view_.make_room_for_socket(place);
+  }
+  if (place.real.empty()) fail_with(ENOENT);
+  if (!place.diverted) return;
+  if (place.real.size() >= sizeof address.sun_path) fail_with(ENAMETOOLONG);
+  tracee.replace_with_text(1, std::string(bytes_of(address.sun_family)) + place.real);
+  tracee.replace(2, head + place.real.size() + 1);
+}
+
+}  // namespace trainbench::inline sys

@@ -1,0 +1,55 @@
+"""Runs docs/tutorial.md as its reader would, and holds the manual to the product."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from conftest import ROOT
+
+
+def test_the_tutorial_works_as_it_is_written(bench):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    script = re.sub(
+        r"(.*?) +# exits 1", r"status=0; \1 || status=$?; [ $status = 1 ]", "".join(blocks)
+    )
+    people = {
+        f"GIT_{role}_{part}": "test"
+        for role in ("AUTHOR", "COMMITTER")
+        for part in ("NAME", "EMAIL")
+    }
+    path = f"{bench.program.parent}:{Path(sys.executable).parent}:{bench.env['PATH']}"
+    variables = bench.env | people | {"PATH": path}
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=bench.folder, env=variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    project = bench.folder / "speed-demo"
+    page = (project / "results/report.html").read_text()
+    assert "line train.py:14" in done.stdout and "Keep the best model" in page
+    assert "fused_optimizer" in done.stdout
+    subprocess.run(
+        [Path(sys.executable).with_name("actionlint")], cwd=project, env=variables, check=True
+    )
+
+
+def test_every_message_that_the_manual_explains_is_one_of_ours():
+    sources = [*ROOT.glob("runners/**/*.?pp"), ROOT / "ci/environment", ROOT / "ci/wheel/suites"]
+    text = re.sub(r'"\s+"', "", "".join(path.read_text() for path in sources))
+    quoted = re.findall(r"^\| `(.*?)`", (ROOT / "docs/messages.md").read_text(), re.M)
+    assert len(quoted) > 10 and not [words for words in quoted if words not in text]
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                page,
+                file,
+                anchor,
+            )
