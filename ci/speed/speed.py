@@ -74,10 +74,10 @@ def hook() -> Lines:
     """An optimizer that does nothing, with the hook in the midst of a first turn and without it."""
     import torch
 
-    from trainbench.frameworks.pytorch import PyTorch
-    from trainbench.marks.mark import Mark
-    from trainbench.script.clocks import HostClock
-    from trainbench.script.session import Session
+    from trainbench.agent.clocks.host import HostClock
+    from trainbench.agent.frameworks.base import Mark
+    from trainbench.agent.frameworks.pytorch import PyTorch
+    from trainbench.agent.session import Session
 
     class Idle(torch.optim.SGD):
         def step(self, closure: Any = None) -> None:  # type: ignore[override]

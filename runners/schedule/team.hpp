@@ -1,6 +1,7 @@
 // The ranks of one launch. Each connects to `bench`, gets every request, and answers for itself.
 //
-// Besides the protocol's JSON, these lines pass, with trainbench/script/team.py at the other end:
+// Besides the protocol's JSON, these lines pass, with trainbench/agent/distributed/coordinator.py
+// at the other end:
 //
 //   hello TOKEN          first on every connection
 //   rank R SIZE MACHINE  answered, once all have come, by "team N": the ranks on that machine

@@ -28,7 +28,7 @@ def site(toy):
         "import sys, types\n"
         "sys.modules['trainbench'] = types.ModuleType('trainbench')  # which would import torch\n"
         f"sys.modules['trainbench'].__path__ = [{str(ROOT / 'runners/python/trainbench')!r}]\n"
-        "from trainbench.loaded import Loaded\n"
+        "from trainbench.runtime.loaded import Loaded\n"
         "loaded = Loaded()\n"
     )
     toy.bench.env["PYTHONPATH"] = f"{folder}:{toy.root / 'lib'}"

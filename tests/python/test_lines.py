@@ -2,8 +2,8 @@
 
 import sys
 
-from trainbench.undisturbed.lines import Lines, Observed
-from trainbench.undisturbed.stacks import Sample, Stack
+from trainbench.profiler.sampling.lines import Lines, Observed
+from trainbench.profiler.sampling.stacks import Sample, Stack
 
 
 def phases_of_a_generators_line(differentiated):

@@ -76,11 +76,11 @@ def test_what_cannot_be_tuned_is_refused(tune):
 PULLS_EVERY_LEVER = """
 import gc, pkgutil, tracemalloc, torch
 from trainbench import levers
-from trainbench.tuning.panel import Panel
+from trainbench.tune.registry import Panel
 
 torch.compile = lambda forward: (compiled.append(forward), forward)[1]
 compiled = []
-panel = Panel(",".join(file.name for file in pkgutil.iter_modules(levers.__path__)))
+panel = Panel(levers, ",".join(file.name for file in pkgutil.iter_modules(levers.__path__)))
 torch.autograd.set_detect_anomaly(True)
 torch.backends.mkldnn.enabled = False
 tracemalloc.start()
@@ -106,8 +106,9 @@ assert torch.nn.Module.__call__ is torch.nn.Module._wrapped_call_impl
 
 ASKS_FOR_EDITS = """
 import torch, types
-from trainbench.tuning.panel import Panel
-panel, flag = Panel("?"), "--detect_anomaly"
+from trainbench import levers
+from trainbench.tune.registry import Panel
+panel, flag = Panel(levers, "?"), "--detect_anomaly"
 torch.autograd.set_detect_anomaly(True)
 images = torch.utils.data.DataLoader(range(4))
 labels = torch.utils.data.DataLoader(range(4))

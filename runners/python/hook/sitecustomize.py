@@ -7,7 +7,7 @@ import importlib.util
 import os
 import sys
 
-from trainbench.script import start
+from trainbench.agent import start
 
 start.install()
 

@@ -6,7 +6,7 @@ from typing import Any, Iterator, Sequence
 
 import torch
 
-from trainbench.channel import Message
+from trainbench.runtime.channel import Message
 from trainbench.suite import Case, Check
 from trainbench.switches import set_switches_for_checks
 

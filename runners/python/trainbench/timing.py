@@ -6,8 +6,8 @@ import math
 from time import perf_counter
 from typing import Callable
 
-from trainbench.channel import Message
-from trainbench.device import accelerator, event_now, memory_fill, synchronise
+from trainbench.runtime.channel import Message
+from trainbench.runtime.device import accelerator, event_now, memory_fill, synchronise
 from trainbench.suite import Case, Workload
 from trainbench.switches import current_switches, restore_switches, set_switches
 

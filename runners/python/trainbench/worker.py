@@ -12,15 +12,14 @@ from typing import Sequence
 
 import torch
 
-from trainbench import channel, graphs
-from trainbench.channel import Message
 from trainbench.checking import run_checks
-from trainbench.device import accelerator, greeting, memory_fill, open_device
-from trainbench.profile.case import profile_case
+from trainbench.profiling import profile_case, trace_case
+from trainbench.runtime import channel, graphs
+from trainbench.runtime.channel import Message
+from trainbench.runtime.device import accelerator, greeting, memory_fill, open_device
 from trainbench.suite import SCALES, Case, DataSummary, Skipped, Suite
 from trainbench.switches import current_switches, restore_switches, set_switches_for_checks
 from trainbench.timing import TimedCase
-from trainbench.tracing import trace_case
 
 # runners/protocol/out_of_memory.hpp has the same lists, and says why there are two.
 OUT_OF_MEMORY = "out of memory|can't allocate|_ALLOC_FAILED|_ALLOCATION_FAILED"

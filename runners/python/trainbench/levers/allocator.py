@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from trainbench.tuning.offer import EVERYTHING, Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import EVERYTHING, Offer
 
 SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 

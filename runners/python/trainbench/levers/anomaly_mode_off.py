@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from trainbench.tuning.offer import ARITHMETIC, Offer
-from trainbench.tuning.scene import Scene
-from trainbench.undisturbed.settings import leave_anomaly_mode
+from trainbench.profiler.sampling.settings import leave_anomaly_mode
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import ARITHMETIC, Offer
 
 
 def offer(scene: Scene) -> Offer | str:

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from trainbench.tuning.offer import ARITHMETIC, Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import ARITHMETIC, Offer
 
 
 def offer(scene: Scene) -> Offer | str:

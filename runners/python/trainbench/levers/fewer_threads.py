@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tuning.offer import EVERYTHING, Offer
-from trainbench.tuning.scene import Scene
-from trainbench.undisturbed.cores import usable_cores
+from trainbench.runtime.cores import usable_cores
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import EVERYTHING, Offer
 
 
 def _fewer() -> int:

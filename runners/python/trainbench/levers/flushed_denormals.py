@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import Offer
 
 
 def offer(scene: Scene) -> Offer | str:

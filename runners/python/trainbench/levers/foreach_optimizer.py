@@ -5,8 +5,8 @@ from __future__ import annotations
 import torch
 
 from trainbench.levers.fused_optimizer import can_be_fused
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import Offer
 
 
 def _looping(scene: Scene, device: torch.device) -> list[torch.optim.Optimizer]:

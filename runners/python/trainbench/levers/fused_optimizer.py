@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene, amend_arguments
+from trainbench.tune.script_objects import Scene, amend_arguments
+from trainbench.tune.suggestion import Offer
 
 KINDS = [
     kind

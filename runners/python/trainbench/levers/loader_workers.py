@@ -6,9 +6,9 @@ from typing import Any
 
 from torch.utils.data import DataLoader, IterableDataset
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene, amend_arguments
-from trainbench.undisturbed.cores import usable_cores
+from trainbench.runtime.cores import usable_cores
+from trainbench.tune.script_objects import Scene, amend_arguments
+from trainbench.tune.suggestion import Offer
 
 MOST_WORKERS = 8
 

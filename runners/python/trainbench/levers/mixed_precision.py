@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from trainbench.tuning.offer import ARITHMETIC, Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import ARITHMETIC, Offer
 
 
 def _has_bfloat16(device: torch.device) -> bool:

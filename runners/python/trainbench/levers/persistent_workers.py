@@ -6,8 +6,8 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene, amend_arguments
+from trainbench.tune.script_objects import Scene, amend_arguments
+from trainbench.tune.suggestion import Offer
 
 
 def offer(scene: Scene) -> Offer | str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import tracemalloc
 
-from trainbench.tuning.offer import EVERYTHING, Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.script_objects import Scene
+from trainbench.tune.suggestion import EVERYTHING, Offer
 
 
 def offer(scene: Scene) -> Offer | str:

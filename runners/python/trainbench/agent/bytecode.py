@@ -1,0 +1,36 @@
+"""Keeps compiled modules from one launch to the next.
+
+A launch's writes are thrown away, and some installers compile nothing. Each launch would then
+compile PyTorch again, for several seconds.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from trainbench.runtime.sources import is_users
+
+VARIABLE = "TRAINBENCH_BYTECODE"
+
+
+def keep_in_cache() -> None:
+    if VARIABLE not in os.environ or sys.pycache_prefix:
+        return
+    folder = os.environ[VARIABLE]
+    machinery: Any = sys.modules["_frozen_importlib_external"]
+    beside_source = machinery.cache_from_source
+
+    def is_fresh(compiled: str, source: str) -> bool:
+        return os.path.exists(compiled) and os.path.getmtime(compiled) + 2 >= os.path.getmtime(
+            source
+        )
+
+    def cache_from_source(path: str, *args: Any, **kwargs: Any) -> str:
+        usual: str = beside_source(path, *args, **kwargs)
+        if not os.path.exists(path) or is_fresh(usual, path) or is_users(path):
+            return usual
+        return folder + os.path.abspath(usual)
+
+    machinery.cache_from_source = cache_from_source

@@ -1,0 +1,84 @@
+"""Measures a script that runs on JAX."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import jax
+
+from trainbench.agent.clocks.host import HostClock
+from trainbench.agent.clocks.xla import JaxClock, finish_work
+from trainbench.agent.frameworks.base import Framework, Mark, Profile, StepListener
+from trainbench.agent.frameworks.xla_compiler import Xla
+from trainbench.agent.frameworks.xla_profile import JaxProfile
+from trainbench.agent.steps.jitted import Call, JaxCalls, is_traced
+from trainbench.runtime.channel import Message
+from trainbench.runtime.sources import location, users_frames
+
+MOST_SETUP_STEPS = 4
+# The steps of a turn are timed together, so its first, which overlaps nothing, has to weigh little.
+QUEUE_STEPS = 10
+
+
+class Jax(Framework):
+    def __init__(self, session: StepListener) -> None:
+        self._session = session
+        self._xla = Xla()
+        self._profile: JaxProfile | None = None
+        self._setup: list[int] = []  # the compilations so far, after each of its steps
+        self._compile_seconds = 0.0
+        # By default each side would take three quarters of the card at once.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        JaxCalls(self._returned, self._derived).hook()
+
+    def _returned(self, call: Call, result: Any) -> None:
+        if (self._profile or call.name == (self._session.step_name or call.name)) and is_traced(
+            result
+        ):
+            return
+        self.trains |= call.differentiates
+        self._xla.called(call)
+        if self._profile:
+            self._profile.called(call, result)
+        self._session.saw(Mark("jit", call.name, self, call.differentiates))
+
+    def _derived(self) -> None:
+        self.trains = True
+        where = location(next(users_frames(sys._getframe()), None))
+        self._session.saw(Mark("backward", where, self, decisive=True))
+
+    def signs_of_use(self) -> int:
+        return 2 if self._xla.count else 0
+
+    def end_setup(self) -> bool:
+        """A second step often compiles again, for the types that the first one returned."""
+        finish_work()
+        self._setup.append(self._xla.count)
+        self._compile_seconds = self._xla.seconds()
+        return len(self._setup) == MOST_SETUP_STEPS or self._setup[-2:-1] == self._setup[-1:]
+
+    def device(self) -> str:
+        first = jax.local_devices()[0]
+        return {"cpu": "cpu", "gpu": f"cuda:{first.id}"}.get(first.platform, f"{first.platform}:0")
+
+    def greeting(self, suites: list[Message]) -> Message:
+        greeting = super().greeting(suites)
+        greeting["environment"]["jax"] = jax.__version__
+        if self.device() != "cpu":
+            greeting["environment"]["gpu"] = jax.local_devices()[0].device_kind
+        return greeting
+
+    def prepared(self) -> Message:
+        return {"queue_steps": QUEUE_STEPS, "compile_seconds": self._compile_seconds}
+
+    def start_clock(self) -> HostClock:
+        return JaxClock()
+
+    def start_profile(self, request: Message, only_launch: bool) -> Profile:
+        self._profile = JaxProfile(self, self._xla, request, only_launch)
+        return self._profile
+
+    def end_profile(self) -> None:
+        self._profile = None

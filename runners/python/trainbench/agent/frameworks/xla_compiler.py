@@ -1,0 +1,102 @@
+"""What JAX compiles: for how long, why again, and with how much arithmetic."""
+
+from __future__ import annotations
+
+import inspect
+from time import perf_counter
+from typing import Any
+
+import jax
+
+from trainbench.agent.steps.jitted import Call
+from trainbench.profiler.sampling.compilations import LONGEST_GUARD, Compiler
+from trainbench.runtime.channel import Message
+
+EVENTS = "/jax/core/compile/"
+
+
+def _is_array(leaf: Any) -> bool:
+    return hasattr(leaf, "shape") and hasattr(leaf, "dtype")
+
+
+def _signature(call: Call) -> dict[str, str]:
+    try:
+        named = dict(inspect.signature(call.function).bind(*call.args, **call.kwargs).arguments)
+    except (TypeError, ValueError):
+        named = {"arguments": call.args, **call.kwargs}
+    return {
+        name + jax.tree_util.keystr(path): (
+            f"{leaf.dtype}{list(leaf.shape)}" if _is_array(leaf) else repr(leaf)[:40]
+        )
+        for name, value in named.items()
+        for path, leaf in jax.tree_util.tree_flatten_with_path(value)[0]
+    }
+
+
+def shapes_of(call: Call) -> tuple[tuple[int, ...], ...]:
+    leaves = jax.tree_util.tree_leaves((call.args, call.kwargs))
+    return tuple(tuple(leaf.shape) for leaf in leaves if _is_array(leaf))
+
+
+def without_values(call: Call) -> Call:
+    """It can still be lowered, and keeps no array alive."""
+
+    def described(leaf: Any) -> Any:
+        return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) if isinstance(leaf, jax.Array) else leaf
+
+    args, kwargs = jax.tree_util.tree_map(described, (call.args, call.kwargs))
+    return call._replace(args=args, kwargs=kwargs)
+
+
+def flops_of(call: Call) -> float:
+    """XLA's own count. Before compiling, it is of the program as written, on any device."""
+    try:
+        stage = call.function
+        if hasattr(stage, "lower"):
+            stage = stage.lower(*call.args, **call.kwargs)
+        costs = stage.cost_analysis() or stage.compile().cost_analysis()
+    except Exception:  # lowering runs the script's own code, and a count is not worth its end
+        return 0
+    return max(0.0, float((costs[0] if isinstance(costs, list) else costs or {}).get("flops", 0)))
+
+
+class Xla(Compiler):
+    def __init__(self) -> None:
+        self.count = 0
+        self._spans: list[tuple[float, float]] = []
+        self._counted = 0
+        self._last: dict[str, dict[str, str]] = {}
+        self._failed: Message = {}
+        jax.monitoring.register_event_duration_secs_listener(self._took)
+
+    def _took(self, event: str, duration_secs: float, **_: object) -> None:
+        if event.startswith(EVENTS):
+            self.count += event.endswith("backend_compile_duration")
+            now = perf_counter()
+            began = now - duration_secs
+            while self._spans and self._spans[-1][0] >= began:  # a trace within this one
+                self._spans.pop()
+            self._spans.append((began, now))
+
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self._spans)
+
+    def called(self, call: Call) -> None:
+        """If it has just compiled, notes what differs from the time before."""
+        if self.count == self._counted:
+            return
+        self._counted, now = self.count, _signature(call)
+        before = self._last.get(call.name)
+        self._last[call.name] = now
+        if before is None:
+            return
+        changed = [key for key in now if before.get(key) != now[key]]
+        key = next((key for key in changed if now[key].endswith("]")), next(iter(changed), ""))
+        guard = key and f"{key} was {before.get(key, 'absent')}, and is {now[key]}"
+        self._failed = {"guard": guard[:LONGEST_GUARD], "function": call.name}
+
+    def graphs_compiled(self) -> int:
+        return self.count
+
+    def failed_guard(self) -> Message:
+        return {"compiler": "jax.jit", **self._failed}

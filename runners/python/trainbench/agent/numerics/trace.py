@@ -1,0 +1,170 @@
+"""What a launch learns: its losses, which weights get gradients, and the size of each weight.
+
+Reading a value makes the host wait for the device, and would change the time of a step. So a step
+only leaves small tensors behind, and they are read between turns.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from dataclasses import dataclass, field
+from typing import Any, Iterable, Union
+
+import torch
+from torch.optim import Optimizer
+
+from trainbench.profiler.operators.gradients import graph_of
+from trainbench.runtime.channel import Message
+from trainbench.runtime.models import names_of_weights
+
+WEIGHED_AFTER = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+LEAST_NUDGE = 1e-6  # a few times the rounding of float32
+TF32_ROUNDING = 2**-10
+# A weight is measured so many values at a time, so that it adds little to the job's peak memory.
+HOST_PIECE = 1 << 17
+DEVICE_PIECE = 1 << 22
+
+
+@dataclass
+class Weight:
+    tensor: torch.Tensor
+    learns: bool = False
+    had_gradient: torch.Tensor | None = None  # since it was last read
+    norms: dict[int, float] = field(default_factory=dict)
+
+
+class HeldByHand:
+    """In place of an optimizer: the weights that a backward pass has reached."""
+
+    def __init__(self, losses: Any) -> None:
+        given = losses if isinstance(losses, (list, tuple)) else [losses]
+        nodes = graph_of(loss for loss in given if isinstance(loss, torch.Tensor))
+        weights = [node.weight for node in nodes if node.weight is not None]
+        self.param_groups = [{"params": [weight for weight in weights if weight.grad is not None]}]
+
+
+Holder = Union[Optimizer, HeldByHand]
+
+
+def own_part(tensor: torch.Tensor) -> torch.Tensor:
+    """Of a weight that is spread over ranks. To read it whole would be a collective."""
+    return getattr(tensor, "_local_tensor", tensor)
+
+
+def squares_of(tensor: torch.Tensor) -> torch.Tensor:
+    values = own_part(tensor).detach().flatten()
+    pieces = torch.split(values, HOST_PIECE if values.is_cpu else DEVICE_PIECE)
+    return torch.stack([piece.abs().double().square().sum() for piece in pieces]).sum()
+
+
+def norm_from(squares: torch.Tensor) -> float:
+    norm = math.sqrt(float(squares))
+    return norm if math.isfinite(norm) else 0
+
+
+def norm_of(tensor: torch.Tensor) -> float:
+    return norm_from(squares_of(tensor))
+
+
+def rounding_of(kinds: Iterable[torch.dtype]) -> float:
+    return max((torch.finfo(kind).eps for kind in kinds if kind.is_floating_point), default=0)
+
+
+class Training:
+    """With a `nudge`, this is a twin. runners/gate/same_training.hpp says what for."""
+
+    def __init__(self, nudge: float, seed: int) -> None:
+        self._nudge = nudge
+        self._seed = seed
+        self._generators: dict[torch.device, torch.Generator] = {}
+        self._weights: dict[int, Weight] = {}
+        self._names: dict[int, str] = {}
+        self._losses: list[float | None] = []
+        self._chance = ""
+        self._unread_losses: list[list[torch.Tensor]] = []
+        self._unread_squares: list[tuple[Weight, int, torch.Tensor]] = []
+
+    def updated(self, optimizer: Holder) -> None:
+        for group in optimizer.param_groups:
+            for tensor in group["params"]:
+                weight = self._weights.get(id(tensor))
+                if weight is None:
+                    weight = self._weights[id(tensor)] = Weight(tensor)
+                if not weight.learns and tensor.grad is not None:
+                    self._note_gradient(weight, tensor.grad)
+
+    @staticmethod
+    def _note_gradient(weight: Weight, gradient: torch.Tensor) -> None:
+        if gradient.is_sparse:
+            weight.learns = True
+        else:
+            found, earlier = own_part(gradient).any(), weight.had_gradient
+            weight.had_gradient = found if earlier is None else found | earlier
+
+    def read(self) -> None:
+        unread, self._unread_losses = self._unread_losses, []
+        self._losses += [sum(map(float, terms)) if terms else None for terms in unread]
+        while self._unread_squares:
+            weight, step, squares = self._unread_squares.pop()
+            weight.norms[step] = norm_from(squares)
+        for weight in self._weights.values():
+            if weight.had_gradient is not None:
+                weight.learns, weight.had_gradient = bool(weight.had_gradient), None
+
+    def end_step(self, losses: list[torch.Tensor]) -> bool:
+        """Returns whether it has gone over the weights."""
+        self._unread_losses.append(losses)
+        step = len(self._losses) + len(self._unread_losses)
+        if step not in WEIGHED_AFTER and not self._nudge:
+            return False
+        if step == 1:
+            self._names = names_of_weights()
+        if step == 2:
+            state = torch.get_rng_state().tolist()
+            self._chance = hashlib.sha256(bytes(state)).hexdigest()[:16]
+        trained = [weight for weight in self._weights.values() if weight.tensor.requires_grad]
+        for weight in trained if step in WEIGHED_AFTER else ():
+            self._unread_squares.append((weight, step, squares_of(weight.tensor)))
+        # Coarse arithmetic errs afresh in each step, while nudges would add up.
+        size = max(LEAST_NUDGE, self._nudge / 2 if step == 1 else 0)
+        for weight in trained if self._nudge else ():
+            self._move(own_part(weight.tensor).data, size)
+        return True
+
+    def _move(self, values: torch.Tensor, size: float) -> None:
+        if values.device not in self._generators:  # the script's own must not be drawn from
+            generator = torch.Generator(values.device).manual_seed(self._seed)
+            self._generators[values.device] = generator
+        chance = self._generators[values.device]
+        noise = torch.randn(values.shape, generator=chance, device=values.device)
+        values.add_(noise.mul_(size).mul(values))
+
+    def _rounding(self, kinds: set[torch.dtype]) -> float:
+        on_cuda = any(weight.tensor.is_cuda for weight in self._weights.values())
+        uses_tf32 = on_cuda and torch.cuda.get_device_capability()[0] >= 8
+        return max(rounding_of(kinds), TF32_ROUNDING if uses_tf32 else 0)
+
+    def has_anything(self) -> bool:
+        return bool(self._weights) or any(loss is not None for loss in self._losses)
+
+    def message(self) -> Message:
+        steps = [step for step in WEIGHED_AFTER if step <= len(self._losses)]
+        kinds = {weight.tensor.dtype for weight in self._weights.values() if weight.learns}
+        losses = [loss or 0 for loss in self._losses] if set(self._losses) != {None} else []
+        return {
+            "losses": [loss if math.isfinite(loss) else None for loss in losses],
+            "weighed_after": steps,
+            "weights": [
+                {
+                    "name": self._names.get(key, f"weight {number}"),
+                    "size": weight.tensor.numel(),
+                    "learns": weight.learns,
+                    "norms": [weight.norms.get(step, 0) for step in steps if weight.learns],
+                }
+                for number, (key, weight) in enumerate(self._weights.items(), 1)
+            ],
+            "rounding": self._rounding(kinds),
+            "weight_rounding": rounding_of(kinds),
+            "chance": self._chance,
+        }

@@ -1,0 +1,233 @@
+"""The profile of a script's steps, in up to three stages.
+
+The observer counts. It also slows small operators down, runs compiled code eagerly and lets a
+loader's workers keep up, so the times come from further steps that run undisturbed. Last,
+`bench explain` measures what any doubtful setting costs.
+"""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+import torch
+
+from trainbench.agent.clocks.coverage import FIRST, coverage, is_enough
+from trainbench.agent.clocks.device import start_clock
+from trainbench.agent.distributed.coordinator import any_rank, rank_entry
+from trainbench.agent.distributed.waits import WAITS
+from trainbench.agent.numerics.losses import Losses
+from trainbench.agent.numerics.recorder import Learning
+from trainbench.agent.numerics.trace import rounding_of
+from trainbench.agent.profiles.examples import Examples
+from trainbench.agent.profiles.setting_trials import Trials
+from trainbench.agent.profiles.window import EXPLAINED, Length, Stretch, Watched
+from trainbench.profiler.operators.observer import Observer
+from trainbench.profiler.operators.totals import Tally
+from trainbench.profiler.operators.waste_analysis import Scrutiny
+from trainbench.profiler.sampling.compilations import Dynamo
+from trainbench.profiler.sampling.grad_mode import GradMode
+from trainbench.profiler.sampling.meters import OtherThreads
+from trainbench.profiler.sampling.rescale import phases_by_line, rescale, rescale_data
+from trainbench.profiler.sampling.settings import doubtful_settings
+from trainbench.runtime import graphs
+from trainbench.runtime.channel import Message
+from trainbench.runtime.device import rate_over_float32, synchronise
+from trainbench.runtime.sources import source_of
+
+QUEUED_STEPS = 30
+BUSY_THREAD = 0.05
+SCRUTINISED_STEPS = 25  # for a verdict's cause, which needs only the times of the later ones
+# Where one launch must explain, and so keeps a person waiting.
+OBSERVED = Length(steps=8, least_seconds=4, most_seconds=15)
+MOST_SECONDS = 10
+LEAST_SECONDS = 0.5  # any fewer give too few samples to tell the phases
+LEAST_SAMPLED_SECONDS = 0.1
+
+
+class Profiling:
+    def __init__(
+        self,
+        device: torch.device,
+        losses: Losses,
+        learning: Learning | None,
+        request: Message,
+        only_launch: bool,
+        trains: bool,
+    ) -> None:
+        self.observer = Observer(device, infers=not trains)
+        self._counts_only: bool = request.get("counts_only", False)
+        self._scrutiny = Scrutiny(self.observer.trained)
+        self.observer.scrutiny = None if self._counts_only else self._scrutiny
+        self.examples = Examples()
+        self.observing = True
+        self._losses = losses
+        self._learning = learning
+        self._first: int = request.get("first", FIRST)
+        self._wanted: int = request.get("steps", 0)
+        self._replays = [graphs.times_replayed()]  # before the first step, and after each
+        self._only_launch = only_launch  # no other will time the script
+        self._times: list[float] = []
+        self._began = perf_counter()
+        self._left_out = Tally()
+        self._threads = OtherThreads()
+        self._stretch: Stretch | None = None
+        self._trials: Trials | None = None
+        self._trains = trains
+        losses.wanted = True
+        losses.before_backward = self.examples.before_backward
+        losses.after_backward = self.examples.after_backward
+        losses.aside = WAITS.aside = self.observer.aside
+        self.observer.start()
+
+    def leave_out_step(self) -> None:
+        if self.observing:
+            self.examples.forget_step()
+            self._left_out = self.observer.take_step()
+            if not self._times:
+                synchronise(self.observer.device)
+                WAITS.take()
+            self._began = self._began if self._times else perf_counter()
+        elif self._stretch:
+            self._stretch.leave_out_step()
+
+    def end_step(self) -> bool:
+        """Whether the profile is complete."""
+        if self.observing:
+            return self._end_observed_step()
+        if self._trials:
+            return not any_rank(not self._trials.end_step())
+        if not self._stretch:  # the step that has just ended may have compiled, and is not timed
+            self._stretch = self._start_stretch()
+            return False
+        if not self._stretch.end_step():
+            return False
+        self._stretch.stop()
+        self._trials = self._trials_after(self._stretch)
+        return not self._only_launch or self.end_step()
+
+    def _start_stretch(self) -> Stretch:
+        grad = GradMode()
+        watched = Watched(
+            models=self.observer.origins.models,
+            has_gradients=lambda: grad.enabled or not self._trains,
+            compiler=Dynamo(),
+            alone=self._threads.busiest().get("share", 0) < BUSY_THREAD,
+            trains=self._trains,
+        )
+        return Stretch(start_clock(self.observer.device), self._length(), watched)
+
+    def _end_observed_step(self) -> bool:
+        self.examples.end_step()
+        self.examples.forget_step()
+        self._times.append(self.observer.end_step())
+        self._replays.append(graphs.times_replayed())
+        steps, seconds = len(self._times), sum(self._times)
+        if steps == SCRUTINISED_STEPS and not self._only_launch:
+            self.observer.scrutiny = None
+        limit = OBSERVED.least_seconds if steps >= OBSERVED.steps else OBSERVED.most_seconds
+        hurried = self._only_launch and not self._wanted and perf_counter() - self._began > limit
+        with self.observer.aside():
+            if not any_rank(hurried or is_enough(steps, seconds, self._wanted)):
+                return False
+        # Steps this long lose little to the observer.
+        long = min(self._times) > MOST_SECONDS / (1 if self._only_launch else steps)
+        if self._counts_only or not any_rank(not long or self.observer.saw_loader_workers):
+            return True
+        self._stop_observing()
+        self.observing = False
+        return False
+
+    def _stop_observing(self) -> None:
+        self.observer.stop()
+        self.examples.stop()
+        self._losses.wanted = False
+
+    def _queued(self) -> int:
+        return QUEUED_STEPS * self.observer.saw_loader_workers
+
+    def _length(self) -> Length:
+        steps = max(len(self._times), 2 * self._queued())
+        if not self._only_launch:
+            return Length(steps, LEAST_SECONDS, MOST_SECONDS)
+        if self._wanted:
+            return Length(steps, LEAST_SECONDS, MOST_SECONDS)
+        return EXPLAINED
+
+    def _trials_after(self, stretch: Stretch) -> Trials:
+        settings = doubtful_settings(self.observer.device, self._scrutiny.anomaly_mode)
+        return Trials(list(settings), self.observer.device, stretch.times)
+
+    def result(self, ended: bool) -> Message:
+        if self._stretch:
+            self._stretch.stop()
+        self._stop_observing()
+        reply = {**self.observer.result(self._counts_only), **self.examples.message()}
+        reply["training"] = self._training()
+        profile = reply["profile"]
+        if not self._counts_only:
+            self._scrutiny.add_to(profile)
+        if self._times:
+            profile["coverage"] = coverage(self._times, ended and self.observing, self._first)
+        if self._stretch and self._stretch.times:
+            self._add_undisturbed(reply, self._stretch, ended and not self._trials)
+        reply.update(self._rank_entry(reply))
+        if self._replays[-1] > self._replays[0]:
+            self._leave_uncounted(reply)
+        self._add_rates(profile)
+        rows = profile["operators"] + profile.get("undisturbed", {}).get("lines", [])
+        places = {row["location"] for row in rows + profile["phases"] + profile["functions"]}
+        places.add(profile.get("needs", {}).get("memory", {}).get("location", ""))
+        profile["sources"] = {place: source_of(place) for place in places if place}
+        return reply
+
+    def _leave_uncounted(self, reply: Message) -> None:
+        reply["uncounted"] = "it replays a CUDA graph, whose operators nothing can observe"
+        if self._replays[1] == self._replays[0]:  # What was seen is only the warm-up before it.
+            reply.update(work=None, samples=None, tokens=None)
+            reply["profile"].update(operators=[], modules=[])
+
+    def _training(self) -> Message:
+        """Only the observer sees the types of the arithmetic, which autocast may have chosen."""
+        learnt = self._learning.message().get("training", {}) if self._learning else {}
+        rounding = max(learnt.get("rounding", 0), rounding_of(self.observer.arithmetic))
+        return {**learnt, "rounding": rounding}
+
+    def _rank_entry(self, reply: Message) -> Message:
+        profile = reply["profile"]
+        if self._stretch and "undisturbed" in profile:
+            seconds, waited = profile["undisturbed"]["seconds"], self._stretch.waited
+        else:
+            synchronise(self.observer.device)
+            waited = WAITS.take() / max(1, len(self._times))
+            seconds = profile["seconds"] + waited
+        return rank_entry(seconds, waited, phases=profile["phases"], flops=reply["work"]["flops"])
+
+    def _add_undisturbed(self, reply: Message, stretch: Stretch, ended: bool) -> None:
+        profile = reply["profile"]
+        first = self._first + len(self._times) + 1
+        real = stretch.message(first, ended, phases_by_line(profile), self._queued())
+        if not real:
+            return
+        reply["sample"] = {"seconds": real["seconds"]}
+        real["trials"] = (self._trials or self._trials_after(stretch)).results
+        profile["undisturbed"] = real
+        if sum(stretch.times) >= LEAST_SAMPLED_SECONDS and real["phases"]:
+            (rescale if self.observer.device.type == "cpu" else rescale_data)(profile, real)
+
+    def _add_rates(self, profile: Message) -> None:
+        """Of the type in which most of the arithmetic is, unless that is the usual one."""
+        flops: dict[str, float] = {}
+        for row in profile["operators"]:
+            flops[row["type"]] = flops.get(row["type"], 0) + row["flops"]
+        name = max(flops, key=flops.__getitem__, default="")
+        if name in ("float64", "float16", "bfloat16") and flops[name] and "needs" in profile:
+            ratio = rate_over_float32(self.observer.device, getattr(torch, name))
+            profile["needs"]["precision"] = {"type": name, "rate": ratio}
+
+    def so_far(self) -> Message:
+        """From another thread, in the midst of a step, which counts as a whole one."""
+        if self.observing:
+            if not self._times:  # then only step 1 can show a whole update
+                self.observer.finished.merge(self._left_out)
+            self.observer.end_step()
+        return self.result(ended=False)

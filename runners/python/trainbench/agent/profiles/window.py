@@ -1,0 +1,124 @@
+"""A stretch of steps that nothing observes but a sampler."""
+
+from __future__ import annotations
+
+import statistics
+from time import perf_counter
+from typing import Callable, Container, NamedTuple
+
+from trainbench.agent.clocks.coverage import coverage
+from trainbench.agent.clocks.host import HostClock
+from trainbench.agent.distributed.coordinator import any_rank, has_others
+from trainbench.agent.distributed.waits import WAITS
+from trainbench.profiler.sampling.compilations import Compiler
+from trainbench.profiler.sampling.lines import Lines, Observed
+from trainbench.profiler.sampling.meters import Meters, OtherThreads
+from trainbench.profiler.sampling.stacks import Stacks
+from trainbench.profiler.trends import lone_pause
+from trainbench.runtime.channel import Message
+
+# torch.compile compiles once more when a size first changes, and again for an epoch's last batch.
+PASSING_COMPILATIONS = 2
+RARER_VOTES = 1.2  # since a vote makes the ranks wait for each other
+
+
+class Length(NamedTuple):
+    steps: int
+    least_seconds: float
+    most_seconds: float
+
+
+# Where one launch must explain, and so keeps a person waiting.
+EXPLAINED = Length(steps=100, least_seconds=3, most_seconds=8)
+
+
+class Watched(NamedTuple):
+    compiler: Compiler
+    trains: bool
+    models: Container[int] = ()
+    has_gradients: Callable[[], bool] = lambda: True
+    alone: bool = True  # no other thread wants the interpreter
+
+
+class Stretch:
+    def __init__(self, clock: HostClock, length: Length, watched: Watched) -> None:
+        self.times: list[float] = []
+        self.waited = 0.0  # in collectives, in a step
+        self._watched = watched
+        self._next_vote = 1.0
+        self._length = length
+        self._graphs = self._graphs_at_first = watched.compiler.graphs_compiled()
+        self._compiling: dict[int, float] = {}  # seconds, by step
+        self._meters = Meters()
+        self._others = OtherThreads()
+        self._stacks = Stacks(
+            watched.models, watched.has_gradients, lambda: WAITS.inside, watched.alone
+        )
+        self._clock = clock
+        WAITS.take()
+        self._mark = perf_counter()
+        self._facts: Message = {}
+
+    def end_step(self) -> bool:
+        """Whether the stretch is long enough."""
+        steps = self.count_step()
+        if has_others() and steps < self._next_vote:
+            return False
+        self._next_vote = steps * RARER_VOTES
+        passing = self._passing()
+        seconds = self._clock.elapsed() - sum(passing.values())
+        enough = steps - len(passing) >= self._length.steps
+        return any_rank(
+            seconds > (self._length.least_seconds if enough else self._length.most_seconds)
+        )
+
+    def count_step(self) -> int:
+        steps = self._stacks.step = self._clock.end_step()
+        self._meters.end_step()
+        began, self._mark = self._mark, perf_counter()
+        before, self._graphs = self._graphs, self._watched.compiler.graphs_compiled()
+        if self._graphs != before:
+            self._compiling[steps - 1] = self._mark - began
+        return steps
+
+    def leave_out_step(self) -> None:
+        self._clock.leave_out_step()
+
+    def _passing(self) -> dict[int, float]:
+        """Steps that a job has once, however long it is. They are left out."""
+        return self._compiling if len(self._compiling) <= PASSING_COMPILATIONS else {}
+
+    def stop(self) -> None:
+        if not self._facts:
+            self._stacks.stop()
+            self._meters.stop()
+            self.times = self._clock.stop(at_end_of_step=False)
+            self.waited = WAITS.take() / max(1, len(self.times))
+            self._facts = self._meters.message()
+            if thread := self._others.busiest():
+                self._facts["other_thread"] = thread
+
+    def message(self, first: int, ended: bool, observed: Observed, queued: int) -> Message:
+        """`queued`: in so many steps a loader may still hand out batches that it made earlier."""
+        queued = min(queued, len(self.times) // 2)
+        kept = set(range(queued, len(self.times))) - set(self._passing())
+        if not kept:
+            return {}
+        lines = Lines([sample for sample in self._stacks.samples if sample.step in kept], observed)
+        steps = sorted(kept)
+        paused = lone_pause([self.times[step] for step in steps])
+        # A checkpoint or an evaluation is surely the script's own doing.
+        if paused is not None and not (
+            self._meters.wrote_in(steps[paused]) or lines.evaluates_in(steps[paused])
+        ):
+            kept.remove(steps[paused])
+            lines.leave_out(steps[paused])
+        seconds = statistics.fmean(self.times[step] for step in kept)
+        message = {**lines.message(seconds), **self._facts, "seconds": seconds}
+        message["collecting_seconds"] = self._meters.collecting_seconds(kept)
+        message["coverage"] = coverage(
+            self.times[queued:], ended, first + queued, self._watched.trains
+        )
+        if count := self._graphs - self._graphs_at_first:
+            message["compilations"] = {"count": count, **self._watched.compiler.failed_guard()}
+        return message

@@ -1,0 +1,133 @@
+"""Finds out what a step of a script is. docs/jobs.md gives the rules."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Callable, Generic, Protocol, TypeVar
+
+from trainbench.agent.distributed.coordinator import has_others
+from trainbench.agent.steps import hints
+
+BEST_FIRST = ["optimizer", "jit", "backward", "model", "loader"]
+LEAST_SECONDS = 5
+HINTED_SECONDS = 60
+SECONDS_WITHOUT_A_STEP = 30
+RARER = 16
+LEAST_MARKS = 3
+
+
+class Named(Protocol):
+    @property
+    def kind(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+
+
+Source = TypeVar("Source", bound=Named)
+
+
+def is_the_whole_command() -> bool:
+    """Otherwise this may be an early stage of a shell script, and another will train."""
+    return os.getsid(0) == os.getpid() or has_others()
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+@dataclass
+class Sightings:
+    first: float
+    last: float
+    count: int = 0
+
+
+def main_loop_among(seen: dict[Source, Sightings]) -> Source:
+    """The first that is neither brief, as set-up's marks are, nor rare, as an epoch's are."""
+    longest = max(one.last - one.first for one in seen.values())
+    lasting = {mark: one for mark, one in seen.items() if one.last - one.first >= longest / 2}
+    most = max(one.count for one in lasting.values())
+    return next(mark for mark, one in lasting.items() if one.count >= most / RARER)
+
+
+class Scout(Generic[Source]):
+    """Decides on a thread of its own, so that a rank that waits for another still does."""
+
+    def __init__(
+        self, wanted: str, found: Callable[[Source], None], none: Callable[[], None]
+    ) -> None:
+        self.has_optimizer = False
+        self._kinds = [wanted] if wanted else BEST_FIRST
+        self._found = found
+        self._none = none
+        self._seen: dict[Source, Sightings] = {}
+        self._settled = False
+        self._first_seen = 0.0
+        self._stopped = False
+        self._most_seconds = 0.8 * float(os.environ.get("TRAINBENCH_TIMEOUT", "inf"))
+        self._began = perf_counter()
+
+    def start(self) -> None:
+        if len(self._kinds) > 1 and is_the_whole_command():
+            threading.Thread(target=self._give_up_if_hopeless, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def saw(self, mark: Source) -> None:
+        now = perf_counter()
+        if not self._seen:
+            self._first_seen = now
+            threading.Thread(target=self._consider, daemon=True).start()
+        seen = self._seen.setdefault(mark, Sightings(now, now))
+        seen.last, seen.count = now, seen.count + 1
+
+    def has_seen(self, mark: Source) -> bool:
+        return any((seen.kind, seen.name) == (mark.kind, mark.name) for seen in list(self._seen))
+
+    def settle(self, kind: str) -> None:
+        """No better kind than this is to come."""
+        self._kinds = [kind]
+        self._settled = True
+
+    def best(self, least: int = 2) -> Source | None:
+        seen = dict(self._seen)
+        for kind in self._kinds:
+            if marks := {
+                m: one for m, one in seen.items() if m.kind == kind and one.count >= least
+            }:
+                return main_loop_among(marks)
+        return None
+
+    def _patience(self, mark: Source) -> float:
+        better = BEST_FIRST[: BEST_FIRST.index(mark.kind)] if len(self._kinds) > 1 else []
+        if better and (self.has_optimizer or not is_the_whole_command()):
+            return float("inf")
+        return HINTED_SECONDS if hints.may_come(better) else LEAST_SECONDS
+
+    def _consider(self) -> None:
+        while not self._stopped:
+            time.sleep(0.1)
+            mark, now = self.best(LEAST_MARKS), perf_counter()
+            if mark and (now - self._began > self._most_seconds or self._has_waited_for(mark, now)):
+                self._found(mark)
+                return
+
+    def _has_waited_for(self, mark: Source, now: float) -> bool:
+        waited = now - self._first_seen
+        return self._settled or (waited > LEAST_SECONDS and waited >= self._patience(mark))
+
+    def _give_up_if_hopeless(self) -> None:
+        time.sleep(SECONDS_WITHOUT_A_STEP)
+        if self._stopped or self._seen or self.has_optimizer or _has_children():
+            return
+        if not hints.may_come(BEST_FIRST) and not hints.uses_a_library_that_may_take_steps():
+            self._none()

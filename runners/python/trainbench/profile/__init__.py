@@ -1,1 +1,0 @@
-"""Work counts and profiles of PyTorch code."""

@@ -1,0 +1,1 @@
+"""Counts and times every PyTorch operator, which slows the step down."""

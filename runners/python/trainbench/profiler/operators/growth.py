@@ -1,0 +1,98 @@
+"""Whether operators, or the memory that tensors hold, grow from step to step."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+from typing import Any
+
+from torch import Tensor
+
+from trainbench.profiler.operators.holders import Holder, Holders
+from trainbench.profiler.operators.origins import next_node
+from trainbench.profiler.operators.waste import Site, Waste
+from trainbench.profiler.trends import LEAST_STEPS, rise_of_count, rise_of_floor
+from trainbench.runtime.channel import Message
+
+MOST_STEPS = 200
+MOST_SITES = 5
+MOST_NODES = 2000
+
+
+def reaches_back(node: Any, to: int) -> bool:
+    """Whether a graph holds a node that was made before number `to`. The oldest are tried first."""
+    waiting, seen = [(node._sequence_nr(), id(node), node)], {node}
+    while waiting and len(seen) < MOST_NODES:
+        number, _, node = heapq.heappop(waiting)
+        if number < to:
+            return True
+        for child, _ in node.next_functions:
+            if child and child not in seen:
+                seen.add(child)
+                heapq.heappush(waiting, (child._sequence_nr(), id(child), child))
+    return False
+
+
+class Growth:
+    def __init__(self, waste: Waste) -> None:
+        self._waste = waste
+        self._series: dict[tuple[str, Site], list[float]] = defaultdict(list)
+        self._step: dict[tuple[str, Site], float] = defaultdict(float)
+        self._held: list[float] = []
+        self._first_node = self._first_node_before = next_node()
+        self._carried: dict[str, Any] = {}  # a node of an earlier step, by the line that uses it
+        self._chains: Counter[str] = Counter()
+        self._holders: Holders | None = None
+        self._holder: Holder | None = None
+
+    def ran(self, site: Site, inputs: list[Tensor], outputs: list[Tensor], grad: bool) -> None:
+        self._step["calls", site] += 1
+        self._step["bytes", site] += sum(t.numel() * t.element_size() for t in inputs + outputs)
+        for tensor in inputs if grad and site.phase != "backward" else ():
+            # Asking a view for its node may make one, in the midst of autograd's own work.
+            base = tensor._base if tensor._is_view() else tensor
+            node: Any = base.grad_fn if base is not None else None
+            if node and node._sequence_nr() < self._first_node:
+                self._carried[site.location] = node
+
+    def end_step(self, held_bytes: float) -> None:
+        if len(self._held) < MOST_STEPS:
+            self._held.append(held_bytes)
+            for key, value in self._step.items():
+                self._series[key].append(value)
+        self._step.clear()
+        # A GAN carries a graph over from one optimizer's step, and that alone is no chain.
+        for where, node in self._carried.items():
+            self._chains[where] += reaches_back(node, self._first_node_before)
+        self._carried.clear()
+        self._first_node_before, self._first_node = self._first_node, next_node()
+        steps = len(self._held)
+        if steps == 1:
+            self._holders = Holders()
+        elif self._holders and steps in (LEAST_STEPS, 5 * LEAST_STEPS):
+            self._holder = self._holders.that_grew(steps)
+
+    def message(self) -> Message:
+        growing = []
+        for (figure, site), series in self._series.items():
+            if len(series) >= 0.8 * len(self._held) and (rise := rise_of_count(series)):
+                last = max(series)
+                grown = self._waste.seconds[site] * (1 - series[0] / last)
+                entry = {"figure": figure, "first": series[0], "last": last, "a_step": rise}
+                growing.append((grown, figure == "calls", {**site._asdict(), **entry}))
+                if figure == "bytes":
+                    self._waste.add("grown", site, grown)
+        growing.sort(key=lambda entry: (-round(entry[0], 4), -entry[1]))
+        return {"growth": [entry for _, _, entry in growing[:MOST_SITES]], "memory": self._memory()}
+
+    def _memory(self) -> Message:
+        memory: Message = {"tensor_bytes_a_step": rise_of_floor(self._held)}
+        chains = [where for where, n in self._chains.most_common(1) if n >= len(self._held) / 2]
+        holder = self._holder
+        if chains and not (holder and holder.keeps_graph):
+            memory.update(keeps_graph=True, location=chains[0])
+        elif holder:
+            memory.update(
+                keeps_graph=holder.keeps_graph, location=holder.location, holder=holder.name
+            )
+        return memory

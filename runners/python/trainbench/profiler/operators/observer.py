@@ -1,0 +1,369 @@
+"""Watches every operator that a thread calls, through a PyTorch dispatch mode.
+
+The observer keeps a clock that stands still while it does its own work, so that thousands of small
+operators do not look slower than they are. It waits for a device only when a phase ends, so there
+an operator's time is that of its launch, and a trace supplies the rest.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import os
+import statistics
+import sys
+import threading
+from time import perf_counter
+from typing import Any, Callable, Iterator, Sequence
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.data.dataloader import DataLoader, _BaseDataLoaderIter
+
+from trainbench.profiler.operators import calls
+from trainbench.profiler.operators.batches import Batches
+from trainbench.profiler.operators.flops import flops_of, is_arithmetic
+from trainbench.profiler.operators.memory import MemoryMeter
+from trainbench.profiler.operators.origins import Origins
+from trainbench.profiler.operators.phases import Phases
+from trainbench.profiler.operators.timeline import Timeline
+from trainbench.profiler.operators.totals import Call, Tally, usual_steps
+from trainbench.profiler.operators.waste import Site
+from trainbench.profiler.operators.waste_analysis import Ran, Scrutiny
+from trainbench.profiler.sampler import Sampler, place_of
+from trainbench.profiler.trends import lone_pause
+from trainbench.runtime import graphs
+from trainbench.runtime.channel import Message
+from trainbench.runtime.device import accelerator_type, matmul_flops_per_second, synchronise
+from trainbench.runtime.sources import users_frames
+
+FEW_STEPS = 5
+
+
+class Mode(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, observer: Observer) -> None:
+        super().__init__()
+        self.observer = observer
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # compiled code runs eagerly while it is observed, so there is none to skip
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if (
+            not self.observer.active
+            or graphs.capturing()
+            or getattr(func, "namespace", "") != "aten"
+        ):
+            return func(*args, **kwargs)
+        if torch.is_inference_mode_enabled():  # where linear and conv2d arrive whole
+            with self:
+                result = func.decompose(*args, **kwargs)
+            if result is not NotImplemented:
+                return result
+        return self.observer.call(func, args, kwargs)
+
+
+class Observer:
+    def __init__(self, device: torch.device, infers: bool = False) -> None:
+        """`infers`: a step trains nothing, so work with gradients off is no evaluation."""
+        self.device = device
+        self._infers = infers
+        self.active = False
+        self.saw_loader_workers = False
+        self.arithmetic: set[torch.dtype] = set()
+        self.finished = Tally()
+        self.step = Tally()
+        self._first_steps: list[Tally] = []
+        self._own_seconds = 0.0
+        self._in_operator = False
+        self._thread = threading.get_ident()
+        self._mode = Mode(self)
+        self._undo = contextlib.ExitStack()
+        self._timeline = Timeline(self.now())
+        self._phases = Phases(self.now, self._phase_ended, self._wait_for_device)
+        self._memory = MemoryMeter()
+        self._batches = Batches()
+        self.trained: set[int] = set()
+        self.origins = Origins()
+        self.scrutiny: Scrutiny | None = None
+        self._stepping: torch.optim.Optimizer | None = None
+        self._step_counters: set[int] = set()
+        self._waits_for_data: list[float] = []  # by step
+        self._fed = False
+        self._precision = torch.float32
+        self._threads = torch.get_num_threads()
+        self._run: tuple[Call | None, int] = (None, 0)
+        self._looked = self._collecting_since = self.now()
+
+    def now(self) -> float:
+        return perf_counter() - self._own_seconds
+
+    def _wait_for_device(self) -> None:
+        if not graphs.capturing():
+            synchronise(self.device)
+
+    def start(self) -> None:
+        self.active = True
+        os.register_at_fork(after_in_child=lambda: setattr(self, "active", False))
+        for name in ("backward", "grad"):
+            self._wrap(torch.autograd, name, functools.partial(self._in_backward, name))
+        self._wrap(DataLoader, "__iter__", self._in_loader)
+        self._wrap(_BaseDataLoaderIter, "__next__", self._in_loader)
+        if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
+            self._undo.push(torch.compiler.set_stance("force_eager"))
+        gc.callbacks.append(self._collecting)
+        self._undo.callback(gc.callbacks.remove, self._collecting)
+        self._undo.callback(Sampler(self._look).stop)
+        self._undo.enter_context(self._mode)
+
+    def stop(self) -> None:
+        """From another thread, this only ends the counting."""
+        self.active = False
+        if threading.get_ident() == self._thread:
+            self._undo.close()
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """For bench's own operators, which are neither counted nor timed."""
+        start, active, self.active = perf_counter(), self.active, False
+        try:
+            yield
+        finally:
+            self.active = active
+            self._own_seconds += perf_counter() - start
+
+    def trains(self, optimizer: torch.optim.Optimizer) -> None:
+        for group in optimizer.param_groups:
+            self.trained.update(id(p) for p in group["params"] if p.requires_grad)
+
+    def enter_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
+        with self.aside():
+            self.trains(optimizer)
+            self._stepping = optimizer
+            if self.scrutiny:
+                self.scrutiny.optimizer_steps(optimizer)
+        self._phases.switch("optimizer")
+
+    def leave_optimizer(self) -> None:
+        self._stepping = None
+        self._phases.switch("other")
+
+    def take_step(self) -> Tally:
+        """The step that has just ended, which is not counted."""
+        self._phases.switch("other")
+        step, self.step, self._fed = self.step, Tally(), False
+        return step
+
+    def end_step(self) -> float:
+        """Returns the step's seconds."""
+        step = self.take_step()
+        with self.aside():
+            step.steps = 1
+            self._waits_for_data.append(step.phases.get("data", 0))
+            step.peak_bytes = self._memory.take_peak()
+            self.finished.merge(step)
+            if len(self._first_steps) < FEW_STEPS:
+                self._first_steps.append(step)
+            if self.scrutiny:
+                self.scrutiny.end_step(self._memory.held())
+        return sum(step.phases.values())
+
+    def model_inputs(self) -> list[str]:
+        """A hash of what the model was fed in each of the first steps."""
+        return self._batches.model_inputs()
+
+    def result(self, counts_only: bool = False) -> Message:
+        """The reply to `profile`."""
+        if counts_only and 0 < self.finished.steps <= FEW_STEPS:
+            self.finished = usual_steps(self._first_steps)
+        elif (paused := lone_pause(self._waits_for_data)) is not None:
+            longest = self._waits_for_data.pop(paused)
+            self.finished.phases["data"] -= longest - statistics.fmean(self._waits_for_data)
+        profile = self.finished.profile(self._phases.locations)
+        profile.update(
+            batches=self._batches.of_one_epoch(),
+            resized=self._batches.resized,
+            timeline=self._timeline.message(),
+            threads=self._threads,
+        )
+        if not counts_only:
+            rate = matmul_flops_per_second(self.device, self._precision)
+            profile["matmul_flops_per_second"] = rate
+        if self.device.type != "cpu":
+            copied = self.finished.copied
+            profile["device"] = {name: copied[name] / self.finished.steps for name in copied}
+        return {"work": self.finished.work(), "profile": profile}
+
+    def call(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        entered = perf_counter()
+        self._in_operator = True
+        name, grad = func._schema.name, torch.is_grad_enabled()
+        inputs = calls.tensors_in(args)
+        computes = is_arithmetic(name)
+        uses_weight = name in calls.USES_WEIGHT and any(id(t) in self.trained for t in inputs)
+        learns = computes and grad and any(t.requires_grad for t in inputs)
+        self._own_seconds += perf_counter() - entered  # first, or a phase would start too late
+        embeds = name == "aten::embedding" and (
+            grad or self._infers
+        )  # it is no arithmetic, and begins the model
+        self._phases.before_operator(uses_weight and not grad, computes or embeds, learns)
+        start = self.now()
+        try:
+            output = func(*args, **kwargs)
+            if isinstance(output, torch.Tensor) and not output.is_cpu:
+                self._follow(output.device)
+            end, left = self.now(), perf_counter()
+            self._timeline.add(name, start, end)
+            self._count(func, args, kwargs, inputs, output, end - start)
+            self._own_seconds += perf_counter() - left
+        finally:
+            self._in_operator = False
+        if computes:
+            self._phases.after_arithmetic()
+        return output
+
+    def _count(
+        self,
+        func: Any,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        inputs: list[torch.Tensor],
+        output: Any,
+        seconds: float,
+    ) -> None:
+        name, phase, grad = func._schema.name, self._phases.current, torch.is_grad_enabled()
+        outputs = calls.tensors_in(output)
+        flops = flops_of(name, args, output) if outputs else 0
+        reads = name in calls.READS and not self._is_step_counter(args[0])
+        transfer = calls.transfer_of(name, args, outputs)
+        if transfer:
+            self.step.copied[transfer] += outputs[0].numel() * outputs[0].element_size()
+            reads = transfer == "bytes_to_host" and not (
+                kwargs.get("non_blocking") or any(args[2:])
+            )
+        if transfer == "bytes_to_device" and phase == "other":
+            phase = "transfer"
+            self.step.phases["transfer"] += seconds
+            self.step.phases["other"] -= seconds
+        if flops:
+            self.arithmetic.add(outputs[0].dtype)
+            self._threads = torch.get_num_threads()
+        if flops and phase == "forward" and not self._fed:
+            self._fed, self._precision = True, outputs[0].dtype
+            self._batches.fed(args[1 if "add" in name else 0], users_frames(sys._getframe()))
+        fresh = all(result.alias_info is None for result in func._schema.returns)
+        origin = self.origins.of_this_call()
+        call = Call(
+            phase=phase,
+            name=name,
+            grad=grad,
+            fixed=phase == "forward" and not (grad and any(t.requires_grad for t in inputs)),
+            location=origin.location,
+            layer=origin.layer,
+            type=calls.type_of(outputs[:1] + inputs),
+            shapes=tuple(tuple(t.shape) for t in inputs),
+            strides=tuple(() if t.is_contiguous() else t.stride() for t in inputs),
+            output=tuple(outputs[0].shape) if outputs else (),
+        )
+        if name not in calls.SELECTS:
+            self._run = (call, self._run[1] + 1 if self._run[0] == call else 1)
+        allocated = sum(map(self._memory.allocated, outputs)) if fresh else 0
+        figures = (1, seconds, calls.conversion_seconds(name, inputs), flops, allocated, reads)
+        self.step.add(call, figures, self._run[1] if self._run[0] is call else 0)
+        if self.scrutiny:
+            written = outputs if fresh or func._schema.is_mutable else []
+            site, read = Site(phase, name, origin.location), calls.all_tensors_in(args)
+            self.scrutiny.ran(Ran(site, origin, seconds, flops, read, written))
+
+    def _follow(self, device: torch.device) -> None:
+        """A script may move its model only after it has built its optimizer."""
+        if device != self.device and device.type == accelerator_type():
+            self.device = device
+
+    def _is_step_counter(self, tensor: torch.Tensor) -> bool:
+        if self._stepping and id(tensor) not in self._step_counters:
+            self._step_counters.update(id(s.get("step")) for s in self._stepping.state.values())
+        return self._stepping is not None and id(tensor) in self._step_counters
+
+    def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
+        if hasattr(getattr(owner, name), "unmarked"):  # a step must end outside of this wrapper
+            owner, name = getattr(owner, name), "unmarked"
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            announced = self._phases.current in ("data", "backward")
+            elsewhere = threading.get_ident() != self._thread
+            if not self.active or announced or elsewhere or graphs.capturing():
+                return original(*args, **kwargs)
+            return around(original, *args, **kwargs)
+
+        setattr(owner, name, wrapper)
+        self._undo.callback(setattr, owner, name, original)
+
+    def _in_backward(
+        self, name: str, original: Callable[..., Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        with self.aside():
+            self.origins.backward_begins()
+            if self.scrutiny:
+                given = args[0] if args else kwargs.get("tensors", kwargs.get("outputs"))
+                self.scrutiny.backward_begins(given, accumulates=name == "backward")
+        self._phases.switch("backward")
+        try:
+            return original(*args, **kwargs)
+        finally:
+            with self.aside():
+                self.origins.backward_ends()
+                if self.scrutiny:
+                    self.scrutiny.backward_ends()
+            self._phases.switch("optimizer" if self._stepping else "other")  # as in a closure
+
+    def _in_loader(self, original: Callable[..., Any], loader: Any) -> Any:
+        """A loader's operators are not counted, whichever process they run in."""
+        for_the_step = torch.is_grad_enabled() or self._infers
+        trains = for_the_step and self._phases.current != "evaluation"
+        if for_the_step or self._phases.current != "evaluation":
+            self._phases.switch("data" if for_the_step else "evaluation")
+        self._mode.__exit__(None, None, None)  # type: ignore[no-untyped-call]
+        try:
+            batch = original(loader)
+            if trains and isinstance(loader, _BaseDataLoaderIter):
+                start = perf_counter()
+                self.saw_loader_workers |= loader._num_workers > 0
+                self._batches.loaded(loader, batch)
+                self._own_seconds += perf_counter() - start
+            return batch
+        finally:
+            self._mode.__enter__()  # type: ignore[no-untyped-call]
+            if self._phases.current == "data":
+                self._phases.switch("other")
+
+    def _phase_ended(self, phase: str, start: float, end: float) -> None:
+        self.step.phases[phase] += end - start
+        if phase != "other":
+            self._timeline.add(phase, start, end)
+
+    def _collecting(self, moment: str, _: dict[str, int]) -> None:
+        if moment == "start":
+            self._collecting_since = perf_counter()
+        elif not self._in_operator:
+            self.step.collecting += perf_counter() - self._collecting_since
+
+    def _look(self) -> None:
+        before, self._looked = self._looked, self.now()
+        if self._in_operator or not self.active:
+            return
+        seconds, phase, step = max(0.0, self._looked - before), self._phases.current, self.step
+        name, where, loading = place_of(self._thread)
+        if loading and phase == "other":  # a loader that the user wrote
+            phase = "data"
+            step.phases["data"] += seconds
+            step.phases["other"] -= seconds
+            self._phases.locations.setdefault("data", where)
+        step.functions[phase, name, where] += seconds

@@ -1,0 +1,57 @@
+"""Which phase of a step unmarked code is in.
+
+A DataLoader, a backward pass and an optimizer announce themselves. Forward and evaluation begin
+with their first arithmetic, and whatever is left is "other".
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Callable
+
+from trainbench.runtime.sources import location, users_frames
+
+
+class Phases:
+    def __init__(
+        self,
+        now: Callable[[], float],
+        ended: Callable[[str, float, float], None],
+        wait_for_device: Callable[[], None],
+    ) -> None:
+        self.current = "other"
+        self.locations: dict[str, str] = {}
+        self._now = now
+        self._ended = ended
+        self._wait_for_device = wait_for_device
+        self._since = self._last_arithmetic = now()
+
+    def switch(self, phase: str) -> None:
+        began = self._now()
+        self._wait_for_device()
+        now = self._now()
+        if self.current == "evaluation":  # what follows it, such as a checkpoint, is not part of it
+            end = max(self._since, self._last_arithmetic) + now - began
+            self._ended("evaluation", self._since, end)
+            self.current, self._since = "other", end
+        self._ended(self.current, self._since, now)
+        self.current, self._since = phase, now
+        if phase not in self.locations and phase != "other":
+            frames = users_frames(sys._getframe())
+            self.locations[phase] = location(
+                next((frame for frame in frames if frame.f_code.co_name != "forward"), None)
+            )
+
+    def before_operator(self, evaluates: bool, computes: bool, learns: bool) -> None:
+        """`evaluates`: it uses a weight that is being trained, with gradients off. `learns`: it is
+        arithmetic that a backward pass can follow, even in an optimizer's closure."""
+        if evaluates and self.current in ("other", "forward"):
+            self.switch("evaluation")
+        elif (
+            self.current in (("other", "evaluation", "optimizer") if learns else ("other",))
+            and computes
+        ):
+            self.switch("forward")
+
+    def after_arithmetic(self) -> None:
+        self._last_arithmetic = self._now()

@@ -1,0 +1,1 @@
+"""Samples the stack of steps that run at their usual speed."""

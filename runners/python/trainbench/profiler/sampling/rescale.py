@@ -1,0 +1,55 @@
+"""Brings the observer's times to those of the undisturbed step, phase by phase."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from trainbench.profiler.sampling.lines import Observed
+from trainbench.runtime.channel import Message
+
+SECONDS_A_CALL = 3e-6  # in the dispatcher and autograd, outside the time of an operator
+MOST_STRETCH = 1.5  # outside the model, where more time means code that the observer never saw
+
+
+def phases_by_line(profile: Message) -> Observed:
+    seconds: dict[tuple[str, bool, bool], dict[str, float]] = defaultdict(dict)
+    for row in profile["operators"]:
+        if row["phase"] not in ("backward", "optimizer"):
+            phases = seconds[row["location"], row["grad"], row["layer"]]
+            phases[row["phase"]] = phases.get(row["phase"], 0) + row["seconds"]
+    forward = (row for row in profile["operators"] if row["phase"] == "forward")
+    return Observed(
+        phases={key: max(phases, key=phases.__getitem__) for key, phases in seconds.items()},
+        differentiated={row["location"] for row in forward if not row["fixed"]},
+    )
+
+
+def rescale(profile: Message, real: Message) -> None:
+    observed: dict[str, float] = defaultdict(float)
+    for row in profile["operators"] + profile["functions"]:
+        observed[row["phase"]] += row["seconds"] + SECONDS_A_CALL * row.get("calls", 0)
+    factors: dict[str, float] = defaultdict(float)
+    for phase in real["phases"]:
+        name = phase["name"]
+        factors[name] = phase["seconds"] / (observed[name] or 1)
+        if name not in ("forward", "backward", "optimizer"):
+            factors[name] = min(factors[name], MOST_STRETCH)
+    for row in profile["operators"] + profile["functions"] + profile.get("modules", []):
+        for figure in {"seconds", "copy_seconds"} & set(row):
+            row[figure] *= factors[row["phase"]]
+    profile["functions"].sort(key=lambda function: -function["seconds"])
+    places = {line["phase"]: line["location"] for line in reversed(real["lines"])}
+    places.update((p["name"], p["location"]) for p in profile["phases"] if p["location"])
+    profile["phases"] = [{**p, "location": places.get(p["name"], "")} for p in real["phases"]]
+    profile["seconds"] = real["seconds"]
+    profile["collecting_seconds"] = real["collecting_seconds"]
+
+
+def rescale_data(profile: Message, real: Message) -> None:
+    """With a device, the host's phases say nothing of the operators. Its wait for data holds."""
+    waited = sum(phase["seconds"] for phase in real["phases"] if phase["name"] == "data")
+    for phase in profile["phases"]:
+        if phase["name"] == "data" and waited < real["seconds"]:
+            rest = profile["seconds"] - phase["seconds"]
+            phase["seconds"] = rest * waited / (real["seconds"] - waited)
+            profile["seconds"] = rest + phase["seconds"]

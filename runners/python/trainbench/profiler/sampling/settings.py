@@ -1,0 +1,44 @@
+"""Process-wide settings that slow every step. What one costs is measured by putting it right."""
+
+from __future__ import annotations
+
+import sys
+import tracemalloc
+from typing import Callable, Iterator, NamedTuple
+
+import torch
+
+from trainbench.runtime.cores import usable_cores
+
+
+class Setting(NamedTuple):
+    name: str
+    put_right: Callable[[], object]
+
+
+def leave_anomaly_mode() -> None:
+    torch.set_anomaly_enabled(False)
+    torch.set_anomaly_enabled = lambda *_: None  # a `with` block would enter it again
+
+
+def _stop_tracing() -> None:
+    sys.settrace(None)
+    sys.setprofile(None)
+
+
+def doubtful_settings(device: torch.device, anomaly_mode: bool) -> Iterator[Setting]:
+    threads, cores = torch.get_num_threads(), usable_cores()
+    if threads > cores:
+        yield Setting("too_many_threads", lambda: torch.set_num_threads(cores))
+    if device.type == "cpu" and 4 * threads <= cores:
+        yield Setting("too_few_threads", lambda: torch.set_num_threads(cores // 2))
+    if anomaly_mode:
+        yield Setting("anomaly_mode", leave_anomaly_mode)
+    if device.type == "cpu" and not torch.backends.mkldnn.enabled:
+        yield Setting("onednn_off", lambda: setattr(torch.backends.mkldnn, "enabled", True))
+    if device.type == "cuda" and not torch.backends.cudnn.enabled:
+        yield Setting("cudnn_off", lambda: setattr(torch.backends.cudnn, "enabled", True))
+    if tracemalloc.is_tracing():
+        yield Setting("tracemalloc", tracemalloc.stop)
+    if sys.gettrace() or sys.getprofile():
+        yield Setting("python_tracer", _stop_tracing)

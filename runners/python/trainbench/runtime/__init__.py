@@ -1,0 +1,1 @@
+"""What every layer needs of its process: the channel to `bench`, the device and the sources."""

@@ -1,0 +1,59 @@
+"""The worker's end of the protocol in docs/protocol.md."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import threading
+from typing import Any, Dict
+
+from trainbench.runtime.loaded import Loaded
+
+Message = Dict[str, Any]
+VARIABLE = "TRAINBENCH_PROTOCOL"
+
+
+def move_to_last_core() -> None:
+    """Cores differ in speed from moment to moment, so every worker takes up a request on one.
+
+    An OpenMP thread may be spinning there. The two would share the core until the kernel parts
+    them, which takes ten milliseconds, so the other threads are moved off it.
+    """
+    own, last = threading.get_native_id(), {max(os.sched_getaffinity(0))}
+    others = [int(name) for name in os.listdir("/proc/self/task") if int(name) != own]
+    for thread in (own, *others):
+        with contextlib.suppress(OSError):  # It has just ended, or may run nowhere else.
+            allowed = os.sched_getaffinity(thread)
+            os.sched_setaffinity(thread, last if thread == own else allowed - last)
+            os.sched_setaffinity(thread, allowed)
+
+
+class Channel:
+    def __init__(self, requests: int, replies: int, loaded: Loaded | None = None) -> None:
+        self._loaded = loaded or Loaded()
+        self._requests = os.fdopen(requests, "rb")
+        self._replies = os.fdopen(replies, "wb")
+        os.environ.pop(VARIABLE, None)  # whatever a workload starts is not a worker
+
+    def receive(self) -> Message:
+        """The next request. When there are no more, the process ends at once."""
+        line = self._requests.readline()
+        if not line:
+            os._exit(0)
+        move_to_last_core()
+        request: Message = json.loads(line)
+        return request
+
+    def reply(self, **fields: Any) -> None:
+        # A worker that bench kills must not take its last words along.
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            sys.stdout.flush()
+        if loaded := self._loaded.news():
+            fields["loaded"] = loaded
+        self.send(json.dumps({"status": "ok", **fields}))
+
+    def send(self, line: str) -> None:
+        self._replies.write(line.encode() + b"\n")
+        self._replies.flush()

@@ -1,0 +1,39 @@
+"""Acts on a module once the script imports it, so that bench never imports one first."""
+
+from __future__ import annotations
+
+import sys
+from importlib.machinery import ModuleSpec
+from time import perf_counter
+from types import ModuleType
+from typing import Any, Callable, Sequence
+
+from trainbench.runtime.sources import found_by_others
+
+Action = Callable[[Any, float], object]  # given the module, and the seconds that its import took
+
+
+class AfterImport:
+    def __init__(self, name: str, action: Action) -> None:
+        self._name = name
+        self._action = action
+
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
+        spec = found_by_others(self, name, path) if name == self._name else None
+        if spec is None or spec.loader is None:
+            return None
+        load = spec.loader.exec_module
+
+        def load_and_act(module: ModuleType) -> None:
+            start = perf_counter()
+            load(module)
+            sys.meta_path.remove(self)
+            self._action(module, perf_counter() - start)
+
+        loader: Any = spec.loader
+        loader.exec_module = load_and_act
+        return spec
+
+
+def after_import(name: str, action: Action) -> None:
+    sys.meta_path.insert(0, AfterImport(name, action))

@@ -1,0 +1,56 @@
+"""The files of code that this process has imported, for the fingerprint that `bench` keeps."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import tempfile
+from importlib.machinery import ModuleSpec
+from typing import Sequence
+
+from trainbench.runtime.sources import found_by_others, is_ours_or_pythons, module_files
+
+SHARED = "TRAINBENCH_IMPORTS"
+
+
+class Reporter:
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
+        spec = found_by_others(self, name, path)
+        if spec is not None and spec.origin and spec.has_location:
+            with contextlib.suppress(OSError), open(self._path, "ab") as shared:  # it may be gone
+                shared.write(os.fsencode(spec.origin) + b"\n")
+        return spec
+
+
+def report_to_parent() -> None:
+    if SHARED in os.environ:
+        sys.meta_path.insert(0, Reporter(os.environ[SHARED]))
+
+
+class Loaded:
+    """Made before any fork, so that a loader's processes can report what only they import."""
+
+    def __init__(self) -> None:
+        self._named: set[str] = set()
+        self._modules = 0
+        self._shared = tempfile.TemporaryFile()  # noqa: SIM115
+        self._read = 0
+        os.environ[SHARED] = f"/proc/{os.getpid()}/fd/{self._shared.fileno()}"
+        os.register_at_fork(after_in_child=report_to_parent)
+
+    def news(self) -> list[str]:
+        """Those that no earlier call has returned."""
+        size = os.fstat(self._shared.fileno()).st_size
+        lines = os.pread(self._shared.fileno(), size - self._read, self._read)
+        self._read = size
+        names = set(map(os.fsdecode, lines.splitlines()))
+        if len(sys.modules) != self._modules:
+            self._modules = len(sys.modules)
+            names |= module_files()
+        names -= self._named
+        self._named |= names
+        return sorted(os.path.realpath(name) for name in names if not is_ours_or_pythons(name))

@@ -1,1 +1,0 @@
-"""Steps that run as they always do, and where their time goes."""
