@@ -75,7 +75,7 @@ def hook() -> Lines:
     import torch
 
     from trainbench.agent.clocks.host import HostClock
-    from trainbench.agent.frameworks.base import Mark
+    from trainbench.agent.frameworks.base import StepSource
     from trainbench.agent.frameworks.pytorch import PyTorch
     from trainbench.agent.session import Session
 
@@ -93,9 +93,9 @@ def hook() -> Lines:
 
     bare = min(microseconds() for _ in range(3))
     session = Session(0, 0)
-    session.step, session.stepper = "optimizer", (os.getpid(), threading.get_ident())
-    session.mark = Mark("optimizer", "", PyTorch(session))
-    session.mark.framework.record_training({})
+    session.step, session.step_thread = "optimizer", (os.getpid(), threading.get_ident())
+    session.source = StepSource("optimizer", "", PyTorch(session))
+    session.source.framework.record_training({})
     session.setup_seconds, session.window, session.clock = 1, 4 * steps, HostClock()
     yield f"the hook costs {min(microseconds() for _ in range(3)) - bare:.1f} microseconds a step"
 

@@ -14,7 +14,7 @@ def amend(op, kind, reply):
     if op in ("profile", "sample"): factor = {}
     if op == "sample": reply["sample"]["seconds"] *= factor
     if op == "profile" and {counted}: reply["work"]["flops"] *= factor
-    if {reported}: reply["loaded"] = loaded.news()
+    if {reported}: reply["loaded"] = loaded.new_files()
 from trainbench_loaded import loaded
 """
 
@@ -28,8 +28,8 @@ def site(toy):
         "import sys, types\n"
         "sys.modules['trainbench'] = types.ModuleType('trainbench')  # which would import torch\n"
         f"sys.modules['trainbench'].__path__ = [{str(ROOT / 'runners/python/trainbench')!r}]\n"
-        "from trainbench.runtime.loaded import Loaded\n"
-        "loaded = Loaded()\n"
+        "from trainbench.runtime.loaded import LoadedFiles\n"
+        "loaded = LoadedFiles()\n"
     )
     toy.bench.env["PYTHONPATH"] = f"{folder}:{toy.root / 'lib'}"
     return folder

@@ -76,11 +76,12 @@ def test_what_cannot_be_tuned_is_refused(tune):
 PULLS_EVERY_LEVER = """
 import gc, pkgutil, tracemalloc, torch
 from trainbench import levers
-from trainbench.tune.registry import Panel
+from trainbench.tune.registry import LeverRegistry
 
 torch.compile = lambda forward: (compiled.append(forward), forward)[1]
 compiled = []
-panel = Panel(levers, ",".join(file.name for file in pkgutil.iter_modules(levers.__path__)))
+names = ",".join(file.name for file in pkgutil.iter_modules(levers.__path__))
+registry = LeverRegistry(levers, names)
 torch.autograd.set_detect_anomaly(True)
 torch.backends.mkldnn.enabled = False
 tracemalloc.start()
@@ -90,7 +91,7 @@ loader = torch.utils.data.DataLoader(range(4), 2, False, None, None, 0)
 seen = []
 model[0].register_forward_hook(lambda _, __, output: seen.append(output.dtype))
 output = model(torch.ones(1, 3, 4, 4))
-panel.scene.first_step_ended(torch.device("cpu"))
+registry.script.first_step_ended(torch.device("cpu"))
 
 assert adam.defaults["fused"] and adam.defaults["lr"] == 0.1 and rms.param_groups[0]["foreach"]
 assert not model[0].weight.is_contiguous() and len(compiled) == 1
@@ -107,15 +108,15 @@ assert torch.nn.Module.__call__ is torch.nn.Module._wrapped_call_impl
 ASKS_FOR_EDITS = """
 import torch, types
 from trainbench import levers
-from trainbench.tune.registry import Panel
-panel, flag = Panel(levers, "?"), "--detect_anomaly"
+from trainbench.tune.registry import LeverRegistry
+registry, flag = LeverRegistry(levers, "?"), "--detect_anomaly"
 torch.autograd.set_detect_anomaly(True)
 images = torch.utils.data.DataLoader(range(4))
 labels = torch.utils.data.DataLoader(range(4))
 trainer = types.SimpleNamespace(net=torch.nn.Conv2d(3, 4, 3))
 next(iter(images)), trainer.net(torch.ones(1, 3, 4, 4))
-panel.scene.first_step_ended(torch.device("cpu"))
-offers = {offer["name"]: offer for offer in panel.offers(torch.device("cpu"))}
+registry.script.first_step_ended(torch.device("cpu"))
+offers = {offer["name"]: offer for offer in registry.suggestions(torch.device("cpu"))}
 assert offers["anomaly_mode_off"]["location"] == "asks.py:5"
 assert offers["loader_workers"]["edit"].endswith("asks.py:6, asks.py:7.")
 assert "add: <the Conv2d of asks.py:8>.to(" in offers["channels_last"]["edit"]

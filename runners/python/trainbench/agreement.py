@@ -51,7 +51,7 @@ def same_result_across(
         return result()
 
     def run(case: Case) -> tuple[bool, str]:
-        twin = case.where(**(second if case.fits(first) else first))
-        return close_to(result_of(case), result_of(twin), tolerance)
+        counterpart = case.where(**(second if case.fits(first) else first))
+        return close_to(result_of(case), result_of(counterpart), tolerance)
 
     return Check(f"same result for every {' and '.join(sorted(first))}", run, expected_to_fail)

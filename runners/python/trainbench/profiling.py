@@ -12,7 +12,7 @@ from torch.optim.optimizer import (
 
 from trainbench.profiler.operators.batches import HASHED
 from trainbench.profiler.operators.observer import Observer
-from trainbench.profiler.trace import WARM_UP_STEPS, Recorder
+from trainbench.profiler.trace import WARM_UP_STEPS, TraceRecorder
 from trainbench.runtime.channel import Message
 from trainbench.suite import Case, Workload
 from trainbench.switches import set_switches
@@ -66,7 +66,7 @@ def trace_case(case: Case, most_steps: int) -> Message:
     steps = workload.period * (min(periods, 1) if workload.windows else periods)
     if steps == 0:
         return {}
-    recorder = Recorder(case.device)
+    recorder = TraceRecorder(case.device)
     for step in range(-WARM_UP_STEPS, steps):
         recorder.begin_step(keep=step >= 0)
         workload.step()

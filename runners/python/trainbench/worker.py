@@ -16,7 +16,7 @@ from trainbench.checking import run_checks
 from trainbench.profiling import profile_case, trace_case
 from trainbench.runtime import channel, graphs
 from trainbench.runtime.channel import Message
-from trainbench.runtime.device import accelerator, greeting, memory_fill, open_device
+from trainbench.runtime.device import accelerator, handshake, memory_fill, open_device
 from trainbench.suite import SCALES, Case, DataSummary, Skipped, Suite
 from trainbench.switches import current_switches, restore_switches, set_switches_for_checks
 from trainbench.timing import TimedCase
@@ -86,7 +86,7 @@ class Worker:
         self.device = open_device(setup["device"], setup["threads"])
         self.data_folder = setup.get("data", "")
         specs = [suite.spec() for suite in self.suites.values()]
-        return {"greeting": greeting(self.device, "python", specs)}
+        return {"greeting": handshake(self.device, "python", specs)}
 
     def answer_about_case(self, request: Message) -> Message:
         op, name = request["op"], json.dumps(request["key"], sort_keys=True)

@@ -12,33 +12,35 @@ import sys
 from importlib.machinery import ModuleSpec
 from typing import Sequence
 
-from trainbench.runtime.sources import found_by_others, is_users
+from trainbench.runtime.sources import find_spec_after, is_user_file
 
 TODAY = "TRAINBENCH_TODAY_ROOT"
 OLD = "TRAINBENCH_OLD_ROOT"
 
 
-def as_it_was(path: str) -> str:
-    real, today, old = os.path.realpath(path) + os.sep, os.environ[TODAY], os.environ[OLD]
-    if not real.startswith(today + os.sep) or real.startswith(old + os.sep):
+def in_base_checkout(path: str) -> str:
+    real, head, base = os.path.realpath(path) + os.sep, os.environ[TODAY], os.environ[OLD]
+    if not real.startswith(head + os.sep) or real.startswith(base + os.sep):
         return path
-    return old + real[len(today) : -1]
+    return base + real[len(head) : -1]
 
 
-class Redirect:
+class BaseCheckoutFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
-        spec = found_by_others(self, name, path)
-        if spec is None or not spec.origin or not is_users(spec.origin):
+        spec = find_spec_after(self, name, path)
+        if spec is None or not spec.origin or not is_user_file(spec.origin):
             return spec
-        old = as_it_was(spec.origin)
-        if old == spec.origin:
+        base = in_base_checkout(spec.origin)
+        if base == spec.origin:
             return spec
-        if not os.path.exists(old):
+        if not os.path.exists(base):
             raise ModuleNotFoundError(f"only today's checkout has the module {name}", name=name)
-        return importlib.util.spec_from_file_location(name, old)
+        return importlib.util.spec_from_file_location(name, base)
 
 
 def redirect_imports() -> None:
     # For modules that only the old commit has. An environment inside the checkout has no twin.
-    sys.path[:] = [as_it_was(p) if os.path.isdir(as_it_was(p)) else p for p in sys.path]
-    sys.meta_path.insert(0, Redirect())
+    sys.path[:] = [
+        in_base_checkout(p) if os.path.isdir(in_base_checkout(p)) else p for p in sys.path
+    ]
+    sys.meta_path.insert(0, BaseCheckoutFinder())

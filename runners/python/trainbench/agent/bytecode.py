@@ -10,7 +10,7 @@ import os
 import sys
 from typing import Any
 
-from trainbench.runtime.sources import is_users
+from trainbench.runtime.sources import is_user_file
 
 VARIABLE = "TRAINBENCH_BYTECODE"
 
@@ -29,7 +29,7 @@ def keep_in_cache() -> None:
 
     def cache_from_source(path: str, *args: Any, **kwargs: Any) -> str:
         usual: str = beside_source(path, *args, **kwargs)
-        if not os.path.exists(path) or is_fresh(usual, path) or is_users(path):
+        if not os.path.exists(path) or is_fresh(usual, path) or is_user_file(path):
             return usual
         return folder + os.path.abspath(usual)
 

@@ -7,17 +7,17 @@ import os
 import threading
 from typing import Callable
 
-from trainbench.agent.distributed.coordinator import Team, call_bench
+from trainbench.agent.distributed.coordinator import CoordinatorClient, connect_to_bench
 from trainbench.agent.distributed.node_agent import AWAY
-from trainbench.agent.frameworks.base import Mark
+from trainbench.agent.frameworks.base import StepSource
 from trainbench.runtime.channel import Channel, Message
-from trainbench.runtime.loaded import Loaded
+from trainbench.runtime.loaded import LoadedFiles
 from trainbench.suite import SCALES
 
 NO_MORE_STEPS = {"status": "skipped", "message": "the script ended before it had taken those steps"}
 
 
-def greeting_for(mark: Mark, spent: bool) -> Message:
+def handshake_for(source: StepSource, used_for_detection: bool) -> Message:
     suite = {
         "name": "script",
         "question": "How fast is this training script?",
@@ -25,33 +25,42 @@ def greeting_for(mark: Mark, spent: bool) -> Message:
         "scales": {scale: {"effort": scale} for scale in SCALES},
         "sampling": "stretch",
     }
-    greeting = mark.framework.greeting([suite])
-    return {"greeting": {**greeting, "step": mark.kind, "step_name": mark.name, "spent": spent}}
+    handshake = source.framework.handshake([suite])
+    return {
+        "greeting": {
+            **handshake,
+            "step": source.kind,
+            "step_name": source.name,
+            "spent": used_for_detection,
+        }
+    }
 
 
-def answer_to_open(mark: Mark, request: Message, spent: bool) -> Message:
-    asked, device = request["setup"]["device"], mark.framework.device()
+def answer_to_open(source: StepSource, request: Message, used_for_detection: bool) -> Message:
+    asked, device = request["setup"]["device"], source.framework.device()
     if asked not in ("auto", device.split(":")[0], device):
         message = f"--device asks for {asked}, and the script trains on {device}"
         return {"status": "invalid", "message": message + "; a script chooses its own device"}
-    return greeting_for(mark, spent)
+    return handshake_for(source, used_for_detection)
 
 
 def needs_steps(request: Message) -> bool:
     return request["op"] in ("sample", "profile", "trace") or bool(request.get("steps"))
 
 
-class Link:
+class Connection:
     def __init__(self, channel_owner: int) -> None:
-        self.spent = False  # This launch has used its steps to find out what a step is.
+        self.used_for_detection = (
+            False  # This launch has used its steps to find out what a step is.
+        )
         self._owner = channel_owner
-        self._loaded = Loaded()
+        self._loaded = LoadedFiles()
         self._channel: Channel | None = None
-        self._greeted = False
+        self._handshake_done = False
         self._answering = threading.RLock()  # the script and a watching thread may both try
 
     def join(self, rank: int, size: int) -> None:
-        self._channel = self._channel or Team(rank, size, self._loaded)
+        self._channel = self._channel or CoordinatorClient(rank, size, self._loaded)
 
     def connect(self) -> Channel:
         # torchrun's ranks need no process group, and a process that is away has no pipes.
@@ -69,28 +78,40 @@ class Link:
         return self._channel
 
     def next_task(
-        self, mark: Mark, reply: Message | None, answer: Callable[[Message], Message]
+        self, source: StepSource, reply: Message | None, answer: Callable[[Message], Message]
     ) -> Message:
         """Sends `reply`, and answers requests until one needs the script to go on."""
-        bench, self._greeted = self.connect(), True
+        bench, self._handshake_done = self.connect(), True
         if reply is not None:
             bench.reply(**reply)
         while not needs_steps(request := bench.receive()):
             opens = request["op"] == "open"
-            bench.reply(**(answer_to_open(mark, request, self.spent) if opens else answer(request)))
+            bench.reply(
+                **(
+                    answer_to_open(source, request, self.used_for_detection)
+                    if opens
+                    else answer(request)
+                )
+            )
         return request
 
-    def answer_last(self, mark: Mark, reply: Message, then_exit: bool = False) -> None:
+    def final_reply(self, source: StepSource, reply: Message, then_exit: bool = False) -> None:
         with self._answering:
-            if not self._greeted:  # as for `bench explain`, whose two requests are still unread
-                self.next_task(mark, None, lambda _: reply)
+            if (
+                not self._handshake_done
+            ):  # as for `bench explain`, whose two requests are still unread
+                self.next_task(source, None, lambda _: reply)
             self.connect().reply(**reply)
             while not then_exit:
                 request = self.connect().receive()
                 self.connect().reply(**(NO_MORE_STEPS if needs_steps(request) else {}))
 
-    def offer(self, mark: Mark) -> None:
+    def send_fallback_handshake(self, source: StepSource) -> None:
         """A greeting that counts only if the whole command ends without a better one."""
-        offered = {"status": "ok", **greeting_for(mark, spent=True), "loaded": self._loaded.news()}
-        with call_bench() as line:
-            line.sendall(f"offer {json.dumps(offered)}\n".encode())
+        fallback = {
+            "status": "ok",
+            **handshake_for(source, used_for_detection=True),
+            "loaded": self._loaded.new_files(),
+        }
+        with connect_to_bench() as line:
+            line.sendall(f"offer {json.dumps(fallback)}\n".encode())

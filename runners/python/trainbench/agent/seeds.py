@@ -21,6 +21,6 @@ def _place() -> int | None:
     return int(rank) if rank.isdigit() else 0
 
 
-def sow(set_seed: Callable[[int], object]) -> None:
+def seed(set_seed: Callable[[int], object]) -> None:
     if (place := _place()) is not None:
         set_seed(int(os.environ.get(VARIABLE, 0)) + SEEDS_APART * place)

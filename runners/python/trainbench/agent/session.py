@@ -18,15 +18,19 @@ from typing import Callable
 
 from trainbench.agent.clocks.coverage import coverage
 from trainbench.agent.clocks.host import HostClock
-from trainbench.agent.connection import NO_MORE_STEPS, Link
+from trainbench.agent.connection import NO_MORE_STEPS, Connection
 from trainbench.agent.distributed.coordinator import rank_entry
 from trainbench.agent.distributed.waits import WAITS
-from trainbench.agent.frameworks.base import Framework, Mark, Profile, Trace
-from trainbench.agent.steps.detector import SECONDS_WITHOUT_A_STEP, Scout, is_the_whole_command
+from trainbench.agent.frameworks.base import Framework, Profile, StepSource, Trace
+from trainbench.agent.steps.detector import (
+    SECONDS_WITHOUT_A_STEP,
+    StepDetector,
+    is_the_whole_command,
+)
 from trainbench.profiler.sampler import place_of
 from trainbench.runtime.channel import Message
 
-NOBODY = (0, 0)
+NO_THREAD = (0, 0)
 NO_STEP = (
     f"the script took no step in {SECONDS_WITHOUT_A_STEP} s, and its source names no optimizer, "
     "model, loader or jitted function. Name a function with --step MODULE:FUNCTION, or time the "
@@ -34,8 +38,8 @@ NO_STEP = (
 )
 
 
-def too_short(mark: Mark) -> Message:
-    step = "optimizer step" if mark.kind == "optimizer" else "step on the thread that began"
+def too_short(source: StepSource) -> Message:
+    step = "optimizer step" if source.kind == "optimizer" else "step on the thread that began"
     return {
         "status": "error",
         "message": f"the script ended after one {step}, and a step to time needs two",
@@ -56,10 +60,10 @@ class Session:
         self.step = os.environ.get("TRAINBENCH_STEP", "")  # empty until it is found out
         self.step_name = os.environ.get("TRAINBENCH_STEP_NAME")
         self.frameworks = [Framework()]
-        self.scout = Scout(self.step, self.only_greet, self.refuse)
-        self.link = Link(channel_owner)
-        self.mark: Mark | None = None  # what ends a step, from the first one on
-        self.stepper = NOBODY  # the process and thread whose steps count
+        self.detector = StepDetector(self.step, self.handshake_only, self.refuse)
+        self.connection = Connection(channel_owner)
+        self.source: StepSource | None = None  # what ends a step, from the first one on
+        self.step_thread = NO_THREAD  # the process and thread whose steps count
         self.profiling: Profile | None = None
         self.tracing: Trace | None = None
         self.countdown: Countdown | None = None
@@ -72,67 +76,73 @@ class Session:
         self.since = started  # when set-up, or a profiled step, began
         self.setup_seconds = 0.0
         steps, _, patience = os.environ.get("TRAINBENCH_EXPLAIN", "").partition(",")
-        self.explained: Message = {"steps": int(steps)} if steps else {}  # in place of its request
+        self.explain_request: Message = (
+            {"steps": int(steps)} if steps else {}
+        )  # in place of its request
         self.patience = float(patience or 0)
 
     def hook(self) -> None:
         atexit.register(self.script_ended)
-        self.scout.start()
+        self.detector.start()
 
     def adopt(self, framework: Framework, importing_seconds: float) -> None:
         self.frameworks.append(framework)
         self.since += importing_seconds
 
     def join(self, rank: int, size: int) -> None:
-        self.link.join(rank, size)
+        self.connection.join(rank, size)
         if processes := sys.modules.get("multiprocessing.util"):  # a fork skips atexit
             processes.Finalize(None, self.forked_rank_ended, exitpriority=100)
 
     def function_returned(self) -> None:
-        if self.mark is None:
+        if self.source is None:
             used = max(self.frameworks, key=lambda framework: framework.signs_of_use())
-            self.mark = Mark(self.step, "", used, decisive=True)
-        if not self.mark.framework.postpone(self.function_returned):
-            self.saw(self.mark)
+            self.source = StepSource(self.step, "", used, decisive=True)
+        if not self.source.framework.postpone(self.function_returned):
+            self.saw(self.source)
 
-    def saw(self, mark: Mark) -> None:
+    def saw(self, source: StepSource) -> None:
         """A mark that nothing could better is taken at once. To choose among others takes many
         steps, so that launch only greets."""
-        if mark.kind != (self.step or mark.kind):
+        if source.kind != (self.step or source.kind):
             return
-        scouting = self.step_name is None and mark.kind != "optimizer" and not self.setup_seconds
-        if scouting and mark.decisive and not self.scout.has_seen(mark):
-            self.scout.stop()
-            self.step_name, scouting = mark.name, False
-        if scouting:
-            if mark.decisive:
-                self.only_greet(mark)
-            self.scout.saw(mark)
-        elif mark.name == (self.step_name or ""):
+        detecting = self.step_name is None and source.kind != "optimizer" and not self.setup_seconds
+        if detecting and source.decisive and not self.detector.has_seen(source):
+            self.detector.stop()
+            self.step_name, detecting = source.name, False
+        if detecting:
+            if source.decisive:
+                self.handshake_only(source)
+            self.detector.saw(source)
+        elif source.name == (self.step_name or ""):
             here = (os.getpid(), threading.get_ident())
-            if self.stepper == NOBODY:
-                self.stepper = here
-            if here == self.stepper or (mark.kind == "optimizer" and here[0] == self.stepper[0]):
-                self.step_ended() if self.setup_seconds else self.setup_may_end(mark)
+            if self.step_thread == NO_THREAD:
+                self.step_thread = here
+            if here == self.step_thread or (
+                source.kind == "optimizer" and here[0] == self.step_thread[0]
+            ):
+                self.step_ended() if self.setup_seconds else self.setup_may_end(source)
 
-    def setup_may_end(self, mark: Mark) -> None:
+    def setup_may_end(self, source: StepSource) -> None:
         if not self.step:
-            self.scout.stop()
+            self.detector.stop()
             for framework in self.frameworks:
-                framework.stop_scouting()
-        self.mark, self.step = mark, mark.kind
-        if not mark.framework.end_setup():
+                framework.stop_detecting()
+        self.source, self.step = source, source.kind
+        if not source.framework.end_setup():
             return
         self.setup_seconds, self.since = perf_counter() - self.since, perf_counter()
         if self.profiling:
             self.profiling.leave_out_step()
-        elif self.explained:
-            self.profile_from_now(mark, mark.framework.start_profile(self.explained, True))
+        elif self.explain_request:
+            self.profile_from_now(
+                source, source.framework.start_profile(self.explain_request, True)
+            )
         else:
-            self.serve(mark)
+            self.serve(source)
 
-    def profile_from_now(self, mark: Mark, profiling: Profile) -> None:
-        self.mark, self.profiling = mark, profiling
+    def profile_from_now(self, source: StepSource, profiling: Profile) -> None:
+        self.source, self.profiling = source, profiling
         threading.Thread(target=self.watch, args=(threading.get_ident(),), daemon=True).start()
 
     def leave_out_step(self) -> None:
@@ -141,46 +151,46 @@ class Session:
         self.since = perf_counter()
 
     def step_ended(self) -> None:
-        assert self.mark
+        assert self.source
         self.steps += 1
         if self.clock:
-            self.timed_step_ended(self.mark, self.clock)
+            self.timed_step_ended(self.source, self.clock)
             return
-        self.mark.framework.end_step()
+        self.source.framework.end_step()
         if self.countdown:
             if self.steps == self.countdown.last:
                 then, self.countdown = self.countdown.then, None
                 then()
         elif self.tracing:
             if reply := self.tracing.end_step():
-                self.answer_last(reply)
+                self.final_reply(reply)
         elif self.profiling:
             self.profiled, self.since = self.profiled + 1, perf_counter()
             if self.profiling.end_step():
-                self.profile_ended(self.mark, self.profiling.result(ended=False))
+                self.profile_ended(self.source, self.profiling.result(ended=False))
 
-    def timed_step_ended(self, mark: Mark, clock: HostClock) -> None:
+    def timed_step_ended(self, source: StepSource, clock: HostClock) -> None:
         if clock.end_step() == self.window:
-            reply = self.sample(mark, ended=False)
-            mark.framework.end_step()
-            self.serve(mark, reply)
-        elif mark.framework.end_step():
+            reply = self.sample(source, ended=False)
+            source.framework.end_step()
+            self.serve(source, reply)
+        elif source.framework.end_step():
             clock.leave_out_step()
 
-    def profile_ended(self, mark: Mark, reply: Message) -> None:
-        if self.explained:
-            self.answer_last(reply)
+    def profile_ended(self, source: StepSource, reply: Message) -> None:
+        if self.explain_request:
+            self.final_reply(reply)
         self.profiling, self.profiled = None, 0
-        mark.framework.end_profile()
-        self.serve(mark, reply)
+        source.framework.end_profile()
+        self.serve(source, reply)
 
-    def sample(self, mark: Mark, ended: bool) -> Message:
+    def sample(self, source: StepSource, ended: bool) -> Message:
         window = self.clock.stop(at_end_of_step=not ended) if self.clock else []
         self.times, self.clock = self.times + window, None
         self.waited += WAITS.take()
         if not self.times:
-            return too_short(mark)
-        covered = coverage(self.times, ended, trains=mark.framework.trains)
+            return too_short(source)
+        covered = coverage(self.times, ended, trains=source.framework.trains)
         return {
             "sample": {"seconds": statistics.fmean(window or self.times), "coverage": covered},
             **rank_entry(covered["mean_seconds"], self.waited / len(self.times)),
@@ -196,19 +206,21 @@ class Session:
         if hasattr(sys, "last_value"):
             return
         if not self.setup_seconds:
-            if found := self.scout.best() or (self.mark if self.step_name is not None else None):
-                self.only_greet(found, at_exit=True)
-        elif not self.mark or self.stepper[0] != os.getpid():
+            if found := self.detector.best() or (
+                self.source if self.step_name is not None else None
+            ):
+                self.handshake_only(found, at_exit=True)
+        elif not self.source or self.step_thread[0] != os.getpid():
             return
         elif self.countdown:
-            self.answer_last(self.countdown.if_ended())
+            self.final_reply(self.countdown.if_ended())
         elif self.clock:
-            reply = {**self.sample(self.mark, ended=True), **self.mark.framework.training()}
-            self.answer_last(reply, then_exit="sample" in reply)
+            reply = {**self.sample(self.source, ended=True), **self.source.framework.training()}
+            self.final_reply(reply, then_exit="sample" in reply)
         elif self.profiling and self.profiled:
-            self.answer_last(self.profiling.result(ended=True), then_exit=self.profiling.observing)
+            self.final_reply(self.profiling.result(ended=True), then_exit=self.profiling.observing)
         else:
-            self.answer_last(too_short(self.mark) if self.steps == 1 else NO_MORE_STEPS)
+            self.final_reply(too_short(self.source) if self.steps == 1 else NO_MORE_STEPS)
 
     def watch(self, thread: int) -> None:
         while perf_counter() - self.since < self.patience:
@@ -219,60 +231,63 @@ class Session:
             f"step {number} had not ended after {self.patience:g} s, and was in {name} at {where}"
         )
         assert self.profiling
-        self.answer_last({**self.profiling.so_far(), "message": message})
+        self.final_reply({**self.profiling.so_far(), "message": message})
 
-    def only_greet(self, mark: Mark, at_exit: bool = False) -> None:
-        self.scout.stop()
-        self.link.spent = True
+    def handshake_only(self, source: StepSource, at_exit: bool = False) -> None:
+        self.detector.stop()
+        self.connection.used_for_detection = True
         if at_exit and not is_the_whole_command():
-            self.link.offer(mark)
+            self.connection.send_fallback_handshake(source)
         else:
-            self.link.answer_last(mark, too_short(mark))
+            self.connection.final_reply(source, too_short(source))
 
     def refuse(self) -> None:
-        self.link.connect().reply(status="invalid", message=NO_STEP)
+        self.connection.connect().reply(status="invalid", message=NO_STEP)
 
-    def answer_last(self, reply: Message, then_exit: bool = False) -> None:
+    def final_reply(self, reply: Message, then_exit: bool = False) -> None:
         """After this reply the script takes no more steps."""
-        assert self.mark
-        self.link.answer_last(self.mark, {**reply, **self.prepared(self.mark)}, then_exit)
+        assert self.source
+        self.connection.final_reply(self.source, {**reply, **self.prepared(self.source)}, then_exit)
 
-    def serve(self, mark: Mark, reply: Message | None = None) -> None:
+    def serve(self, source: StepSource, reply: Message | None = None) -> None:
         """Sends `reply`, and answers requests until one needs the script to go on."""
-        self.begin(mark, self.link.next_task(mark, reply, lambda asked: self.answer(mark, asked)))
+        self.begin(
+            source,
+            self.connection.next_task(source, reply, lambda asked: self.answer(source, asked)),
+        )
 
-    def answer(self, mark: Mark, request: Message) -> Message:
+    def answer(self, source: StepSource, request: Message) -> Message:
         """Answers a request that needs no step."""
         if request["op"] == "release":
-            return mark.framework.training()
+            return source.framework.training()
         if "nudge" in request:
-            mark.framework.record_training(request["nudge"])
-        return self.prepared(mark)
+            source.framework.record_training(request["nudge"])
+        return self.prepared(source)
 
-    def begin(self, mark: Mark, request: Message) -> None:
+    def begin(self, source: StepSource, request: Message) -> None:
         WAITS.take()
-        op, framework = request["op"], mark.framework
+        op, framework = request["op"], source.framework
         last = self.steps + request.get("steps", 0)
         if op == "sample":
             self.window, self.clock = request["steps"], framework.start_clock()
         elif op == "prepare":
             ended = {"status": "error", "message": "the script ended as it warmed up"}
-            prepared = self.answer(mark, request)
-            self.countdown = Countdown(last, lambda: self.serve(mark, prepared), lambda: ended)
+            prepared = self.answer(source, request)
+            self.countdown = Countdown(last, lambda: self.serve(source, prepared), lambda: ended)
         elif "nudge" in request:  # A twin is not observed, because the timed steps were not.
             framework.record_training(request["nudge"])
-            learnt = framework.training
-            self.countdown = Countdown(last, lambda: self.serve(mark, learnt()), learnt)
+            recorded = framework.training
+            self.countdown = Countdown(last, lambda: self.serve(source, recorded()), recorded)
         elif request.get("first", 0) > self.steps + 1:
             self.countdown = Countdown(
-                request["first"] - 1, lambda: self.begin(mark, request), lambda: NO_MORE_STEPS
+                request["first"] - 1, lambda: self.begin(source, request), lambda: NO_MORE_STEPS
             )
         elif op == "profile":
             self.profiling = framework.start_profile({**request, "first": self.steps + 1}, False)
         elif isinstance(trace := framework.start_trace(request["steps"]), str):
-            self.answer_last({"message": trace})
+            self.final_reply({"message": trace})
         else:
             self.tracing = trace
 
-    def prepared(self, mark: Mark) -> Message:
-        return {"prepared": {"setup_seconds": self.setup_seconds, **mark.framework.prepared()}}
+    def prepared(self, source: StepSource) -> Message:
+        return {"prepared": {"setup_seconds": self.setup_seconds, **source.framework.prepared()}}

@@ -29,7 +29,7 @@ def hook_torch(session: Session, torch: Any, importing_seconds: float) -> None:
         sys.exit(f"bench needs PyTorch 2.1 or later, and this is {torch.__version__}")
     from trainbench.agent.frameworks.pytorch import PyTorch
 
-    seeds.sow(torch.manual_seed)
+    seeds.seed(torch.manual_seed)
     session.adopt(PyTorch(session), importing_seconds + perf_counter() - began)
 
 
@@ -50,8 +50,8 @@ def become_a_worker() -> None:
     # process that trains then opens the launcher's, through /proc.
     session = Session(int(os.environ.setdefault(OWNER, str(os.getpid()))), STARTED)
     session.hook()
-    seeds.sow(random.seed)
-    after_import("numpy.random", lambda module, _: seeds.sow(module.seed))
+    seeds.seed(random.seed)
+    after_import("numpy.random", lambda module, _: seeds.seed(module.seed))
     after_import("torch", lambda torch, seconds: hook_torch(session, torch, seconds))
     after_import("jax", lambda _, seconds: hook_jax(session, seconds))
     after_import("keras", lambda keras, _: keras_steps.hook(keras, session))
@@ -65,7 +65,7 @@ def install() -> None:
     if PROTOCOL in os.environ:
         from trainbench.agent.distributed import node_agent
 
-        node_agent.call_in_if_away(OWNER, IMPORTS)
+        node_agent.restart_if_remote(OWNER, IMPORTS)
     bytecode.keep_in_cache()
     if base_checkout.TODAY in os.environ:
         base_checkout.redirect_imports()

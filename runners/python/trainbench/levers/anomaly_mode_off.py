@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from trainbench.profiler.sampling.settings import leave_anomaly_mode
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    if not scene.anomaly_mode:
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    if not script.anomaly_mode:
         return "it is off already"
-    return Offer(
+    return Suggestion(
         edit="Take out torch.autograd.set_detect_anomaly(True), or the detect_anomaly() block.",
-        location=scene.line_matching(r"detect_anomaly *[(=]"),
+        location=script.line_matching(r"detect_anomaly *[(=]"),
         findings=("anomaly_mode",),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.5,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(leave_anomaly_mode)
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(leave_anomaly_mode)

@@ -6,28 +6,28 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    weights = [w for model in scene.models for w in model.parameters() if w.dim() == 4]
-    if not scene.convolves():
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    weights = [w for model in script.models for w in model.parameters() if w.dim() == 4]
+    if not script.convolves():
         return "no model has a 2-D convolution"
     if all(w.is_contiguous(memory_format=torch.channels_last) for w in weights):
         return "the weights are channels-last already"
-    statement = scene.on_each_model("{}.to(memory_format=torch.channels_last)")
-    return Offer(
+    statement = script.on_each_model("{}.to(memory_format=torch.channels_last)")
+    return Suggestion(
         edit=f"Once the model is made, add: {statement}",
-        location=scene.last_model_line(),
+        location=script.last_model_line(),
         findings=("mixed_layout", "costly_operator"),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.2,
     )
 
 
-def pull(scene: Scene) -> None:
+def apply(script: ScriptObjects) -> None:
     def convert(model: Any) -> None:
         model.to(memory_format=torch.channels_last)
 
-    scene.at_first_call.append(convert)  # before the optimizer lays its state out like the weights
+    script.at_first_call.append(convert)  # before the optimizer lays its state out like the weights

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
 def _compiles_in_place(model: torch.nn.Module) -> bool:
@@ -16,30 +16,30 @@ def _compiles_in_place(model: torch.nn.Module) -> bool:
     return hasattr(model, "compile") and not type(model).forward.__module__.startswith("torch.")
 
 
-def offer(scene: Scene) -> Offer | str:
+def suggest(script: ScriptObjects) -> Suggestion | str:
     dynamo: Any = sys.modules.get("torch._dynamo.utils")
     if dynamo and dynamo.counters["stats"]["unique_graphs"]:
         return "the script compiles already"
-    if not scene.models:
+    if not script.models:
         return "the script calls no model"
-    if all(map(_compiles_in_place, scene.models)):
-        edit = f"Once the model is made, add: {scene.on_each_model('{}.compile()')}"
+    if all(map(_compiles_in_place, script.models)):
+        edit = f"Once the model is made, add: {script.on_each_model('{}.compile()')}"
     else:
-        statement = scene.on_each_model("{0} = torch.compile({0})")
+        statement = script.on_each_model("{0} = torch.compile({0})")
         edit = f"Once the model is made, add: {statement} (its saved weights get other names)"
-    return Offer(
+    return Suggestion(
         edit=edit,
-        location=scene.last_model_line(),
+        location=script.last_model_line(),
         findings=("op_loop", "host_bound"),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.05,  # it takes longest to try, so without a finding it goes last
     )
 
 
-def pull(scene: Scene) -> None:
+def apply(script: ScriptObjects) -> None:
     def compile_models() -> None:
         model: Any
-        for model in scene.models:
+        for model in script.models:
             model.forward = torch.compile(model.forward)
 
-    scene.after_first_step.append(compile_models)
+    script.after_first_step.append(compile_models)

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    if scene.device.type != "cuda" or not scene.convolves():
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    if script.device.type != "cuda" or not script.convolves():
         return "it needs convolutions on a GPU"
     if torch.backends.cudnn.benchmark:
         return "it is on already"
-    return Offer(
+    return Suggestion(
         edit="Before the training loop, add: torch.backends.cudnn.benchmark = True",
-        location=scene.last_model_line(),
-        phases=ARITHMETIC,
+        location=script.last_model_line(),
+        phases=COMPUTE_PHASES,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(lambda: setattr(torch.backends.cudnn, "benchmark", True))
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(lambda: setattr(torch.backends.cudnn, "benchmark", True))

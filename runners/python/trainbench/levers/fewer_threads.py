@@ -5,8 +5,8 @@ from __future__ import annotations
 import torch
 
 from trainbench.runtime.cores import usable_cores
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import EVERYTHING, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import ALL_PHASES, Suggestion
 
 
 def _fewer() -> int:
@@ -14,17 +14,17 @@ def _fewer() -> int:
     return cores if threads > cores else max(1, threads // 2)
 
 
-def offer(scene: Scene) -> Offer | str:
+def suggest(script: ScriptObjects) -> Suggestion | str:
     if torch.get_num_threads() == 1:
         return "it has one thread"
-    return Offer(
+    return Suggestion(
         edit=f"Before the training loop, add: torch.set_num_threads({_fewer()})",
-        location=scene.imported_at,
+        location=script.imported_at,
         findings=("too_many_threads", "small_batch"),
-        phases=EVERYTHING if scene.device.type == "cpu" else ("data",),
+        phases=ALL_PHASES if script.device.type == "cpu" else ("data",),
         saving=0.06,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(lambda: torch.set_num_threads(_fewer()))
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(lambda: torch.set_num_threads(_fewer()))

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    if scene.device.type != "cpu":
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    if script.device.type != "cpu":
         return "it is for a CPU"
-    return Offer(
+    return Suggestion(
         edit="Right after importing torch, add: torch.set_flush_denormal(True)",
-        location=scene.imported_at,
+        location=script.imported_at,
         findings=("denormals",),
     )
 
 
-def pull(_: Scene) -> None:
+def apply(_: ScriptObjects) -> None:
     torch.set_flush_denormal(True)  # only threads that start after this inherit it

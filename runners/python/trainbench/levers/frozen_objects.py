@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import gc
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    return Offer(
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    return Suggestion(
         edit="Just before the training loop, add: import gc; gc.freeze()",
-        location=scene.line_of(scene.optimizers[-1]) if scene.optimizers else "",
+        location=script.line_of(script.optimizers[-1]) if script.optimizers else "",
         findings=("garbage_collection",),
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(gc.freeze)
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(gc.freeze)

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import Scene, amend_arguments
-from trainbench.tune.suggestion import Offer
+from trainbench.tune.script_objects import ScriptObjects, amend_arguments
+from trainbench.tune.suggestion import Suggestion
 
 KINDS = [
     kind
@@ -22,23 +22,23 @@ def can_be_fused(optimizer: torch.optim.Optimizer, device: torch.device) -> bool
     return has_kernel and type(optimizer) in KINDS
 
 
-def offer(scene: Scene) -> Offer | str:
-    fusable = [one for one in scene.optimizers if can_be_fused(one, scene.device)]
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    fusable = [one for one in script.optimizers if can_be_fused(one, script.device)]
     unfused = [one for one in fusable if not one.defaults.get("fused")]
     if not unfused:
         return "the optimizer is fused already" if fusable else "no optimizer has a fused form"
-    calls = " and ".join(f"{type(one).__name__} at {scene.line_of(one)}" for one in unfused)
+    calls = " and ".join(f"{type(one).__name__} at {script.line_of(one)}" for one in unfused)
     instead = ", in place of foreach" if any(one.defaults["foreach"] for one in unfused) else ""
-    return Offer(
+    return Suggestion(
         edit=f"Pass fused=True to {calls if unfused[1:] else type(unfused[0]).__name__}{instead}.",
-        location=scene.line_of(unfused[0]),
+        location=script.line_of(unfused[0]),
         findings=("slow_optimizer", "host_bound"),
         phases=("optimizer",),
         saving=0.7,
     )
 
 
-def pull(_: Scene) -> None:
+def apply(_: ScriptObjects) -> None:
     def fuse(arguments: dict[str, Any]) -> None:
         if type(arguments["self"]) in KINDS:
             arguments.update(fused=True, foreach=None)

@@ -7,14 +7,14 @@ from typing import Any
 from torch.utils.data import DataLoader, IterableDataset
 
 from trainbench.runtime.cores import usable_cores
-from trainbench.tune.script_objects import Scene, amend_arguments
-from trainbench.tune.suggestion import Offer
+from trainbench.tune.script_objects import ScriptObjects, amend_arguments
+from trainbench.tune.suggestion import Suggestion
 
-MOST_WORKERS = 8
+MAX_WORKERS = 8
 
 
 def _workers() -> int:
-    return max(1, min(MOST_WORKERS, usable_cores() // 2))
+    return max(1, min(MAX_WORKERS, usable_cores() // 2))
 
 
 def _needs_more(dataset: object, workers: int) -> bool:
@@ -22,20 +22,20 @@ def _needs_more(dataset: object, workers: int) -> bool:
     return workers < _workers() and not isinstance(dataset, IterableDataset)
 
 
-def offer(scene: Scene) -> Offer | str:
-    loaders = [one for one in scene.loaders if _needs_more(one.dataset, one.num_workers)]
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    loaders = [one for one in script.loaders if _needs_more(one.dataset, one.num_workers)]
     if not loaders:
         return "no DataLoader could use more"
-    return Offer(
-        edit=scene.pass_to_each(loaders, f"num_workers={_workers()}"),
-        location=scene.line_of(loaders[0]),
+    return Suggestion(
+        edit=script.pass_to_each(loaders, f"num_workers={_workers()}"),
+        location=script.line_of(loaders[0]),
         findings=("data_stall",),
         phases=("data",),
         saving=0.8,
     )
 
 
-def pull(_: Scene) -> None:
+def apply(_: ScriptObjects) -> None:
     def add_workers(arguments: dict[str, Any]) -> None:
         if _needs_more(arguments["dataset"], arguments["num_workers"]):
             arguments["num_workers"] = _workers()

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -17,18 +17,18 @@ def _has_bfloat16(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
 
 
-def offer(scene: Scene) -> Offer | str:
-    types = {weight.dtype for model in scene.models for weight in model.parameters()}
-    if scene.autocasts or torch.float32 not in types:
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    types = {weight.dtype for model in script.models for weight in model.parameters()}
+    if script.autocasts or torch.float32 not in types:
         return "no model runs in float32"
-    if not _has_bfloat16(scene.device):
+    if not _has_bfloat16(script.device):
         return "this device has no bfloat16 arithmetic"
-    return Offer(
-        edit=f'Put {scene.on_each_model("{}(...)")} under torch.autocast("{scene.device.type}", '
+    return Suggestion(
+        edit=f'Put {script.on_each_model("{}(...)")} under torch.autocast("{script.device.type}", '
         "dtype=torch.bfloat16), and call .float() on the result.",
-        location=scene.line_of_call(scene.models[0]),
+        location=script.line_of_call(script.models[0]),
         findings=("compute_bound",),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.3,
         changes_numerics=True,
     )
@@ -38,7 +38,7 @@ def _widened(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.float() if tensor.dtype == torch.bfloat16 else tensor
 
 
-def pull(scene: Scene) -> None:
+def apply(script: ScriptObjects) -> None:
     def cast(model: Any) -> None:
         forward, device = model.forward, next(model.parameters()).device
 
@@ -49,4 +49,4 @@ def pull(scene: Scene) -> None:
 
         model.forward = forward_in_bfloat16
 
-    scene.at_first_call.append(cast)
+    script.at_first_call.append(cast)

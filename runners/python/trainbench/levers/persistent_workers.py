@@ -6,17 +6,17 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from trainbench.tune.script_objects import Scene, amend_arguments
-from trainbench.tune.suggestion import Offer
+from trainbench.tune.script_objects import ScriptObjects, amend_arguments
+from trainbench.tune.suggestion import Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    loaders = [one for one in scene.loaders if one.num_workers and not one.persistent_workers]
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    loaders = [one for one in script.loaders if one.num_workers and not one.persistent_workers]
     if not loaders:
         return "no DataLoader starts its workers anew"
-    return Offer(
-        edit=scene.pass_to_each(loaders, "persistent_workers=True"),
-        location=scene.line_of(loaders[0]),
+    return Suggestion(
+        edit=script.pass_to_each(loaders, "persistent_workers=True"),
+        location=script.line_of(loaders[0]),
         findings=("data_stall",),
         phases=("data",),
         saving=0.4,
@@ -24,7 +24,7 @@ def offer(scene: Scene) -> Offer | str:
     )
 
 
-def pull(_: Scene) -> None:
+def apply(_: ScriptObjects) -> None:
     def keep(arguments: dict[str, Any]) -> None:
         arguments["persistent_workers"] = arguments["num_workers"] > 0
 

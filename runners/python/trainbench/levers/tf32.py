@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    if scene.device.type != "cuda" or torch.cuda.get_device_capability(scene.device)[0] < 8:
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    if script.device.type != "cuda" or torch.cuda.get_device_capability(script.device)[0] < 8:
         return "it needs an NVIDIA GPU from Ampere on"
     matmul = torch.backends.cuda.matmul
     if getattr(matmul, "fp32_precision", "") == "tf32" or matmul.allow_tf32:
         return "it is on already"
-    return Offer(
+    return Suggestion(
         edit='After importing torch, add: torch.set_float32_matmul_precision("high")',
-        location=scene.imported_at,
+        location=script.imported_at,
         findings=("compute_bound",),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.3,
         changes_numerics=True,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(lambda: torch.set_float32_matmul_precision("high"))
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(lambda: torch.set_float32_matmul_precision("high"))

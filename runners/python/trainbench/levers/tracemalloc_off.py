@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import tracemalloc
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import EVERYTHING, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import ALL_PHASES, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
+def suggest(script: ScriptObjects) -> Suggestion | str:
     if not tracemalloc.is_tracing():
         return "it is off already"
-    return Offer(
+    return Suggestion(
         edit="Take out tracemalloc.start().",
-        location=scene.line_matching(r"tracemalloc\.start"),
+        location=script.line_matching(r"tracemalloc\.start"),
         findings=("tracemalloc",),
-        phases=EVERYTHING,
+        phases=ALL_PHASES,
         saving=0.3,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(tracemalloc.stop)
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(tracemalloc.stop)

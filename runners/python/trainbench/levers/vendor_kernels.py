@@ -6,29 +6,29 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import Scene
-from trainbench.tune.suggestion import ARITHMETIC, Offer
+from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
 
 
-def _library(scene: Scene) -> str:
-    return "mkldnn" if scene.device.type == "cpu" else "cudnn"
+def _library(script: ScriptObjects) -> str:
+    return "mkldnn" if script.device.type == "cpu" else "cudnn"
 
 
-def offer(scene: Scene) -> Offer | str:
-    library: Any = getattr(torch.backends, _library(scene))
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    library: Any = getattr(torch.backends, _library(script))
     if library.enabled:
         return "they are on already"
-    return Offer(
-        edit=f"Take out torch.backends.{_library(scene)}.enabled = False.",
-        location=scene.line_matching(rf"{_library(scene)}\.enabled *=[^=]"),
+    return Suggestion(
+        edit=f"Take out torch.backends.{_library(script)}.enabled = False.",
+        location=script.line_matching(rf"{_library(script)}\.enabled *=[^=]"),
         findings=("onednn_off", "cudnn_off"),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.5,
     )
 
 
-def pull(scene: Scene) -> None:
+def apply(script: ScriptObjects) -> None:
     def switch_on() -> None:
-        getattr(torch.backends, _library(scene)).enabled = True
+        getattr(torch.backends, _library(script)).enabled = True
 
-    scene.after_first_step.append(switch_on)
+    script.after_first_step.append(switch_on)

@@ -8,7 +8,7 @@ import threading
 from types import CodeType
 from typing import Callable, Tuple
 
-from trainbench.runtime.sources import location, users_frames
+from trainbench.runtime.sources import location, user_frames
 
 INTERVAL = 0.002
 Place = Tuple[str, str, bool]  # a function, its file and line, and whether it is making a batch
@@ -21,7 +21,7 @@ def makes_a_batch(code: CodeType) -> bool:
 
 def place_of(thread: int) -> Place:
     innermost = sys._current_frames().get(thread)
-    frames = list(users_frames(innermost))
+    frames = list(user_frames(innermost))
     if not frames:
         return innermost.f_code.co_name if innermost else "", "", False
     # A comprehension counts as the function around it.

@@ -14,7 +14,7 @@ from trainbench.runtime.device import synchronise
 WARM_UP_STEPS = 3  # torch.compile records its CUDA graphs in the second and third
 
 
-class Recorder:
+class TraceRecorder:
     """The profiler is slow to start, and a loader would catch up meanwhile. So it starts now, and
     keeps nothing until it is told to."""
 

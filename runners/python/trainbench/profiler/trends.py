@@ -6,8 +6,8 @@ import heapq
 import statistics
 from typing import Sequence, TypeVar
 
-LEAST_STEPS = 6
-LEAST_FOR_A_PAUSE = 4  # steps
+MIN_STEPS = 6
+MIN_FOR_A_PAUSE = 4  # steps
 SHORT_RUN_STEPS = 50
 SHORT_RUN_SECONDS = 1
 Value = TypeVar("Value")
@@ -26,7 +26,7 @@ def rises_throughout(levels: Sequence[float]) -> bool:
 
 def rise_of_floor(series: Sequence[float]) -> float:
     """A step. What a step frees again, or an epoch, does not raise the floor."""
-    if len(series) < LEAST_STEPS:
+    if len(series) < MIN_STEPS:
         return 0
     floors = [min(part) for part in thirds(series)]
     return (floors[2] - floors[0]) / (len(series) - len(series) // 3) * rises_throughout(floors)
@@ -35,7 +35,7 @@ def rise_of_floor(series: Sequence[float]) -> float:
 def rise_of_count(series: Sequence[float]) -> float:
     """A step, for an exact count that rises on nearly every one."""
     rises = [after - before for before, after in zip(series, series[1:])]
-    if len(series) < LEAST_STEPS or sum(rise > 0 for rise in rises) < 0.8 * len(rises):
+    if len(series) < MIN_STEPS or sum(rise > 0 for rise in rises) < 0.8 * len(rises):
         return 0
     return statistics.median(rises)
 
@@ -46,7 +46,7 @@ def lone_pause(seconds: list[float]) -> int | None:
     Whatever else the machine did may be the cause. Even if the script is, a short run cannot tell
     how rare it is, and its share of that run says nothing about the job.
     """
-    if len(seconds) < LEAST_FOR_A_PAUSE or (
+    if len(seconds) < MIN_FOR_A_PAUSE or (
         len(seconds) >= SHORT_RUN_STEPS and sum(seconds) >= SHORT_RUN_SECONDS
     ):
         return None

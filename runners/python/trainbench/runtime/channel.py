@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any, Dict
 
-from trainbench.runtime.loaded import Loaded
+from trainbench.runtime.loaded import LoadedFiles
 
 Message = Dict[str, Any]
 VARIABLE = "TRAINBENCH_PROTOCOL"
@@ -31,8 +31,8 @@ def move_to_last_core() -> None:
 
 
 class Channel:
-    def __init__(self, requests: int, replies: int, loaded: Loaded | None = None) -> None:
-        self._loaded = loaded or Loaded()
+    def __init__(self, requests: int, replies: int, loaded: LoadedFiles | None = None) -> None:
+        self._loaded = loaded or LoadedFiles()
         self._requests = os.fdopen(requests, "rb")
         self._replies = os.fdopen(replies, "wb")
         os.environ.pop(VARIABLE, None)  # whatever a workload starts is not a worker
@@ -50,7 +50,7 @@ class Channel:
         # A worker that bench kills must not take its last words along.
         with contextlib.suppress(AttributeError, OSError, ValueError):
             sys.stdout.flush()
-        if loaded := self._loaded.news():
+        if loaded := self._loaded.new_files():
             fields["loaded"] = loaded
         self.send(json.dumps({"status": "ok", **fields}))
 

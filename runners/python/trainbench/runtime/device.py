@@ -16,7 +16,7 @@ _NEUTRAL = hasattr(getattr(torch, "accelerator", None), "memory_stats")
 # The two agree on the names of most of their functions.
 accelerator: Any = torch.accelerator if _NEUTRAL else torch.cuda
 # With less, cuDNN takes slower plans. runners/schedule/launch.cpp has the same limit.
-LEAST_FREE_SHARE = 0.2
+MIN_FREE_SHARE = 0.2
 
 
 def accelerator_type() -> str:
@@ -35,9 +35,9 @@ def open_device(name: str, threads: int) -> torch.device:
         (accelerator.set_device_index if _NEUTRAL else accelerator.set_device)(device.index)
         # The context, and cuBLAS's workspace for each thread, which no case should pay for.
         matrix = torch.ones(16, 16, device=device, requires_grad=True)
-        product = torch.nn.functional.linear(matrix, matrix, matrix[0])
-        if product.requires_grad:  # a suite may have switched gradients off
-            torch.autograd.grad(product.sum(), matrix)
+        matmul = torch.nn.functional.linear(matrix, matrix, matrix[0])
+        if matmul.requires_grad:  # a suite may have switched gradients off
+            torch.autograd.grad(matmul.sum(), matrix)
     return device
 
 
@@ -75,10 +75,10 @@ def fits_twice(device: torch.device) -> bool:
     if not (memory := _free_and_total_bytes(device)):
         return True
     free, total = memory
-    return bool(free - accelerator.memory_reserved(device) >= LEAST_FREE_SHARE * total)
+    return bool(free - accelerator.memory_reserved(device) >= MIN_FREE_SHARE * total)
 
 
-def greeting(device: torch.device, worker: str, suites: list[Message]) -> Message:
+def handshake(device: torch.device, worker: str, suites: list[Message]) -> Message:
     environment = {
         "device": str(device),
         "worker": worker,

@@ -8,7 +8,7 @@ from time import perf_counter
 from types import ModuleType
 from typing import Any, Callable, Sequence
 
-from trainbench.runtime.sources import found_by_others
+from trainbench.runtime.sources import find_spec_after
 
 Action = Callable[[Any, float], object]  # given the module, and the seconds that its import took
 
@@ -19,7 +19,7 @@ class AfterImport:
         self._action = action
 
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
-        spec = found_by_others(self, name, path) if name == self._name else None
+        spec = find_spec_after(self, name, path) if name == self._name else None
         if spec is None or spec.loader is None:
             return None
         load = spec.loader.exec_module

@@ -9,7 +9,7 @@ import tempfile
 from importlib.machinery import ModuleSpec
 from typing import Sequence
 
-from trainbench.runtime.sources import found_by_others, is_ours_or_pythons, module_files
+from trainbench.runtime.sources import find_spec_after, is_trainbench_or_stdlib, module_files
 
 SHARED = "TRAINBENCH_IMPORTS"
 
@@ -19,7 +19,7 @@ class Reporter:
         self._path = path
 
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
-        spec = found_by_others(self, name, path)
+        spec = find_spec_after(self, name, path)
         if spec is not None and spec.origin and spec.has_location:
             with contextlib.suppress(OSError), open(self._path, "ab") as shared:  # it may be gone
                 shared.write(os.fsencode(spec.origin) + b"\n")
@@ -31,7 +31,7 @@ def report_to_parent() -> None:
         sys.meta_path.insert(0, Reporter(os.environ[SHARED]))
 
 
-class Loaded:
+class LoadedFiles:
     """Made before any fork, so that a loader's processes can report what only they import."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Loaded:
         os.environ[SHARED] = f"/proc/{os.getpid()}/fd/{self._shared.fileno()}"
         os.register_at_fork(after_in_child=report_to_parent)
 
-    def news(self) -> list[str]:
+    def new_files(self) -> list[str]:
         """Those that no earlier call has returned."""
         size = os.fstat(self._shared.fileno()).st_size
         lines = os.pread(self._shared.fileno(), size - self._read, self._read)
@@ -53,4 +53,4 @@ class Loaded:
             names |= module_files()
         names -= self._named
         self._named |= names
-        return sorted(os.path.realpath(name) for name in names if not is_ours_or_pythons(name))
+        return sorted(os.path.realpath(name) for name in names if not is_trainbench_or_stdlib(name))

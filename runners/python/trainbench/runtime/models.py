@@ -9,14 +9,14 @@ import torch
 from torch.jit import ScriptModule
 from torch.nn import Module
 
-from trainbench.runtime.sources import users_live_frames
+from trainbench.runtime.sources import live_user_frames
 
 is_compiling = getattr(torch.compiler, "is_compiling", None) or torch._utils.is_compiling
 
 
 def _variables() -> dict[int, str]:
     variables: dict[int, str] = {}
-    for frame in users_live_frames():
+    for frame in live_user_frames():
         for name, value in [*frame.f_globals.items(), *frame.f_locals.items()][::-1]:
             if name != "self":
                 variables[id(value)] = name
@@ -53,7 +53,7 @@ def parts_of_models() -> dict[int, str]:
     return _parts_of(_outermost(_variables()))
 
 
-def spelled_parts() -> dict[int, str]:
+def parts_held_by_variables() -> dict[int, str]:
     """Only those that a variable holds, so that each name can be written in the script."""
     variables = _variables()
     return _parts_of(named for named in _outermost(variables) if id(named[1]) in variables)

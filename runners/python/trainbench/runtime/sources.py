@@ -11,9 +11,9 @@ from importlib.machinery import ModuleSpec
 from types import FrameType, GeneratorType
 from typing import Iterator, Sequence
 
-_PYTHONS = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
+_STDLIB = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _API = os.path.realpath(__file__).rsplit(os.sep, 3)[0]  # the folder that holds the package
-_OURS = tuple(os.path.join(_API, name, "") for name in ("trainbench", "hook"))
+_TRAINBENCH = tuple(os.path.join(_API, name, "") for name in ("trainbench", "hook"))
 _INDUCTORS = os.path.join(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or os.devnull, "")
 _PATHS: dict[str, str] = {}  # by the name that is shown
 LONGEST_SOURCE = 160
@@ -24,26 +24,26 @@ def _is_installed(real: str) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
-def is_ours(path: str) -> bool:
-    return os.path.realpath(path).startswith(_OURS)
+def is_trainbench(path: str) -> bool:
+    return os.path.realpath(path).startswith(_TRAINBENCH)
 
 
-def is_ours_or_pythons(path: str) -> bool:
+def is_trainbench_or_stdlib(path: str) -> bool:
     real = os.path.realpath(path)
-    return real.startswith(_OURS) or (real.startswith(_PYTHONS) and not _is_installed(real))
+    return real.startswith(_TRAINBENCH) or (real.startswith(_STDLIB) and not _is_installed(real))
 
 
 @functools.lru_cache(maxsize=None)
-def is_users(path: str) -> bool:
+def is_user_file(path: str) -> bool:
     real = os.path.realpath(path)
     generated = "torchinductor" in real or real.startswith(_INDUCTORS)
-    return not (_is_installed(real) or is_ours_or_pythons(real) or generated) and os.path.isfile(
-        real
-    )
+    return not (
+        _is_installed(real) or is_trainbench_or_stdlib(real) or generated
+    ) and os.path.isfile(real)
 
 
 @functools.lru_cache(maxsize=None)
-def shown(path: str) -> str:
+def display_path(path: str) -> str:
     relative = os.path.relpath(path)
     name = os.path.basename(path) if relative.startswith(os.pardir) else relative
     _PATHS.setdefault(name, path)
@@ -56,23 +56,23 @@ def source_of(place: str) -> str:
     return linecache.getline(_PATHS.get(name, name), number).strip()[:LONGEST_SOURCE]
 
 
-def users_frames(frame: FrameType | None) -> Iterator[FrameType]:
+def user_frames(frame: FrameType | None) -> Iterator[FrameType]:
     """From the innermost outwards."""
     while frame is not None:
-        if is_users(frame.f_code.co_filename):
+        if is_user_file(frame.f_code.co_filename):
             yield frame
         frame = frame.f_back
 
 
-def users_live_frames() -> list[FrameType]:
+def live_user_frames() -> list[FrameType]:
     """This thread's, and then those of generators that wait to go on."""
     waiting = (one.gi_frame for one in gc.get_objects() if type(one) is GeneratorType)
-    paused = [frame for frame in waiting if frame and is_users(frame.f_code.co_filename)]
-    return [*users_frames(sys._getframe()), *paused]
+    paused = [frame for frame in waiting if frame and is_user_file(frame.f_code.co_filename)]
+    return [*user_frames(sys._getframe()), *paused]
 
 
 def location(frame: FrameType | None) -> str:
-    return f"{shown(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
+    return f"{display_path(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
 
 
 def main_program() -> str:
@@ -90,10 +90,10 @@ def module_files() -> set[str]:
 
 def loaded_files() -> list[str]:
     """The user's modules that have been imported so far."""
-    return sorted({os.path.realpath(name) for name in module_files() if is_users(name)})
+    return sorted({os.path.realpath(name) for name in module_files() if is_user_file(name)})
 
 
-def found_by_others(finder: object, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+def find_spec_after(finder: object, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     later = sys.meta_path[[id(other) for other in sys.meta_path].index(id(finder)) + 1 :]
     specs = (other.find_spec(name, path) for other in later if hasattr(other, "find_spec"))
     return next((spec for spec in specs if spec is not None), None)

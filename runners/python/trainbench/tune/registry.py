@@ -12,35 +12,35 @@ import torch
 
 from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import source_of
-from trainbench.tune.script_objects import Scene
+from trainbench.tune.script_objects import ScriptObjects
 
 VARIABLE = "TRAINBENCH_LEVERS"  # the names to pull, with commas between them
 ASK = "?"  # in their place: pull none, and say which could be
 
 
-class Panel:
+class LeverRegistry:
     def __init__(self, package: ModuleType, names: str) -> None:
         self._package = package
         self._asked = names == ASK
-        self.scene = Scene(names_models=self._asked)
-        self.scene.watch()
+        self.script = ScriptObjects(names_models=self._asked)
+        self.script.watch()
         for name in filter(None, [] if self._asked else names.split(",")):
-            self._lever(name).pull(self.scene)
+            self._lever(name).apply(self.script)
 
-    def offers(self, device: torch.device) -> list[Message]:
-        self.scene.device = device
+    def suggestions(self, device: torch.device) -> list[Message]:
+        self.script.device = device
         files = pkgutil.iter_modules(self._package.__path__) if self._asked else ()
-        return [{"name": file.name, **self._offer_of(file.name)} for file in files]
+        return [{"name": file.name, **self._suggestion_of(file.name)} for file in files]
 
     def _lever(self, name: str) -> Any:
         return importlib.import_module(f"{self._package.__name__}.{name}")
 
-    def _offer_of(self, name: str) -> Message:
+    def _suggestion_of(self, name: str) -> Message:
         try:
-            offer = self._lever(name).offer(self.scene)
+            suggestion = self._lever(name).suggest(self.script)
         except Exception as error:  # one lever must not cost the others their turn
-            offer = f"it could not look at this script: {error!r}"
-        if isinstance(offer, str):
-            return {"unfit": offer}
-        source = source_of(offer.location) if offer.location else ""
-        return {**dataclasses.asdict(offer), "source": source}
+            suggestion = f"it could not look at this script: {error!r}"
+        if isinstance(suggestion, str):
+            return {"unfit": suggestion}
+        source = source_of(suggestion.location) if suggestion.location else ""
+        return {**dataclasses.asdict(suggestion), "source": source}

@@ -17,8 +17,14 @@ from torch.nn import Module
 from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 
-from trainbench.runtime.models import is_a_model, is_compiling, spelled_parts
-from trainbench.runtime.sources import loaded_files, location, main_program, shown, users_frames
+from trainbench.runtime.models import is_a_model, is_compiling, parts_held_by_variables
+from trainbench.runtime.sources import (
+    display_path,
+    loaded_files,
+    location,
+    main_program,
+    user_frames,
+)
 
 
 def amend_arguments(kind: Any, amend: Callable[[dict[str, Any]], None]) -> None:
@@ -40,10 +46,10 @@ def _call_modules_with(call: Callable[..., Any]) -> None:
     Module.__call__ = call  # type: ignore[method-assign]
 
 
-class Scene:
+class ScriptObjects:
     def __init__(self, names_models: bool) -> None:
         self._names_models = names_models  # which takes a while
-        self.imported_at = location(next(users_frames(sys._getframe()), None))
+        self.imported_at = location(next(user_frames(sys._getframe()), None))
         self.device = torch.device("cpu")
         self.models: list[Module] = []  # that the script itself calls
         self.optimizers: list[Optimizer] = []
@@ -90,7 +96,7 @@ class Scene:
         for path in [main_program(), *loaded_files()]:
             for number, line in enumerate(linecache.getlines(path), 1):
                 if re.search(pattern, line.partition("#")[0]):
-                    return f"{shown(path)}:{number}"
+                    return f"{display_path(path)}:{number}"
         return ""
 
     def on_each_model(self, statement: str) -> str:
@@ -128,7 +134,7 @@ class Scene:
         def is_its_own(frame: Any) -> bool:
             return frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is made
 
-        callers = (frame for frame in users_frames(sys._getframe()) if not is_its_own(frame))
+        callers = (frame for frame in user_frames(sys._getframe()) if not is_its_own(frame))
         self._lines[id(made)] = location(next(callers, None))
         if isinstance(made, Optimizer):
             self.optimizers.append(made)
@@ -160,9 +166,11 @@ class Scene:
         if any(module is model for model in self.models) or not is_a_model(module):
             return
         self.models.append(module)
-        self._calls[id(module)] = location(next(users_frames(sys._getframe()), None))
+        self._calls[id(module)] = location(next(user_frames(sys._getframe()), None))
         if self._names_models and id(module) not in self._names:
-            self._names.update(spelled_parts())  # now, while the script's variables are in view
+            self._names.update(
+                parts_held_by_variables()
+            )  # now, while the script's variables are in view
         self.autocasts |= torch._C._is_any_autocast_enabled()
         self.anomaly_mode |= torch.is_anomaly_enabled()
         for act in self.at_first_call:

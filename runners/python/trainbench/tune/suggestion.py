@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-ARITHMETIC = ("forward", "backward")
-EVERYTHING = ("data", "transfer", "forward", "backward", "optimizer", "evaluation", "other")
+COMPUTE_PHASES = ("forward", "backward")
+ALL_PHASES = ("data", "transfer", "forward", "backward", "optimizer", "evaluation", "other")
 
 
 @dataclass
-class Offer:
+class Suggestion:
     edit: str  # what to change by hand, for the same effect
     location: str
     # `bench tune` tries first what cures a finding, and then what stands to save most.

@@ -12,7 +12,7 @@ QUEUE_STEPS = 5
 class HostClock:
     def __init__(self) -> None:
         self._times: list[float] = []
-        self._began = self._mark = perf_counter()
+        self._began = self._step_began = perf_counter()
 
     def elapsed(self) -> float:
         return perf_counter() - self._began
@@ -20,12 +20,12 @@ class HostClock:
     def end_step(self) -> int:
         """How many steps have ended."""
         now = perf_counter()
-        self._times.append(now - self._mark)
-        self._mark = now
+        self._times.append(now - self._step_began)
+        self._step_began = now
         return len(self._times)
 
     def leave_out_step(self) -> None:
-        self._mark = perf_counter()
+        self._step_began = perf_counter()
 
     def stop(self, at_end_of_step: bool) -> list[float]:
         return self._times

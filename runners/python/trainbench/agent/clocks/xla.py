@@ -8,7 +8,7 @@ import jax
 
 from trainbench.agent.clocks.host import HostClock
 
-RARER_WAITS = 4
+WAIT_BACKOFF = 4
 
 
 def finish_work() -> None:
@@ -25,12 +25,12 @@ class JaxClock(HostClock):
         finish_work()
         super().__init__()
         self._finished = 0  # steps
-        self._next_wait = 2 * RARER_WAITS
+        self._next_wait = 2 * WAIT_BACKOFF
 
     def end_step(self) -> int:
         steps = super().end_step()
         if steps == self._next_wait:
-            self._next_wait *= RARER_WAITS
+            self._next_wait *= WAIT_BACKOFF
             self._wait()
         return steps
 

@@ -15,12 +15,12 @@ from trainbench.agent.distributed.waits import WAITS
 from trainbench.profiler.sampler import place_of
 from trainbench.runtime import cores
 from trainbench.runtime.channel import Channel, Message
-from trainbench.runtime.loaded import Loaded
+from trainbench.runtime.loaded import LoadedFiles
 
 VARIABLE = "TRAINBENCH_TEAM"
 
 
-def call_bench() -> socket.socket:
+def connect_to_bench() -> socket.socket:
     host, port, token = os.environ[VARIABLE].split(" ")
     line = socket.create_connection((host, int(port)))
     line.settimeout(None)
@@ -29,13 +29,13 @@ def call_bench() -> socket.socket:
     return line
 
 
-class Team(Channel):
+class CoordinatorClient(Channel):
     """A thread listens, so that a rank that hangs still says where, and still ends with bench."""
 
-    joined: Team | None = None
+    joined: CoordinatorClient | None = None
 
-    def __init__(self, rank: int, size: int, loaded: Loaded) -> None:
-        line = call_bench()
+    def __init__(self, rank: int, size: int, loaded: LoadedFiles) -> None:
+        line = connect_to_bench()
         self._descriptors = (os.dup(line.fileno()), line.detach())
         super().__init__(*self._descriptors, loaded)
         self.rank, self.size = rank, size
@@ -45,8 +45,8 @@ class Team(Channel):
         affinity = hash(frozenset(os.sched_getaffinity(0)))
         self.send(f"rank {rank} {size} {boot_id()}:{affinity}")
         threading.Thread(target=self._listen, daemon=True).start()
-        os.register_at_fork(after_in_child=self._hang_up)
-        Team.joined = self
+        os.register_at_fork(after_in_child=self._close_in_child)
+        CoordinatorClient.joined = self
 
     def receive(self) -> Message:
         return self._asked.get()
@@ -59,10 +59,10 @@ class Team(Channel):
         with contextlib.suppress(OSError):
             # Unbuffered, because a buffer's lock would still be held when the script exits.
             for line in io.FileIO(self._descriptors[0], closefd=False):
-                self._hear(line.decode())
+                self._handle(line.decode())
         os._exit(0)
 
-    def _hear(self, line: str) -> None:
+    def _handle(self, line: str) -> None:
         verb, _, rest = line.strip().partition(" ")
         if verb == "vote":
             self._votes.put(rest != "0")
@@ -74,27 +74,27 @@ class Team(Channel):
         else:
             self._asked.put(json.loads(line))
 
-    def _hang_up(self) -> None:
+    def _close_in_child(self) -> None:
         """A loader's process must not keep the line open once its rank has died."""
-        if Team.joined is self:
-            Team.joined, cores.ranks_sharing = None, 1
+        if CoordinatorClient.joined is self:
+            CoordinatorClient.joined, cores.ranks_sharing = None, 1
             with open(os.devnull, "r+b") as nothing:
                 for descriptor in self._descriptors:
                     os.dup2(nothing.fileno(), descriptor, inheritable=False)
 
 
 def has_others() -> bool:
-    return Team.joined is not None and Team.joined.size > 1
+    return CoordinatorClient.joined is not None and CoordinatorClient.joined.size > 1
 
 
 def any_rank(yes: bool) -> bool:
     """Ranks must change what they do at the same step, so every one asks this at the same step."""
-    return Team.joined.vote(yes) if Team.joined and has_others() else yes
+    return CoordinatorClient.joined.vote(yes) if CoordinatorClient.joined and has_others() else yes
 
 
 def rank_entry(seconds: float, waited: float, **more: object) -> Message:
     """The part of a reply that gives this rank's times for one step."""
-    if not (Team.joined and has_others()):
+    if not (CoordinatorClient.joined and has_others()):
         return {}
     times = {"seconds": seconds, "communication_seconds": min(waited, seconds)}
-    return {"ranks": [{"rank": Team.joined.rank, **times, **more}]}
+    return {"ranks": [{"rank": CoordinatorClient.joined.rank, **times, **more}]}

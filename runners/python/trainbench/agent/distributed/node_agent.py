@@ -28,7 +28,7 @@ def _descends_from(ancestor: int) -> bool:
     return process == ancestor
 
 
-def _is_away() -> bool:
+def _is_remote() -> bool:
     boot, namespace, process = os.environ["TRAINBENCH_INSIDE"].split(" ")
     if boot != boot_id():
         return True
@@ -36,14 +36,14 @@ def _is_away() -> bool:
     return not in_a_container and not _descends_from(int(process))
 
 
-def call_in_if_away(*local_variables: str) -> None:
+def restart_if_remote(*local_variables: str) -> None:
     """`local_variables` name processes of the machine that this one was started from."""
-    if "TRAINBENCH_INSIDE" not in os.environ or not _is_away():
+    if "TRAINBENCH_INSIDE" not in os.environ or not _is_remote():
         return
     for name in local_variables:
         os.environ.pop(name, None)
-    deputy = os.environ["TRAINBENCH_DEPUTY"]
-    if not os.access(deputy, os.X_OK):
-        sys.exit(f"every machine of a job needs bench at {deputy}, and this one lacks it")
+    node_agent = os.environ["TRAINBENCH_DEPUTY"]
+    if not os.access(node_agent, os.X_OK):
+        sys.exit(f"every machine of a job needs bench at {node_agent}, and this one lacks it")
     arguments = map(os.fsdecode, _read("/proc/self/cmdline").split(b"\0")[1:-1])
-    os.execv(deputy, [deputy, "--as-deputy", sys.executable, *arguments])
+    os.execv(node_agent, [node_agent, "--as-deputy", sys.executable, *arguments])

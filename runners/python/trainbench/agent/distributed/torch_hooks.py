@@ -25,7 +25,7 @@ def hook(join: Callable[[int, int], None]) -> None:
 
     def update_and_join(group: Any) -> None:
         update(group)
-        if group is not None and group.size() > 1 and not coordinator.Team.joined:
+        if group is not None and group.size() > 1 and not coordinator.CoordinatorClient.joined:
             join(group.rank(), group.size())
             _time_collectives()
 
@@ -33,8 +33,8 @@ def hook(join: Callable[[int, int], None]) -> None:
 
 
 def _port_from_bench(verb: str, port: int) -> int:
-    with coordinator.call_bench() as line, line.makefile() as answers:
-        line.sendall(f"{verb} {port}\n".encode())
+    with coordinator.connect_to_bench() as connection, connection.makefile() as answers:
+        connection.sendall(f"{verb} {port}\n".encode())
         return int(answers.readline().split()[1])
 
 

@@ -7,10 +7,10 @@ from time import perf_counter
 from typing import Any, Callable, ContextManager, Iterator
 
 
-class Waits:
+class CollectiveWaits:
     def __init__(self) -> None:
         self.inside = False
-        self.aside: Callable[[], ContextManager[None]] = contextlib.nullcontext
+        self.unobserved: Callable[[], ContextManager[None]] = contextlib.nullcontext
         # On a device, the host does not wait. This gives None while a graph is being captured.
         self.device_event: Callable[[], Any] | None = None
         self._seconds = self._since = 0.0
@@ -25,7 +25,7 @@ class Waits:
         began = event() if event else None
         self.inside, self._since = True, perf_counter()
         try:
-            with self.aside():
+            with self.unobserved():
                 yield
         finally:
             self.inside = False
@@ -43,4 +43,4 @@ class Waits:
         return float(seconds)
 
 
-WAITS = Waits()
+WAITS = CollectiveWaits()

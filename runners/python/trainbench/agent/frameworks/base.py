@@ -8,7 +8,7 @@ from typing import Callable, NamedTuple, Protocol
 
 from trainbench.agent.clocks.host import HostClock
 from trainbench.agent.profiles.sampled import SampledProfile
-from trainbench.agent.steps.detector import Scout
+from trainbench.agent.steps.detector import StepDetector
 from trainbench.runtime import sources
 from trainbench.runtime.channel import Message
 
@@ -39,7 +39,7 @@ class Framework:
         """A script may import two, and use one only for its data."""
         return 0
 
-    def stop_scouting(self) -> None:
+    def stop_detecting(self) -> None:
         pass
 
     def end_setup(self) -> bool:
@@ -49,7 +49,7 @@ class Framework:
     def device(self) -> str:
         return "cpu"
 
-    def greeting(self, suites: list[Message]) -> Message:
+    def handshake(self, suites: list[Message]) -> Message:
         environment = {"device": self.device(), "worker": "script"}
         return {
             "protocol": 1,
@@ -67,7 +67,7 @@ class Framework:
         """While a graph is captured no step takes place. The action then waits for each replay."""
         return False
 
-    def record_training(self, nudge: Message) -> None:
+    def record_training(self, perturbation: Message) -> None:
         """Follows what the script learns from step 1, which has just ended."""
 
     def end_step(self) -> bool:
@@ -92,7 +92,7 @@ class Framework:
         return "only PyTorch can be traced"
 
 
-class Mark(NamedTuple):
+class StepSource(NamedTuple):
     """Something that a script does again and again, and that may therefore end its steps."""
 
     kind: str  # as --step takes it
@@ -108,12 +108,12 @@ class StepListener(Protocol):
     step_name: str | None
     steps: int
     setup_seconds: float
-    explained: Message
+    explain_request: Message
     clock: HostClock | None
-    scout: Scout[Mark]
+    detector: StepDetector[StepSource]
     frameworks: list[Framework]
 
-    def saw(self, mark: Mark) -> None: ...
+    def saw(self, source: StepSource) -> None: ...
     def leave_out_step(self) -> None: ...
     def join(self, rank: int, size: int) -> None: ...
-    def profile_from_now(self, mark: Mark, profiling: Profile) -> None: ...
+    def profile_from_now(self, source: StepSource, profiling: Profile) -> None: ...

@@ -6,7 +6,7 @@ import functools
 import weakref
 from typing import Any
 
-from trainbench.agent.frameworks.base import Mark, StepListener
+from trainbench.agent.frameworks.base import StepListener, StepSource
 from trainbench.agent.steps import function
 
 BATCH_ENDS = "keras.callbacks:CallbackList.on_train_batch_end"
@@ -19,8 +19,8 @@ def hook(keras: Any, session: StepListener) -> None:
     if backend == "torch":
         _step_as_pytorch_does(keras.optimizers.Optimizer)
     if session.step == BATCH_ENDS or (not session.step and backend == "tensorflow"):
-        mark = Mark(BATCH_ENDS, "", session.frameworks[0], decisive=True)
-        function.wrap(vars(keras.callbacks), BATCH_ENDS.split(":")[1], lambda: session.saw(mark))
+        source = StepSource(BATCH_ENDS, "", session.frameworks[0], decisive=True)
+        function.wrap(vars(keras.callbacks), BATCH_ENDS.split(":")[1], lambda: session.saw(source))
 
 
 def _step_as_pytorch_does(kind: Any) -> None:

@@ -16,14 +16,14 @@ from trainbench.agent.clocks.device import start_clock
 from trainbench.agent.clocks.host import QUEUE_STEPS, HostClock
 from trainbench.agent.distributed import torch_hooks
 from trainbench.agent.distributed.waits import WAITS
-from trainbench.agent.frameworks.base import Framework, Mark, Profile, StepListener, Trace
+from trainbench.agent.frameworks.base import Framework, Profile, StepListener, StepSource, Trace
 from trainbench.agent.numerics.losses import Losses
-from trainbench.agent.numerics.recorder import Learning
-from trainbench.agent.numerics.trace import HeldByHand, Holder
-from trainbench.agent.profiles.operators import Profiling
-from trainbench.agent.profiles.tracing import Tracing
-from trainbench.agent.steps.by_hand import UpdatesByHand
-from trainbench.agent.steps.optimizer import Steps
+from trainbench.agent.numerics.recorder import NumericsRecorder
+from trainbench.agent.numerics.trace import ManualWeights, WeightOwner
+from trainbench.agent.profiles.operators import OperatorProfile
+from trainbench.agent.profiles.tracing import ScriptTrace
+from trainbench.agent.steps.manual_updates import ManualUpdates
+from trainbench.agent.steps.optimizer import OptimizerSteps
 from trainbench.agent.steps.torch_calls import TorchCalls
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
@@ -31,7 +31,7 @@ from trainbench.runtime.device import (
     accelerator_type,
     event_now,
     fits_twice,
-    greeting,
+    handshake,
     memory_fill,
     synchronise,
 )
@@ -41,10 +41,10 @@ from trainbench.tune import registry
 STEPS_OF_WARMING_UP = 15
 
 
-def device_of(holder: Holder | None) -> torch.device:
+def device_of(owner: WeightOwner | None) -> torch.device:
     """Without an optimizer, any tensor tells. Most jobs have some on the CPU too."""
-    if holder:
-        tensors = [p for group in holder.param_groups for p in group["params"]]
+    if owner:
+        tensors = [p for group in owner.param_groups for p in group["params"]]
     else:
         tensors = [t for t in gc.get_objects() if issubclass(type(t), torch.Tensor)]
     kind = accelerator_type()
@@ -55,13 +55,13 @@ class PyTorch(Framework):
     def __init__(self, session: StepListener) -> None:
         self._session = session
         self._losses = Losses()
-        self._steps = Steps(self._stepped, self._skipped, self._updated)
+        self._steps = OptimizerSteps(self._stepped, self._skipped, self._updated)
         self._calls = TorchCalls(self._called)
-        self._updates = UpdatesByHand()
-        self._holder: Holder | None = None
+        self._updates = ManualUpdates()
+        self._owner: WeightOwner | None = None
         self._device: torch.device | None = None
-        self._profiling: Profiling | None = None
-        self._learning: Learning | None = None
+        self._profiling: OperatorProfile | None = None
+        self._numerics: NumericsRecorder | None = None
         # A side that bench has paused is no hung rank.
         os.environ.setdefault("TORCH_NCCL_ENABLE_MONITORING", "0")
         torch_hooks.hook(session.join)
@@ -71,7 +71,7 @@ class PyTorch(Framework):
         self._calls.hook(session.step, session.step_name)
         self._notice_optimizers()
         names = os.environ.get(registry.VARIABLE)
-        self._panel = None if names is None else registry.Panel(levers, names)
+        self._levers = None if names is None else registry.LeverRegistry(levers, names)
 
     def _notice_optimizers(self) -> None:
         construct = Optimizer.__init__
@@ -85,18 +85,18 @@ class PyTorch(Framework):
 
     def _constructed(self, optimizer: Optimizer) -> None:
         session = self._session
-        self.trains = session.scout.has_optimizer = True
+        self.trains = session.detector.has_optimizer = True
         if self._profiling:
             self._profiling.observer.trains(optimizer)
-        elif session.explained and session.step in ("", "optimizer"):
+        elif session.explain_request and session.step in ("", "optimizer"):
             # `bench explain` must be told something even if no step ever ends.
-            self._holder, self._learning = optimizer, Learning({})
-            profiling = self._profile(session.explained, only_launch=True)
-            session.profile_from_now(Mark("optimizer", "", self, decisive=True), profiling)
+            self._owner, self._numerics = optimizer, NumericsRecorder({})
+            profiling = self._profile(session.explain_request, only_launch=True)
+            session.profile_from_now(StepSource("optimizer", "", self, decisive=True), profiling)
 
     def _stepped(self, optimizer: Optimizer) -> None:
-        self._holder = optimizer
-        self._session.saw(Mark("optimizer", "", self, decisive=True))
+        self._owner = optimizer
+        self._session.saw(StepSource("optimizer", "", self, decisive=True))
 
     def _skipped(self) -> None:
         """A loss scaler skipped the update, so this was not a typical step and is left out."""
@@ -110,98 +110,102 @@ class PyTorch(Framework):
         if self._session.setup_seconds and self._session.steps < STEPS_OF_WARMING_UP:
             self._session.leave_out_step()
 
-    def _updated(self, holder: Holder, leads: bool) -> None:
+    def _updated(self, owner: WeightOwner, leads: bool) -> None:
         if self._profiling and not leads:
             self._profiling.examples.forget_step()
-        if self._learning and self._losses.wanted:
-            with self._losses.aside():
-                self._learning.updated(holder)
+        if self._numerics and self._losses.wanted:
+            with self._losses.unobserved():
+                self._numerics.updated(owner)
 
     def _called(self, kind: str, name: str, fed: Any) -> None:
-        if kind == "backward" == self._session.step and self._holder is None:
-            self._holder = HeldByHand(fed)
-        if kind == self._session.step and isinstance(self._holder, HeldByHand):
-            self._updated(self._holder, leads=True)
+        if kind == "backward" == self._session.step and self._owner is None:
+            self._owner = ManualWeights(fed)
+        if kind == self._session.step and isinstance(self._owner, ManualWeights):
+            self._updated(self._owner, leads=True)
         elif kind == self._session.step != "backward" and self._profiling:
             self._profiling.examples.fed(fed)
-        scouting = kind == "backward" and not self._session.step
-        self._session.saw(Mark(kind, name, self))
-        if scouting and not self.trains and self._updates.seen_after(fed):
-            self._session.scout.settle(kind)
+        detecting = kind == "backward" and not self._session.step
+        self._session.saw(StepSource(kind, name, self))
+        if detecting and not self.trains and self._updates.seen_after(fed):
+            self._session.detector.settle(kind)
 
     @property
-    def _on(self) -> torch.device:
-        return self._device or device_of(self._holder)
+    def _current_device(self) -> torch.device:
+        return self._device or device_of(self._owner)
 
     def signs_of_use(self) -> int:
         return 1
 
-    def stop_scouting(self) -> None:
+    def stop_detecting(self) -> None:
         self._calls.stop()
 
     def end_setup(self) -> bool:
-        self._device = self._on
+        self._device = self._current_device
         self.trains |= self._losses.differentiates
         synchronise(self._device)
         if self._device.type != "cpu":
-            WAITS.device_event = lambda: None if graphs.capturing() else event_now(self._on)
-        if self._learning:
-            self._learn()
+            WAITS.device_event = lambda: (
+                None if graphs.capturing() else event_now(self._current_device)
+            )
+        if self._numerics:
+            self._record_step()
         # A model's call or a batch may come before the rest of the loop has run even once.
         if self._session.step not in ("model", "loader"):
             self._loop_has_run()
         return True
 
     def _loop_has_run(self) -> None:
-        if self._panel:
-            self._panel.scene.first_step_ended(self._on)
+        if self._levers:
+            self._levers.script.first_step_ended(self._current_device)
 
     def device(self) -> str:
-        return str(self._on)
+        return str(self._current_device)
 
-    def greeting(self, suites: list[Message]) -> Message:
-        offered = {"levers": self._panel.offers(self._on)} if self._panel else {}
-        room = {"fits_twice": fits_twice(self._on)}
-        return {**greeting(self._on, "script", suites), **offered, **room}
+    def handshake(self, suites: list[Message]) -> Message:
+        suggested = (
+            {"levers": self._levers.suggestions(self._current_device)} if self._levers else {}
+        )
+        room = {"fits_twice": fits_twice(self._current_device)}
+        return {**handshake(self._current_device, "script", suites), **suggested, **room}
 
     def prepared(self) -> Message:
-        if self._on.type == "cpu":
+        if self._current_device.type == "cpu":
             return {}
-        return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._on)}
+        return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._current_device)}
 
     def postpone(self, action: Callable[[], None]) -> bool:
         if graphs.capturing():
             graphs.on_each_replay(action)
         return graphs.capturing()
 
-    def record_training(self, nudge: Message) -> None:
-        self._learning = Learning(nudge)
-        if self._holder:
-            self._learning.updated(self._holder)
-        self._learn()
-        self._learning.read()
+    def record_training(self, perturbation: Message) -> None:
+        self._numerics = NumericsRecorder(perturbation)
+        if self._owner:
+            self._numerics.updated(self._owner)
+        self._record_step()
+        self._numerics.read()
 
     def end_step(self) -> bool:
         if not self._session.clock:
             self._loop_has_run()
-        return self._learn()
+        return self._record_step()
 
-    def _learn(self) -> bool:
+    def _record_step(self) -> bool:
         losses = self._losses.take()
-        self._losses.wanted &= bool(self._learning or self._profiling)
-        if not (self._learning and self._losses.wanted):
+        self._losses.wanted &= bool(self._numerics or self._profiling)
+        if not (self._numerics and self._losses.wanted):
             return False
-        with self._losses.aside():
-            return self._learning.end_step(losses)
+        with self._losses.unobserved():
+            return self._numerics.end_step(losses)
 
     def training(self) -> Message:
-        learning, self._learning = self._learning, None
-        return learning.message() if learning else {}
+        numerics, self._numerics = self._numerics, None
+        return numerics.message() if numerics else {}
 
     def start_clock(self) -> HostClock:
-        if self._learning:
-            self._learning.read()
-        return start_clock(self._on)
+        if self._numerics:
+            self._numerics.read()
+        return start_clock(self._current_device)
 
     def start_profile(self, request: Message, only_launch: bool) -> Profile:
         self._loop_has_run()
@@ -209,20 +213,20 @@ class PyTorch(Framework):
             self.record_training({})
         return self._profile(request, only_launch)
 
-    def _profile(self, request: Message, only_launch: bool) -> Profiling:
-        self._profiling = Profiling(
-            self._on, self._losses, self._learning, request, only_launch, self.trains
+    def _profile(self, request: Message, only_launch: bool) -> OperatorProfile:
+        self._profiling = OperatorProfile(
+            self._current_device, self._losses, self._numerics, request, only_launch, self.trains
         )
-        if isinstance(self._holder, Optimizer):
-            self._profiling.observer.trains(self._holder)
+        if isinstance(self._owner, Optimizer):
+            self._profiling.observer.trains(self._owner)
         self._steps.observer = self._profiling.observer
         return self._profiling
 
     def end_profile(self) -> None:
         self._profiling = self._steps.observer = None
-        self._losses.aside = WAITS.aside = contextlib.nullcontext
+        self._losses.unobserved = WAITS.unobserved = contextlib.nullcontext
 
     def start_trace(self, steps: int) -> Trace | str:
         if torch._C._autograd._profiler_enabled():
             return "the script runs PyTorch's profiler itself"
-        return Tracing(self._on, steps)
+        return ScriptTrace(self._current_device, steps)

@@ -10,14 +10,14 @@ import jax
 
 from trainbench.agent.clocks.host import HostClock
 from trainbench.agent.clocks.xla import JaxClock, finish_work
-from trainbench.agent.frameworks.base import Framework, Mark, Profile, StepListener
+from trainbench.agent.frameworks.base import Framework, Profile, StepListener, StepSource
 from trainbench.agent.frameworks.xla_compiler import Xla
 from trainbench.agent.frameworks.xla_profile import JaxProfile
 from trainbench.agent.steps.jitted import Call, JaxCalls, is_traced
 from trainbench.runtime.channel import Message
-from trainbench.runtime.sources import location, users_frames
+from trainbench.runtime.sources import location, user_frames
 
-MOST_SETUP_STEPS = 4
+MAX_SETUP_STEPS = 4
 # The steps of a turn are timed together, so its first, which overlaps nothing, has to weigh little.
 QUEUE_STEPS = 10
 
@@ -42,12 +42,12 @@ class Jax(Framework):
         self._xla.called(call)
         if self._profile:
             self._profile.called(call, result)
-        self._session.saw(Mark("jit", call.name, self, call.differentiates))
+        self._session.saw(StepSource("jit", call.name, self, call.differentiates))
 
     def _derived(self) -> None:
         self.trains = True
-        where = location(next(users_frames(sys._getframe()), None))
-        self._session.saw(Mark("backward", where, self, decisive=True))
+        where = location(next(user_frames(sys._getframe()), None))
+        self._session.saw(StepSource("backward", where, self, decisive=True))
 
     def signs_of_use(self) -> int:
         return 2 if self._xla.count else 0
@@ -57,18 +57,18 @@ class Jax(Framework):
         finish_work()
         self._setup.append(self._xla.count)
         self._compile_seconds = self._xla.seconds()
-        return len(self._setup) == MOST_SETUP_STEPS or self._setup[-2:-1] == self._setup[-1:]
+        return len(self._setup) == MAX_SETUP_STEPS or self._setup[-2:-1] == self._setup[-1:]
 
     def device(self) -> str:
         first = jax.local_devices()[0]
         return {"cpu": "cpu", "gpu": f"cuda:{first.id}"}.get(first.platform, f"{first.platform}:0")
 
-    def greeting(self, suites: list[Message]) -> Message:
-        greeting = super().greeting(suites)
-        greeting["environment"]["jax"] = jax.__version__
+    def handshake(self, suites: list[Message]) -> Message:
+        handshake = super().handshake(suites)
+        handshake["environment"]["jax"] = jax.__version__
         if self.device() != "cpu":
-            greeting["environment"]["gpu"] = jax.local_devices()[0].device_kind
-        return greeting
+            handshake["environment"]["gpu"] = jax.local_devices()[0].device_kind
+        return handshake
 
     def prepared(self) -> Message:
         return {"queue_steps": QUEUE_STEPS, "compile_seconds": self._compile_seconds}

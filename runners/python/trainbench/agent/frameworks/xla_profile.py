@@ -21,9 +21,9 @@ from trainbench.agent.frameworks.xla_compiler import Xla, flops_of, shapes_of, w
 from trainbench.agent.profiles.sampled import SampledProfile
 from trainbench.agent.steps.jitted import Call
 from trainbench.runtime.channel import Message
-from trainbench.runtime.sources import location, users_frames
+from trainbench.runtime.sources import location, user_frames
 
-MOST_LOWERED = 16  # forms of call. Any further form counts as its function's last
+MAX_LOWERED = 16  # forms of call. Any further form counts as its function's last
 TIMED_STEPS = 25
 TIMED_SECONDS = (1, 5)
 
@@ -52,10 +52,10 @@ class JaxProfile:
             return
         jax.block_until_ready(result)
         key: tuple[str, object] = (call.name, shapes_of(call))
-        if key not in self._rows and len(self._rows) >= MOST_LOWERED:
+        if key not in self._rows and len(self._rows) >= MAX_LOWERED:
             key = next((known for known in reversed(self._rows) if known[0] == call.name), key)
         if key not in self._rows:
-            where = location(next(users_frames(sys._getframe()), None))
+            where = location(next(user_frames(sys._getframe()), None))
             self._rows[key] = Row(without_values(call), where)
         self._rows[key].calls += 1
 
@@ -133,7 +133,7 @@ class JaxProfile:
             row["seconds"] = sum(taken) * (row["flops"] or 1) / sum(here)
         reply["profile"]["operators"] = operators
         counts = {
-            name: sum(row[figure] for row in operators)
-            for name, figure in (("ops", "calls"), ("flops", "flops"))
+            name: sum(row[metric] for row in operators)
+            for name, metric in (("ops", "calls"), ("flops", "flops"))
         }
         return {**reply, "work": {**counts, "host_reads": 0}}

@@ -15,7 +15,7 @@ from trainbench.runtime import graphs
 class Losses:
     def __init__(self) -> None:
         self.wanted = True  # step 1 ends before it is known what this launch is for
-        self.aside: Callable[[], ContextManager[None]] = contextlib.nullcontext
+        self.unobserved: Callable[[], ContextManager[None]] = contextlib.nullcontext
         self.before_backward: Callable[[], None] = lambda: None
         self.after_backward: Callable[[], None] = lambda: None
         self._terms: list[torch.Tensor] = []
@@ -49,7 +49,7 @@ class Losses:
 
     def _copies(self, given: Any) -> list[torch.Tensor]:
         tensors = given if isinstance(given, (list, tuple)) else [given]
-        with self.aside():
+        with self.unobserved():
             return [t.detach().clone() for t in tensors if torch.is_tensor(t) and t.numel() == 1]
 
     def _add(self, terms: list[torch.Tensor]) -> None:

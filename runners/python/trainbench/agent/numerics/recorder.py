@@ -7,16 +7,16 @@ from typing import Iterator
 
 import torch
 
-from trainbench.agent.numerics.trace import Holder, Training
+from trainbench.agent.numerics.trace import TrainingTrace, WeightOwner
 from trainbench.runtime.channel import Message
 
 
-class Learning:
-    def __init__(self, nudge: Message) -> None:
-        self._training = Training(nudge.get("rounding", 0), nudge.get("seed", 0))
+class NumericsRecorder:
+    def __init__(self, perturbation: Message) -> None:
+        self._training = TrainingTrace(perturbation.get("rounding", 0), perturbation.get("seed", 0))
         self._readable = True
 
-    def updated(self, optimizer: Holder) -> None:
+    def updated(self, optimizer: WeightOwner) -> None:
         with self._reading():
             self._training.updated(optimizer)
 

@@ -18,8 +18,8 @@ from trainbench.profiler.operators.gradients import graph_of
 from trainbench.runtime.channel import Message
 from trainbench.runtime.models import names_of_weights
 
-WEIGHED_AFTER = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
-LEAST_NUDGE = 1e-6  # a few times the rounding of float32
+NORM_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+MIN_PERTURBATION = 1e-6  # a few times the rounding of float32
 TF32_ROUNDING = 2**-10
 # A weight is measured so many values at a time, so that it adds little to the job's peak memory.
 HOST_PIECE = 1 << 17
@@ -34,7 +34,7 @@ class Weight:
     norms: dict[int, float] = field(default_factory=dict)
 
 
-class HeldByHand:
+class ManualWeights:
     """In place of an optimizer: the weights that a backward pass has reached."""
 
     def __init__(self, losses: Any) -> None:
@@ -44,7 +44,7 @@ class HeldByHand:
         self.param_groups = [{"params": [weight for weight in weights if weight.grad is not None]}]
 
 
-Holder = Union[Optimizer, HeldByHand]
+WeightOwner = Union[Optimizer, ManualWeights]
 
 
 def own_part(tensor: torch.Tensor) -> torch.Tensor:
@@ -71,21 +71,21 @@ def rounding_of(kinds: Iterable[torch.dtype]) -> float:
     return max((torch.finfo(kind).eps for kind in kinds if kind.is_floating_point), default=0)
 
 
-class Training:
+class TrainingTrace:
     """With a `nudge`, this is a twin. runners/gate/same_training.hpp says what for."""
 
-    def __init__(self, nudge: float, seed: int) -> None:
-        self._nudge = nudge
+    def __init__(self, perturbation: float, seed: int) -> None:
+        self._perturbation = perturbation
         self._seed = seed
         self._generators: dict[torch.device, torch.Generator] = {}
         self._weights: dict[int, Weight] = {}
         self._names: dict[int, str] = {}
         self._losses: list[float | None] = []
-        self._chance = ""
+        self._rng_digest = ""
         self._unread_losses: list[list[torch.Tensor]] = []
         self._unread_squares: list[tuple[Weight, int, torch.Tensor]] = []
 
-    def updated(self, optimizer: Holder) -> None:
+    def updated(self, optimizer: WeightOwner) -> None:
         for group in optimizer.param_groups:
             for tensor in group["params"]:
                 weight = self._weights.get(id(tensor))
@@ -116,19 +116,19 @@ class Training:
         """Returns whether it has gone over the weights."""
         self._unread_losses.append(losses)
         step = len(self._losses) + len(self._unread_losses)
-        if step not in WEIGHED_AFTER and not self._nudge:
+        if step not in NORM_STEPS and not self._perturbation:
             return False
         if step == 1:
             self._names = names_of_weights()
         if step == 2:
             state = torch.get_rng_state().tolist()
-            self._chance = hashlib.sha256(bytes(state)).hexdigest()[:16]
+            self._rng_digest = hashlib.sha256(bytes(state)).hexdigest()[:16]
         trained = [weight for weight in self._weights.values() if weight.tensor.requires_grad]
-        for weight in trained if step in WEIGHED_AFTER else ():
+        for weight in trained if step in NORM_STEPS else ():
             self._unread_squares.append((weight, step, squares_of(weight.tensor)))
         # Coarse arithmetic errs afresh in each step, while nudges would add up.
-        size = max(LEAST_NUDGE, self._nudge / 2 if step == 1 else 0)
-        for weight in trained if self._nudge else ():
+        size = max(MIN_PERTURBATION, self._perturbation / 2 if step == 1 else 0)
+        for weight in trained if self._perturbation else ():
             self._move(own_part(weight.tensor).data, size)
         return True
 
@@ -136,8 +136,8 @@ class Training:
         if values.device not in self._generators:  # the script's own must not be drawn from
             generator = torch.Generator(values.device).manual_seed(self._seed)
             self._generators[values.device] = generator
-        chance = self._generators[values.device]
-        noise = torch.randn(values.shape, generator=chance, device=values.device)
+        rng = self._generators[values.device]
+        noise = torch.randn(values.shape, generator=rng, device=values.device)
         values.add_(noise.mul_(size).mul(values))
 
     def _rounding(self, kinds: set[torch.dtype]) -> float:
@@ -149,7 +149,7 @@ class Training:
         return bool(self._weights) or any(loss is not None for loss in self._losses)
 
     def message(self) -> Message:
-        steps = [step for step in WEIGHED_AFTER if step <= len(self._losses)]
+        steps = [step for step in NORM_STEPS if step <= len(self._losses)]
         kinds = {weight.tensor.dtype for weight in self._weights.values() if weight.learns}
         losses = [loss or 0 for loss in self._losses] if set(self._losses) != {None} else []
         return {
@@ -166,5 +166,5 @@ class Training:
             ],
             "rounding": self._rounding(kinds),
             "weight_rounding": rounding_of(kinds),
-            "chance": self._chance,
+            "chance": self._rng_digest,
         }

@@ -33,14 +33,14 @@ def is_part_of_a_model(module: torch.nn.Module, args: tuple[Any, ...]) -> bool:
     return holds_weights or any(getattr(fed, "requires_grad", False) for fed in args)
 
 
-def typical(values: list[int]) -> float:
+def typical_count(values: list[int]) -> float:
     """Among a few steps, an epoch's short last batch would weigh far more than it does in a job."""
     usual = statistics.mode(values)
     stands_for_all = len(values) <= FEW_STEPS and 2 * values.count(usual) > len(values)
     return usual if usual and stands_for_all else statistics.fmean(values)
 
 
-class Examples:
+class ExampleCounter:
     def __init__(self) -> None:
         self._steps: list[dict[str, int]] = []
         self._step = {"samples": 0, "tokens": 0}
@@ -81,4 +81,4 @@ class Examples:
 
     def message(self) -> Message:
         by_step = {name: [step[name] for step in self._steps] for name in self._step}
-        return {name: typical(values) for name, values in by_step.items() if any(values)}
+        return {name: typical_count(values) for name, values in by_step.items() if any(values)}

@@ -16,19 +16,24 @@ from trainbench.agent.clocks.device import start_clock
 from trainbench.agent.distributed.coordinator import any_rank, rank_entry
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.numerics.losses import Losses
-from trainbench.agent.numerics.recorder import Learning
+from trainbench.agent.numerics.recorder import NumericsRecorder
 from trainbench.agent.numerics.trace import rounding_of
-from trainbench.agent.profiles.examples import Examples
-from trainbench.agent.profiles.setting_trials import Trials
-from trainbench.agent.profiles.window import EXPLAINED, Length, Stretch, Watched
+from trainbench.agent.profiles.examples import ExampleCounter
+from trainbench.agent.profiles.setting_trials import SettingTrials
+from trainbench.agent.profiles.window import (
+    EXPLAIN_WINDOW,
+    SampledWindow,
+    SamplingOptions,
+    WindowLength,
+)
 from trainbench.profiler.operators.observer import Observer
-from trainbench.profiler.operators.totals import Tally
-from trainbench.profiler.operators.waste_analysis import Scrutiny
+from trainbench.profiler.operators.totals import OperatorTotals
+from trainbench.profiler.operators.waste_analysis import WasteAnalysis
 from trainbench.profiler.sampling.compilations import Dynamo
 from trainbench.profiler.sampling.grad_mode import GradMode
 from trainbench.profiler.sampling.meters import OtherThreads
 from trainbench.profiler.sampling.rescale import phases_by_line, rescale, rescale_data
-from trainbench.profiler.sampling.settings import doubtful_settings
+from trainbench.profiler.sampling.settings import slow_settings
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
 from trainbench.runtime.device import rate_over_float32, synchronise
@@ -36,47 +41,47 @@ from trainbench.runtime.sources import source_of
 
 QUEUED_STEPS = 30
 BUSY_THREAD = 0.05
-SCRUTINISED_STEPS = 25  # for a verdict's cause, which needs only the times of the later ones
+WASTE_ANALYSIS_STEPS = 25  # for a verdict's cause, which needs only the times of the later ones
 # Where one launch must explain, and so keeps a person waiting.
-OBSERVED = Length(steps=8, least_seconds=4, most_seconds=15)
-MOST_SECONDS = 10
-LEAST_SECONDS = 0.5  # any fewer give too few samples to tell the phases
-LEAST_SAMPLED_SECONDS = 0.1
+OBSERVED = WindowLength(steps=8, min_seconds=4, max_seconds=15)
+MAX_SECONDS = 10
+MIN_SECONDS = 0.5  # any fewer give too few samples to tell the phases
+MIN_SAMPLED_SECONDS = 0.1
 
 
-class Profiling:
+class OperatorProfile:
     def __init__(
         self,
         device: torch.device,
         losses: Losses,
-        learning: Learning | None,
+        numerics: NumericsRecorder | None,
         request: Message,
         only_launch: bool,
         trains: bool,
     ) -> None:
         self.observer = Observer(device, infers=not trains)
         self._counts_only: bool = request.get("counts_only", False)
-        self._scrutiny = Scrutiny(self.observer.trained)
-        self.observer.scrutiny = None if self._counts_only else self._scrutiny
-        self.examples = Examples()
+        self._waste_analysis = WasteAnalysis(self.observer.trained)
+        self.observer.waste_analysis = None if self._counts_only else self._waste_analysis
+        self.examples = ExampleCounter()
         self.observing = True
         self._losses = losses
-        self._learning = learning
+        self._numerics = numerics
         self._first: int = request.get("first", FIRST)
         self._wanted: int = request.get("steps", 0)
         self._replays = [graphs.times_replayed()]  # before the first step, and after each
         self._only_launch = only_launch  # no other will time the script
         self._times: list[float] = []
         self._began = perf_counter()
-        self._left_out = Tally()
+        self._left_out = OperatorTotals()
         self._threads = OtherThreads()
-        self._stretch: Stretch | None = None
-        self._trials: Trials | None = None
+        self._window: SampledWindow | None = None
+        self._trials: SettingTrials | None = None
         self._trains = trains
         losses.wanted = True
         losses.before_backward = self.examples.before_backward
         losses.after_backward = self.examples.after_backward
-        losses.aside = WAITS.aside = self.observer.aside
+        losses.unobserved = WAITS.unobserved = self.observer.unobserved
         self.observer.start()
 
     def leave_out_step(self) -> None:
@@ -87,8 +92,8 @@ class Profiling:
                 synchronise(self.observer.device)
                 WAITS.take()
             self._began = self._began if self._times else perf_counter()
-        elif self._stretch:
-            self._stretch.leave_out_step()
+        elif self._window:
+            self._window.leave_out_step()
 
     def end_step(self) -> bool:
         """Whether the profile is complete."""
@@ -96,25 +101,25 @@ class Profiling:
             return self._end_observed_step()
         if self._trials:
             return not any_rank(not self._trials.end_step())
-        if not self._stretch:  # the step that has just ended may have compiled, and is not timed
-            self._stretch = self._start_stretch()
+        if not self._window:  # the step that has just ended may have compiled, and is not timed
+            self._window = self._start_window()
             return False
-        if not self._stretch.end_step():
+        if not self._window.end_step():
             return False
-        self._stretch.stop()
-        self._trials = self._trials_after(self._stretch)
+        self._window.stop()
+        self._trials = self._trials_after(self._window)
         return not self._only_launch or self.end_step()
 
-    def _start_stretch(self) -> Stretch:
+    def _start_window(self) -> SampledWindow:
         grad = GradMode()
-        watched = Watched(
+        options = SamplingOptions(
             models=self.observer.origins.models,
             has_gradients=lambda: grad.enabled or not self._trains,
             compiler=Dynamo(),
             alone=self._threads.busiest().get("share", 0) < BUSY_THREAD,
             trains=self._trains,
         )
-        return Stretch(start_clock(self.observer.device), self._length(), watched)
+        return SampledWindow(start_clock(self.observer.device), self._length(), options)
 
     def _end_observed_step(self) -> bool:
         self.examples.end_step()
@@ -122,15 +127,15 @@ class Profiling:
         self._times.append(self.observer.end_step())
         self._replays.append(graphs.times_replayed())
         steps, seconds = len(self._times), sum(self._times)
-        if steps == SCRUTINISED_STEPS and not self._only_launch:
-            self.observer.scrutiny = None
-        limit = OBSERVED.least_seconds if steps >= OBSERVED.steps else OBSERVED.most_seconds
+        if steps == WASTE_ANALYSIS_STEPS and not self._only_launch:
+            self.observer.waste_analysis = None
+        limit = OBSERVED.min_seconds if steps >= OBSERVED.steps else OBSERVED.max_seconds
         hurried = self._only_launch and not self._wanted and perf_counter() - self._began > limit
-        with self.observer.aside():
+        with self.observer.unobserved():
             if not any_rank(hurried or is_enough(steps, seconds, self._wanted)):
                 return False
         # Steps this long lose little to the observer.
-        long = min(self._times) > MOST_SECONDS / (1 if self._only_launch else steps)
+        long = min(self._times) > MAX_SECONDS / (1 if self._only_launch else steps)
         if self._counts_only or not any_rank(not long or self.observer.saw_loader_workers):
             return True
         self._stop_observing()
@@ -145,31 +150,31 @@ class Profiling:
     def _queued(self) -> int:
         return QUEUED_STEPS * self.observer.saw_loader_workers
 
-    def _length(self) -> Length:
+    def _length(self) -> WindowLength:
         steps = max(len(self._times), 2 * self._queued())
         if not self._only_launch:
-            return Length(steps, LEAST_SECONDS, MOST_SECONDS)
+            return WindowLength(steps, MIN_SECONDS, MAX_SECONDS)
         if self._wanted:
-            return Length(steps, LEAST_SECONDS, MOST_SECONDS)
-        return EXPLAINED
+            return WindowLength(steps, MIN_SECONDS, MAX_SECONDS)
+        return EXPLAIN_WINDOW
 
-    def _trials_after(self, stretch: Stretch) -> Trials:
-        settings = doubtful_settings(self.observer.device, self._scrutiny.anomaly_mode)
-        return Trials(list(settings), self.observer.device, stretch.times)
+    def _trials_after(self, window: SampledWindow) -> SettingTrials:
+        settings = slow_settings(self.observer.device, self._waste_analysis.anomaly_mode)
+        return SettingTrials(list(settings), self.observer.device, window.times)
 
     def result(self, ended: bool) -> Message:
-        if self._stretch:
-            self._stretch.stop()
+        if self._window:
+            self._window.stop()
         self._stop_observing()
         reply = {**self.observer.result(self._counts_only), **self.examples.message()}
         reply["training"] = self._training()
         profile = reply["profile"]
         if not self._counts_only:
-            self._scrutiny.add_to(profile)
+            self._waste_analysis.add_to(profile)
         if self._times:
             profile["coverage"] = coverage(self._times, ended and self.observing, self._first)
-        if self._stretch and self._stretch.times:
-            self._add_undisturbed(reply, self._stretch, ended and not self._trials)
+        if self._window and self._window.times:
+            self._add_undisturbed(reply, self._window, ended and not self._trials)
         reply.update(self._rank_entry(reply))
         if self._replays[-1] > self._replays[0]:
             self._leave_uncounted(reply)
@@ -188,30 +193,30 @@ class Profiling:
 
     def _training(self) -> Message:
         """Only the observer sees the types of the arithmetic, which autocast may have chosen."""
-        learnt = self._learning.message().get("training", {}) if self._learning else {}
-        rounding = max(learnt.get("rounding", 0), rounding_of(self.observer.arithmetic))
-        return {**learnt, "rounding": rounding}
+        recorded = self._numerics.message().get("training", {}) if self._numerics else {}
+        rounding = max(recorded.get("rounding", 0), rounding_of(self.observer.compute_dtypes))
+        return {**recorded, "rounding": rounding}
 
     def _rank_entry(self, reply: Message) -> Message:
         profile = reply["profile"]
-        if self._stretch and "undisturbed" in profile:
-            seconds, waited = profile["undisturbed"]["seconds"], self._stretch.waited
+        if self._window and "undisturbed" in profile:
+            seconds, waited = profile["undisturbed"]["seconds"], self._window.waited
         else:
             synchronise(self.observer.device)
             waited = WAITS.take() / max(1, len(self._times))
             seconds = profile["seconds"] + waited
         return rank_entry(seconds, waited, phases=profile["phases"], flops=reply["work"]["flops"])
 
-    def _add_undisturbed(self, reply: Message, stretch: Stretch, ended: bool) -> None:
+    def _add_undisturbed(self, reply: Message, window: SampledWindow, ended: bool) -> None:
         profile = reply["profile"]
         first = self._first + len(self._times) + 1
-        real = stretch.message(first, ended, phases_by_line(profile), self._queued())
+        real = window.message(first, ended, phases_by_line(profile), self._queued())
         if not real:
             return
         reply["sample"] = {"seconds": real["seconds"]}
-        real["trials"] = (self._trials or self._trials_after(stretch)).results
+        real["trials"] = (self._trials or self._trials_after(window)).results
         profile["undisturbed"] = real
-        if sum(stretch.times) >= LEAST_SAMPLED_SECONDS and real["phases"]:
+        if sum(window.times) >= MIN_SAMPLED_SECONDS and real["phases"]:
             (rescale if self.observer.device.type == "cpu" else rescale_data)(profile, real)
 
     def _add_rates(self, profile: Message) -> None:

@@ -7,13 +7,18 @@ from time import perf_counter
 from trainbench.agent.clocks.coverage import FIRST, coverage, is_enough
 from trainbench.agent.clocks.host import HostClock
 from trainbench.agent.distributed.coordinator import any_rank, rank_entry
-from trainbench.agent.profiles.window import EXPLAINED, Length, Stretch, Watched
+from trainbench.agent.profiles.window import (
+    EXPLAIN_WINDOW,
+    SampledWindow,
+    SamplingOptions,
+    WindowLength,
+)
 from trainbench.profiler.sampling.compilations import Compiler
 from trainbench.profiler.sampling.lines import Observed
 from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import source_of
 
-ENDLESS = Length(0, float("inf"), float("inf"))
+ENDLESS = WindowLength(0, float("inf"), float("inf"))
 
 
 class SampledProfile:
@@ -24,25 +29,27 @@ class SampledProfile:
         self._first: int = request.get("first", FIRST)
         self._wanted: int = request.get("steps", 0)
         self._by_length = only_launch and not self._wanted
-        watched = Watched(compiler=compiler or Compiler(), trains=trains)
-        self._stretch = Stretch(HostClock(), EXPLAINED if self._by_length else ENDLESS, watched)
+        options = SamplingOptions(compiler=compiler or Compiler(), trains=trains)
+        self._window = SampledWindow(
+            HostClock(), EXPLAIN_WINDOW if self._by_length else ENDLESS, options
+        )
         self._steps, self._began = 0, perf_counter()
 
     def end_step(self) -> bool:
         self._steps += 1
-        long_enough = self._stretch.end_step()
+        long_enough = self._window.end_step()
         if self._by_length:
             return long_enough
         return any_rank(is_enough(self._steps, perf_counter() - self._began, self._wanted))
 
     def leave_out_step(self) -> None:
-        self._stretch.leave_out_step()
+        self._window.leave_out_step()
 
     def result(self, ended: bool) -> Message:
-        self._stretch.stop()
-        real = self._stretch.message(self._first, ended, Observed({}, set()), queued=0)
+        self._window.stop()
+        real = self._window.message(self._first, ended, Observed({}, set()), queued=0)
         if not real:
-            return {"profile": {"coverage": coverage(self._stretch.times, ended, self._first)}}
+            return {"profile": {"coverage": coverage(self._window.times, ended, self._first)}}
         places = {line["phase"]: line["location"] for line in reversed(real["lines"])}
         profile = {
             "seconds": real["seconds"],
@@ -56,5 +63,5 @@ class SampledProfile:
         return {"profile": profile, "sample": {"seconds": seconds}, **rank_entry(seconds, 0)}
 
     def so_far(self) -> Message:
-        self._stretch.count_step()
+        self._window.count_step()
         return self.result(ended=False)

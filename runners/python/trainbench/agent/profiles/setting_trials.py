@@ -12,11 +12,11 @@ from trainbench.profiler.sampling.settings import Setting
 from trainbench.runtime.channel import Message
 
 STEPS = 20
-LEAST_STEPS = 3
+MIN_STEPS = 3
 SECONDS = 1
 
 
-class Trials:
+class SettingTrials:
     def __init__(self, settings: list[Setting], device: torch.device, times: list[float]) -> None:
         self.results: list[Message] = [{"name": setting.name} for setting in settings]
         self._settings = settings
@@ -31,13 +31,13 @@ class Trials:
             return True
         if self._clock:
             steps = self._clock.end_step()
-            if steps < STEPS and (steps < LEAST_STEPS or self._clock.elapsed() < SECONDS):
+            if steps < STEPS and (steps < MIN_STEPS or self._clock.elapsed() < SECONDS):
                 return False
             after = statistics.median(self._clock.stop(at_end_of_step=True))
             self.results[self._number]["ratio"], self._before = after / self._before, after
         self._number += 1
         if self._number == len(self._settings):
             return True
-        self._settings[self._number].put_right()
+        self._settings[self._number].fix()
         self._clock = start_clock(self._device)
         return False

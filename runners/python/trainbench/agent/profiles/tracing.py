@@ -7,20 +7,20 @@ from time import perf_counter
 import torch
 
 from trainbench.agent.distributed.coordinator import has_others
-from trainbench.profiler.trace import WARM_UP_STEPS, Recorder
+from trainbench.profiler.trace import WARM_UP_STEPS, TraceRecorder
 from trainbench.runtime.channel import Message
 
-MOST_WARM_UP = (50, 10)  # steps and seconds. A loader's queue is full at first, and hides a stall
-MOST_KEPT = (16, 4)
-LEAST_KEPT = 2
+MAX_WARM_UP = (50, 10)  # steps and seconds. A loader's queue is full at first, and hides a stall
+MAX_KEPT = (16, 4)
+MIN_KEPT = 2
 
 
-class Tracing:
+class ScriptTrace:
     def __init__(self, device: torch.device, available: int) -> None:
-        self._to_warm = min(MOST_WARM_UP[0], available // 2)
-        self._to_keep = min(MOST_KEPT[0], available - self._to_warm)
+        self._to_warm = min(MAX_WARM_UP[0], available // 2)
+        self._to_keep = min(MAX_KEPT[0], available - self._to_warm)
         self._keeping = self._to_warm == 0
-        self._recorder = Recorder(device, self._keeping)
+        self._recorder = TraceRecorder(device, self._keeping)
         self._steps, self._since = 0, perf_counter()
 
     def end_step(self) -> Message | None:
@@ -29,12 +29,10 @@ class Tracing:
         # Ranks must end at the same step, and to agree on that would leave gaps in the trace.
         seconds = 0 if has_others() else perf_counter() - self._since
         if self._keeping:
-            if self._steps == self._to_keep or (
-                self._steps >= LEAST_KEPT and seconds > MOST_KEPT[1]
-            ):
+            if self._steps == self._to_keep or (self._steps >= MIN_KEPT and seconds > MAX_KEPT[1]):
                 return self._recorder.finish()
         elif self._steps == self._to_warm or (
-            self._steps >= WARM_UP_STEPS and seconds > MOST_WARM_UP[1]
+            self._steps >= WARM_UP_STEPS and seconds > MAX_WARM_UP[1]
         ):
             self._keeping, self._steps, self._since = True, 0, perf_counter()
         self._recorder.begin_step(self._keeping)

@@ -12,27 +12,27 @@ from trainbench.agent.distributed.coordinator import any_rank, has_others
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.profiler.sampling.compilations import Compiler
 from trainbench.profiler.sampling.lines import Lines, Observed
-from trainbench.profiler.sampling.meters import Meters, OtherThreads
-from trainbench.profiler.sampling.stacks import Stacks
+from trainbench.profiler.sampling.meters import OtherThreads, ResourceMeters
+from trainbench.profiler.sampling.stacks import StackRecorder
 from trainbench.profiler.trends import lone_pause
 from trainbench.runtime.channel import Message
 
 # torch.compile compiles once more when a size first changes, and again for an epoch's last batch.
-PASSING_COMPILATIONS = 2
-RARER_VOTES = 1.2  # since a vote makes the ranks wait for each other
+ONE_OFF_COMPILATIONS = 2
+VOTE_BACKOFF = 1.2  # since a vote makes the ranks wait for each other
 
 
-class Length(NamedTuple):
+class WindowLength(NamedTuple):
     steps: int
-    least_seconds: float
-    most_seconds: float
+    min_seconds: float
+    max_seconds: float
 
 
 # Where one launch must explain, and so keeps a person waiting.
-EXPLAINED = Length(steps=100, least_seconds=3, most_seconds=8)
+EXPLAIN_WINDOW = WindowLength(steps=100, min_seconds=3, max_seconds=8)
 
 
-class Watched(NamedTuple):
+class SamplingOptions(NamedTuple):
     compiler: Compiler
     trains: bool
     models: Container[int] = ()
@@ -40,23 +40,23 @@ class Watched(NamedTuple):
     alone: bool = True  # no other thread wants the interpreter
 
 
-class Stretch:
-    def __init__(self, clock: HostClock, length: Length, watched: Watched) -> None:
+class SampledWindow:
+    def __init__(self, clock: HostClock, length: WindowLength, options: SamplingOptions) -> None:
         self.times: list[float] = []
         self.waited = 0.0  # in collectives, in a step
-        self._watched = watched
+        self._options = options
         self._next_vote = 1.0
         self._length = length
-        self._graphs = self._graphs_at_first = watched.compiler.graphs_compiled()
+        self._graphs = self._graphs_at_first = options.compiler.graphs_compiled()
         self._compiling: dict[int, float] = {}  # seconds, by step
-        self._meters = Meters()
+        self._meters = ResourceMeters()
         self._others = OtherThreads()
-        self._stacks = Stacks(
-            watched.models, watched.has_gradients, lambda: WAITS.inside, watched.alone
+        self._stacks = StackRecorder(
+            options.models, options.has_gradients, lambda: WAITS.inside, options.alone
         )
         self._clock = clock
         WAITS.take()
-        self._mark = perf_counter()
+        self._step_began = perf_counter()
         self._facts: Message = {}
 
     def end_step(self) -> bool:
@@ -64,29 +64,29 @@ class Stretch:
         steps = self.count_step()
         if has_others() and steps < self._next_vote:
             return False
-        self._next_vote = steps * RARER_VOTES
-        passing = self._passing()
-        seconds = self._clock.elapsed() - sum(passing.values())
-        enough = steps - len(passing) >= self._length.steps
+        self._next_vote = steps * VOTE_BACKOFF
+        one_off = self._one_off_compilations()
+        seconds = self._clock.elapsed() - sum(one_off.values())
+        enough = steps - len(one_off) >= self._length.steps
         return any_rank(
-            seconds > (self._length.least_seconds if enough else self._length.most_seconds)
+            seconds > (self._length.min_seconds if enough else self._length.max_seconds)
         )
 
     def count_step(self) -> int:
         steps = self._stacks.step = self._clock.end_step()
         self._meters.end_step()
-        began, self._mark = self._mark, perf_counter()
-        before, self._graphs = self._graphs, self._watched.compiler.graphs_compiled()
+        began, self._step_began = self._step_began, perf_counter()
+        before, self._graphs = self._graphs, self._options.compiler.graphs_compiled()
         if self._graphs != before:
-            self._compiling[steps - 1] = self._mark - began
+            self._compiling[steps - 1] = self._step_began - began
         return steps
 
     def leave_out_step(self) -> None:
         self._clock.leave_out_step()
 
-    def _passing(self) -> dict[int, float]:
+    def _one_off_compilations(self) -> dict[int, float]:
         """Steps that a job has once, however long it is. They are left out."""
-        return self._compiling if len(self._compiling) <= PASSING_COMPILATIONS else {}
+        return self._compiling if len(self._compiling) <= ONE_OFF_COMPILATIONS else {}
 
     def stop(self) -> None:
         if not self._facts:
@@ -101,7 +101,7 @@ class Stretch:
     def message(self, first: int, ended: bool, observed: Observed, queued: int) -> Message:
         """`queued`: in so many steps a loader may still hand out batches that it made earlier."""
         queued = min(queued, len(self.times) // 2)
-        kept = set(range(queued, len(self.times))) - set(self._passing())
+        kept = set(range(queued, len(self.times))) - set(self._one_off_compilations())
         if not kept:
             return {}
         lines = Lines([sample for sample in self._stacks.samples if sample.step in kept], observed)
@@ -117,8 +117,8 @@ class Stretch:
         message = {**lines.message(seconds), **self._facts, "seconds": seconds}
         message["collecting_seconds"] = self._meters.collecting_seconds(kept)
         message["coverage"] = coverage(
-            self.times[queued:], ended, first + queued, self._watched.trains
+            self.times[queued:], ended, first + queued, self._options.trains
         )
         if count := self._graphs - self._graphs_at_first:
-            message["compilations"] = {"count": count, **self._watched.compiler.failed_guard()}
+            message["compilations"] = {"count": count, **self._options.compiler.failed_guard()}
         return message

@@ -13,11 +13,11 @@ from trainbench.agent.distributed.coordinator import has_others
 from trainbench.agent.steps import hints
 
 BEST_FIRST = ["optimizer", "jit", "backward", "model", "loader"]
-LEAST_SECONDS = 5
+MIN_SECONDS = 5
 HINTED_SECONDS = 60
 SECONDS_WITHOUT_A_STEP = 30
-RARER = 16
-LEAST_MARKS = 3
+MAX_COUNT_RATIO = 16
+MIN_OCCURRENCES = 3
 
 
 class Named(Protocol):
@@ -44,21 +44,21 @@ def _has_children() -> bool:
 
 
 @dataclass
-class Sightings:
+class Occurrences:
     first: float
     last: float
     count: int = 0
 
 
-def main_loop_among(seen: dict[Source, Sightings]) -> Source:
+def main_loop_among(seen: dict[Source, Occurrences]) -> Source:
     """The first that is neither brief, as set-up's marks are, nor rare, as an epoch's are."""
     longest = max(one.last - one.first for one in seen.values())
-    lasting = {mark: one for mark, one in seen.items() if one.last - one.first >= longest / 2}
+    lasting = {source: one for source, one in seen.items() if one.last - one.first >= longest / 2}
     most = max(one.count for one in lasting.values())
-    return next(mark for mark, one in lasting.items() if one.count >= most / RARER)
+    return next(source for source, one in lasting.items() if one.count >= most / MAX_COUNT_RATIO)
 
 
-class Scout(Generic[Source]):
+class StepDetector(Generic[Source]):
     """Decides on a thread of its own, so that a rank that waits for another still does."""
 
     def __init__(
@@ -68,30 +68,32 @@ class Scout(Generic[Source]):
         self._kinds = [wanted] if wanted else BEST_FIRST
         self._found = found
         self._none = none
-        self._seen: dict[Source, Sightings] = {}
+        self._seen: dict[Source, Occurrences] = {}
         self._settled = False
         self._first_seen = 0.0
         self._stopped = False
-        self._most_seconds = 0.8 * float(os.environ.get("TRAINBENCH_TIMEOUT", "inf"))
+        self._max_seconds = 0.8 * float(os.environ.get("TRAINBENCH_TIMEOUT", "inf"))
         self._began = perf_counter()
 
     def start(self) -> None:
         if len(self._kinds) > 1 and is_the_whole_command():
-            threading.Thread(target=self._give_up_if_hopeless, daemon=True).start()
+            threading.Thread(target=self._give_up_without_steps, daemon=True).start()
 
     def stop(self) -> None:
         self._stopped = True
 
-    def saw(self, mark: Source) -> None:
+    def saw(self, source: Source) -> None:
         now = perf_counter()
         if not self._seen:
             self._first_seen = now
             threading.Thread(target=self._consider, daemon=True).start()
-        seen = self._seen.setdefault(mark, Sightings(now, now))
+        seen = self._seen.setdefault(source, Occurrences(now, now))
         seen.last, seen.count = now, seen.count + 1
 
-    def has_seen(self, mark: Source) -> bool:
-        return any((seen.kind, seen.name) == (mark.kind, mark.name) for seen in list(self._seen))
+    def has_seen(self, source: Source) -> bool:
+        return any(
+            (seen.kind, seen.name) == (source.kind, source.name) for seen in list(self._seen)
+        )
 
     def settle(self, kind: str) -> None:
         """No better kind than this is to come."""
@@ -101,33 +103,35 @@ class Scout(Generic[Source]):
     def best(self, least: int = 2) -> Source | None:
         seen = dict(self._seen)
         for kind in self._kinds:
-            if marks := {
+            if candidates := {
                 m: one for m, one in seen.items() if m.kind == kind and one.count >= least
             }:
-                return main_loop_among(marks)
+                return main_loop_among(candidates)
         return None
 
-    def _patience(self, mark: Source) -> float:
-        better = BEST_FIRST[: BEST_FIRST.index(mark.kind)] if len(self._kinds) > 1 else []
+    def _patience(self, source: Source) -> float:
+        better = BEST_FIRST[: BEST_FIRST.index(source.kind)] if len(self._kinds) > 1 else []
         if better and (self.has_optimizer or not is_the_whole_command()):
             return float("inf")
-        return HINTED_SECONDS if hints.may_come(better) else LEAST_SECONDS
+        return HINTED_SECONDS if hints.source_suggests(better) else MIN_SECONDS
 
     def _consider(self) -> None:
         while not self._stopped:
             time.sleep(0.1)
-            mark, now = self.best(LEAST_MARKS), perf_counter()
-            if mark and (now - self._began > self._most_seconds or self._has_waited_for(mark, now)):
-                self._found(mark)
+            source, now = self.best(MIN_OCCURRENCES), perf_counter()
+            if source and (
+                now - self._began > self._max_seconds or self._has_waited_for(source, now)
+            ):
+                self._found(source)
                 return
 
-    def _has_waited_for(self, mark: Source, now: float) -> bool:
+    def _has_waited_for(self, source: Source, now: float) -> bool:
         waited = now - self._first_seen
-        return self._settled or (waited > LEAST_SECONDS and waited >= self._patience(mark))
+        return self._settled or (waited > MIN_SECONDS and waited >= self._patience(source))
 
-    def _give_up_if_hopeless(self) -> None:
+    def _give_up_without_steps(self) -> None:
         time.sleep(SECONDS_WITHOUT_A_STEP)
         if self._stopped or self._seen or self.has_optimizer or _has_children():
             return
-        if not hints.may_come(BEST_FIRST) and not hints.uses_a_library_that_may_take_steps():
+        if not hints.source_suggests(BEST_FIRST) and not hints.uses_a_library_that_may_take_steps():
             self._none()

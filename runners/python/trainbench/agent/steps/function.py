@@ -48,11 +48,11 @@ def wrap(names: dict[str, Any], path: str, returned: Returned) -> bool:
         owner = getattr(owner, part, None)
     found = inspect.getattr_static(owner, last, None) if outer else names.get(last)
     if isinstance(found, (staticmethod, classmethod)):
-        wrapped: Any = type(found)(marking(found.__func__, returned))
+        wrapped: Any = type(found)(as_step_function(found.__func__, returned))
     elif isinstance(found, type):
         sys.exit(f"--step names the class {path}; name one of its methods, as in {path}.step")
     elif callable(found):
-        wrapped = marking(found, returned)
+        wrapped = as_step_function(found, returned)
     else:
         return False
     setattr(owner, last, wrapped) if outer else names.update({last: wrapped})
@@ -63,7 +63,7 @@ class Calls(threading.local):
     depth = 0
 
 
-class Marking(Wrapper):
+class StepFunction(Wrapper):
     def __init__(self, inner: Any, call: Callable[..., Any]) -> None:
         super().__init__(inner)
         self._call = call
@@ -72,10 +72,10 @@ class Marking(Wrapper):
         return self._call(*args, **kwargs)
 
 
-def marking(inner: Any, returned: Returned) -> Any:
+def as_step_function(inner: Any, returned: Returned) -> Any:
     calls = Calls()
 
-    def call_and_mark(*args: Any, **kwargs: Any) -> Any:
+    def call_and_report(*args: Any, **kwargs: Any) -> Any:
         calls.depth += 1
         try:
             result = inner(*args, **kwargs)
@@ -86,8 +86,8 @@ def marking(inner: Any, returned: Returned) -> Any:
         return result
 
     if inspect.isfunction(inner):  # which can then still be pickled
-        return functools.wraps(inner)(call_and_mark)
-    return Marking(inner, call_and_mark)
+        return functools.wraps(inner)(call_and_report)
+    return StepFunction(inner, call_and_report)
 
 
 class MainProgram:

@@ -11,7 +11,12 @@ import sys
 import tokenize
 from typing import Iterator
 
-from trainbench.runtime.sources import is_ours_or_pythons, is_users, loaded_files, main_program
+from trainbench.runtime.sources import (
+    is_trainbench_or_stdlib,
+    is_user_file,
+    loaded_files,
+    main_program,
+)
 
 NAMES = {
     "optimizer": r"(?i:.*optim.*)|\w*Adam\w*|SGD|RMSprop|\w*Trainer|fit",
@@ -41,8 +46,8 @@ def _names_and_imports(file: str) -> tuple[set[str], set[str]]:
     return names, imports
 
 
-def may_come(kinds: list[str]) -> bool:
-    if not is_users(main_program()):  # a library's own program, whose source is not read
+def source_suggests(kinds: list[str]) -> bool:
+    if not is_user_file(main_program()):  # a library's own program, whose source is not read
         return bool(kinds)
     names = {name for file in loaded_files() for name in _names_and_imports(file)[0]}
     return any(re.fullmatch(NAMES[kind], name) for kind in kinds for name in names)
@@ -53,6 +58,6 @@ def uses_a_library_that_may_take_steps() -> bool:
         if name in ONLY_CALCULATE or name in sys.builtin_module_names:
             continue
         file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-        if not file or not (is_ours_or_pythons(file) or is_users(file)):
+        if not file or not (is_trainbench_or_stdlib(file) or is_user_file(file)):
             return True
     return False

@@ -19,7 +19,7 @@ from trainbench.profiler.operators.observer import Observer
 from trainbench.runtime import graphs
 
 TAKE_OVER_AFTER = 16
-MOST_SKIPS = 32  # in a row. By then a scaler has tried every scale, and the loss itself is at fault
+MAX_SKIPS = 32  # in a row. By then a scaler has tried every scale, and the loss itself is at fault
 CALLS_THE_HOOKS = Optimizer.profile_hook_step(lambda: None).__code__
 
 
@@ -49,7 +49,7 @@ def keep_hooks_after_compile() -> None:
     torch.compile = compile_and_hook
 
 
-class Steps:
+class OptimizerSteps:
     """A step ends when the leading optimizer has stepped. The first one to step leads, until
     another has stepped many times in a row without it."""
 
@@ -64,7 +64,7 @@ class Steps:
         self._ended = ended
         self._skipped = skipped
         self._leader: int | None = None
-        self._rival = (0, 0)
+        self._streak = (0, 0)
         self._updates = 0
         self._skips = 0
 
@@ -84,7 +84,7 @@ class Steps:
             skipped = updates == self._updates and not graphs.capturing()
             if skipped and self._leader in (None, id(optimizer)):
                 self._skips += 1
-                self._skipped() if self._skips <= MOST_SKIPS else self._ended(optimizer)
+                self._skipped() if self._skips <= MAX_SKIPS else self._ended(optimizer)
             return result
 
         scaler.step = step
@@ -106,8 +106,8 @@ class Steps:
         if self.observer:
             self.observer.leave_optimizer()
         who = id(optimizer)
-        self._rival = (who, self._rival[1] + 1 if self._rival[0] == who else 1)
-        if self._leader is None or self._rival[1] >= TAKE_OVER_AFTER:
+        self._streak = (who, self._streak[1] + 1 if self._streak[0] == who else 1)
+        if self._leader is None or self._streak[1] >= TAKE_OVER_AFTER:
             self._leader = who
         self._updated(optimizer, who == self._leader)
         if who == self._leader:

@@ -16,7 +16,7 @@ from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from trainbench.runtime import graphs
 from trainbench.runtime.models import is_a_model, is_compiling
-from trainbench.runtime.sources import location, users_frames
+from trainbench.runtime.sources import location, user_frames
 
 Saw = Callable[[str, str, Any], None]  # the kind, the name, and what was fed or differentiated
 
@@ -79,27 +79,27 @@ class TorchCalls:
             self._handles.pop().remove()
 
     def _wrap(self, owner: Any, name: str, after: Callable[[Any, Any], None]) -> None:
-        """This wrapper has to stay the outermost, so the observer wraps its `unmarked`."""
+        """This wrapper has to stay the outermost, so the observer wraps its `below_step_hook`."""
 
         @functools.wraps(getattr(owner, name))
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             if not self._listening or is_compiling() or self._nesting.depth:
-                return marking.unmarked(*args, **kwargs)
+                return outer.below_step_hook(*args, **kwargs)
             self._nesting.depth += 1
             try:
-                result = marking.unmarked(*args, **kwargs)
+                result = outer.below_step_hook(*args, **kwargs)
             finally:
                 self._nesting.depth -= 1
             after([*args, *kwargs.values()][0], result)
             return result
 
-        marking: Any = wrapper
-        marking.unmarked = getattr(owner, name)
+        outer: Any = wrapper
+        outer.below_step_hook = getattr(owner, name)
         setattr(owner, name, wrapper)
 
     def _differentiated(self, losses: Any, _: object) -> None:
         if not torch._C._are_functorch_transforms_active():
-            self._saw("backward", location(next(users_frames(sys._getframe()), None)), losses)
+            self._saw("backward", location(next(user_frames(sys._getframe()), None)), losses)
 
     def _loaded(self, batches: Any, batch: Any) -> None:
         if get_worker_info() is None:
@@ -128,10 +128,10 @@ class TorchCalls:
         call = kind.__call__
 
         @functools.wraps(call)
-        def call_and_mark(module: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+        def call_and_report(module: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
             result = call(module, *args, **kwargs)
             if not is_compiling() and module is model:
                 self._saw("model", name, (*args, *kwargs.values()))
             return result
 
-        kind.__call__ = call_and_mark
+        kind.__call__ = call_and_report

@@ -14,9 +14,9 @@ from torch import Tensor
 from trainbench.profiler.operators.waste import Site, Waste
 
 PICKS = ("aten::index", "aten::gather", "aten::index_select", "aten::masked_select")
-A_CORNER = 0.25
-MOST_ROWS = 0.5
-MOST_LINKS = 8
+SMALL_SHARE = 0.25
+MAX_ROWS = 0.5
+MAX_LINKS = 8
 
 
 @dataclass(eq=False)
@@ -59,8 +59,8 @@ class Dataflow:
 
     def ignored(self, scores: Tensor, share: float) -> None:
         """Charges all from the loss back to the product that made the scores."""
-        result = self._source_of(scores) if share > MOST_ROWS else None
-        for _ in range(MOST_LINKS):
+        result = self._source_of(scores) if share > MAX_ROWS else None
+        for _ in range(MAX_LINKS):
             if result:
                 result.ignored = share
                 result = None if result.values else next(iter(result.sources), None)
@@ -95,6 +95,6 @@ class Dataflow:
                 continue
             elif not result.used:
                 self._waste.add("unused", result.site, result.seconds)
-            elif 0 < result.values_read < A_CORNER * result.values:
+            elif 0 < result.values_read < SMALL_SHARE * result.values:
                 unread = 1 - result.values_read / result.values
                 self._waste.add("discarded", result.site, result.seconds * unread)

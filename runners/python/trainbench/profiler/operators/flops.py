@@ -41,14 +41,14 @@ def is_fused_layer(operator: str) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
-def is_arithmetic(operator: str) -> bool:
+def has_flops(operator: str) -> bool:
     names = r"_?convolution(_backward)?|_scaled_dot_product_(?!.*_math).*|_addmm_activation"
     plain = re.fullmatch(rf"aten::({names}|(add|badd)?b?m[mv]_?|v?dot)", operator)
     return bool(plain) or is_fused_layer(operator)
 
 
 def flops_of(operator: str, args: Sequence[Any], output: Any) -> int:
-    if not is_arithmetic(operator):
+    if not has_flops(operator):
         return 0
     name = operator[len("aten::") :].rstrip("_")
     if is_fused_layer(operator):

@@ -16,16 +16,16 @@ from torch import Tensor
 
 from trainbench.profiler.operators.waste import Site, Waste
 
-MOST_NODES = 50_000
-MOST_PASSES = 64  # that wait to learn whether they were needed
+MAX_NODES = 50_000
+MAX_PASSES = 64  # that wait to learn whether they were needed
 # It computes its weight's gradient and its input's at about equal cost.
-PRODUCT = re.compile(r"(Convolution|Addmm|Mm|Bmm|Linear)Backward")
+MATMUL = re.compile(r"(Convolution|Addmm|Mm|Bmm|Linear)Backward")
 
 
 @dataclass
 class Node:
     number: int
-    product: bool
+    matmul: bool
     children: list[int] = field(default_factory=list)
     weight: Tensor | None = None
     opaque: bool = False  # the user's own function or tensor, which may need anything
@@ -43,14 +43,14 @@ def graph_of(losses: Iterable[Tensor]) -> list[Node]:
     nodes: list[Node] = []
     places: dict[Any, int] = {}
     waiting: list[Any] = [loss.grad_fn for loss in losses if loss.grad_fn]
-    while waiting and len(nodes) < MOST_NODES:
+    while waiting and len(nodes) < MAX_NODES:
         function = waiting[-1]
         children = [child for child, _ in function.next_functions if child]
         if unseen := [child for child in children if child not in places]:
             waiting += unseen
         elif waiting.pop() not in places:
             places[function] = len(nodes)
-            node = Node(function._sequence_nr(), bool(PRODUCT.match(function.name())))
+            node = Node(function._sequence_nr(), bool(MATMUL.match(function.name())))
             node.children = [places[child] for child in children]
             leaf = getattr(function, "variable", None)
             if type(leaf) is torch.nn.Parameter:
@@ -99,7 +99,7 @@ class Gradients:
                 del done.open[key]
             elif key not in self._trained:
                 self._first_values[key] = self._values_of(weight)
-        if len(self._passes) < MOST_PASSES:
+        if len(self._passes) < MAX_PASSES:
             self._passes.append(done)
 
     def optimizer_steps(self, optimizer: torch.optim.Optimizer) -> None:
@@ -145,6 +145,6 @@ class Gradients:
             below = [needed[child] for child in node.children]
             learns = node.weight is not None and id(node.weight) not in done.needless
             needed.append(node.opaque or learns or any(below))
-            part = 1 if not needed[-1] else 0.5 * (node.product and not all(below))
+            part = 1 if not needed[-1] else 0.5 * (node.matmul and not all(below))
             for site, seconds in done.calls.get(node.number, ()) if part and below else ():
                 self._waste.add("needless", site, seconds * part)

@@ -8,21 +8,21 @@ from typing import Any
 
 from torch import Tensor
 
-from trainbench.profiler.operators.holders import Holder, Holders
+from trainbench.profiler.operators.containers import ContainerWatch, GrowingContainer
 from trainbench.profiler.operators.origins import next_node
 from trainbench.profiler.operators.waste import Site, Waste
-from trainbench.profiler.trends import LEAST_STEPS, rise_of_count, rise_of_floor
+from trainbench.profiler.trends import MIN_STEPS, rise_of_count, rise_of_floor
 from trainbench.runtime.channel import Message
 
-MOST_STEPS = 200
-MOST_SITES = 5
-MOST_NODES = 2000
+MAX_STEPS = 200
+MAX_SITES = 5
+MAX_NODES = 2000
 
 
 def reaches_back(node: Any, to: int) -> bool:
     """Whether a graph holds a node that was made before number `to`. The oldest are tried first."""
     waiting, seen = [(node._sequence_nr(), id(node), node)], {node}
-    while waiting and len(seen) < MOST_NODES:
+    while waiting and len(seen) < MAX_NODES:
         number, _, node = heapq.heappop(waiting)
         if number < to:
             return True
@@ -42,8 +42,8 @@ class Growth:
         self._first_node = self._first_node_before = next_node()
         self._carried: dict[str, Any] = {}  # a node of an earlier step, by the line that uses it
         self._chains: Counter[str] = Counter()
-        self._holders: Holders | None = None
-        self._holder: Holder | None = None
+        self._containers: ContainerWatch | None = None
+        self._growing: GrowingContainer | None = None
 
     def ran(self, site: Site, inputs: list[Tensor], outputs: list[Tensor], grad: bool) -> None:
         self._step["calls", site] += 1
@@ -56,7 +56,7 @@ class Growth:
                 self._carried[site.location] = node
 
     def end_step(self, held_bytes: float) -> None:
-        if len(self._held) < MOST_STEPS:
+        if len(self._held) < MAX_STEPS:
             self._held.append(held_bytes)
             for key, value in self._step.items():
                 self._series[key].append(value)
@@ -68,31 +68,33 @@ class Growth:
         self._first_node_before, self._first_node = self._first_node, next_node()
         steps = len(self._held)
         if steps == 1:
-            self._holders = Holders()
-        elif self._holders and steps in (LEAST_STEPS, 5 * LEAST_STEPS):
-            self._holder = self._holders.that_grew(steps)
+            self._containers = ContainerWatch()
+        elif self._containers and steps in (MIN_STEPS, 5 * MIN_STEPS):
+            self._growing = self._containers.that_grew(steps)
 
     def message(self) -> Message:
         growing = []
-        for (figure, site), series in self._series.items():
+        for (metric, site), series in self._series.items():
             if len(series) >= 0.8 * len(self._held) and (rise := rise_of_count(series)):
                 last = max(series)
                 grown = self._waste.seconds[site] * (1 - series[0] / last)
-                entry = {"figure": figure, "first": series[0], "last": last, "a_step": rise}
-                growing.append((grown, figure == "calls", {**site._asdict(), **entry}))
-                if figure == "bytes":
+                entry = {"figure": metric, "first": series[0], "last": last, "a_step": rise}
+                growing.append((grown, metric == "calls", {**site._asdict(), **entry}))
+                if metric == "bytes":
                     self._waste.add("grown", site, grown)
         growing.sort(key=lambda entry: (-round(entry[0], 4), -entry[1]))
-        return {"growth": [entry for _, _, entry in growing[:MOST_SITES]], "memory": self._memory()}
+        return {"growth": [entry for _, _, entry in growing[:MAX_SITES]], "memory": self._memory()}
 
     def _memory(self) -> Message:
         memory: Message = {"tensor_bytes_a_step": rise_of_floor(self._held)}
         chains = [where for where, n in self._chains.most_common(1) if n >= len(self._held) / 2]
-        holder = self._holder
-        if chains and not (holder and holder.keeps_graph):
+        container = self._growing
+        if chains and not (container and container.keeps_graph):
             memory.update(keeps_graph=True, location=chains[0])
-        elif holder:
+        elif container:
             memory.update(
-                keeps_graph=holder.keeps_graph, location=holder.location, holder=holder.name
+                keeps_graph=container.keeps_graph,
+                location=container.location,
+                holder=container.name,
             )
         return memory

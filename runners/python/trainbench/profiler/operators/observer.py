@@ -23,20 +23,20 @@ from torch.utils.data.dataloader import DataLoader, _BaseDataLoaderIter
 
 from trainbench.profiler.operators import calls
 from trainbench.profiler.operators.batches import Batches
-from trainbench.profiler.operators.flops import flops_of, is_arithmetic
+from trainbench.profiler.operators.flops import flops_of, has_flops
 from trainbench.profiler.operators.memory import MemoryMeter
 from trainbench.profiler.operators.origins import Origins
 from trainbench.profiler.operators.phases import Phases
 from trainbench.profiler.operators.timeline import Timeline
-from trainbench.profiler.operators.totals import Call, Tally, usual_steps
+from trainbench.profiler.operators.totals import Call, OperatorTotals, usual_steps
 from trainbench.profiler.operators.waste import Site
-from trainbench.profiler.operators.waste_analysis import Ran, Scrutiny
+from trainbench.profiler.operators.waste_analysis import OperatorCall, WasteAnalysis
 from trainbench.profiler.sampler import Sampler, place_of
 from trainbench.profiler.trends import lone_pause
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
 from trainbench.runtime.device import accelerator_type, matmul_flops_per_second, synchronise
-from trainbench.runtime.sources import users_frames
+from trainbench.runtime.sources import user_frames
 
 FEW_STEPS = 5
 
@@ -75,10 +75,10 @@ class Observer:
         self._infers = infers
         self.active = False
         self.saw_loader_workers = False
-        self.arithmetic: set[torch.dtype] = set()
-        self.finished = Tally()
-        self.step = Tally()
-        self._first_steps: list[Tally] = []
+        self.compute_dtypes: set[torch.dtype] = set()
+        self.finished = OperatorTotals()
+        self.step = OperatorTotals()
+        self._first_steps: list[OperatorTotals] = []
         self._own_seconds = 0.0
         self._in_operator = False
         self._thread = threading.get_ident()
@@ -90,7 +90,7 @@ class Observer:
         self._batches = Batches()
         self.trained: set[int] = set()
         self.origins = Origins()
-        self.scrutiny: Scrutiny | None = None
+        self.waste_analysis: WasteAnalysis | None = None
         self._stepping: torch.optim.Optimizer | None = None
         self._step_counters: set[int] = set()
         self._waits_for_data: list[float] = []  # by step
@@ -128,7 +128,7 @@ class Observer:
             self._undo.close()
 
     @contextlib.contextmanager
-    def aside(self) -> Iterator[None]:
+    def unobserved(self) -> Iterator[None]:
         """For bench's own operators, which are neither counted nor timed."""
         start, active, self.active = perf_counter(), self.active, False
         try:
@@ -142,35 +142,35 @@ class Observer:
             self.trained.update(id(p) for p in group["params"] if p.requires_grad)
 
     def enter_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
-        with self.aside():
+        with self.unobserved():
             self.trains(optimizer)
             self._stepping = optimizer
-            if self.scrutiny:
-                self.scrutiny.optimizer_steps(optimizer)
+            if self.waste_analysis:
+                self.waste_analysis.optimizer_steps(optimizer)
         self._phases.switch("optimizer")
 
     def leave_optimizer(self) -> None:
         self._stepping = None
         self._phases.switch("other")
 
-    def take_step(self) -> Tally:
+    def take_step(self) -> OperatorTotals:
         """The step that has just ended, which is not counted."""
         self._phases.switch("other")
-        step, self.step, self._fed = self.step, Tally(), False
+        step, self.step, self._fed = self.step, OperatorTotals(), False
         return step
 
     def end_step(self) -> float:
         """Returns the step's seconds."""
         step = self.take_step()
-        with self.aside():
+        with self.unobserved():
             step.steps = 1
             self._waits_for_data.append(step.phases.get("data", 0))
             step.peak_bytes = self._memory.take_peak()
             self.finished.merge(step)
             if len(self._first_steps) < FEW_STEPS:
                 self._first_steps.append(step)
-            if self.scrutiny:
-                self.scrutiny.end_step(self._memory.held())
+            if self.waste_analysis:
+                self.waste_analysis.end_step(self._memory.held())
         return sum(step.phases.values())
 
     def model_inputs(self) -> list[str]:
@@ -204,7 +204,7 @@ class Observer:
         self._in_operator = True
         name, grad = func._schema.name, torch.is_grad_enabled()
         inputs = calls.tensors_in(args)
-        computes = is_arithmetic(name)
+        computes = has_flops(name)
         uses_weight = name in calls.USES_WEIGHT and any(id(t) in self.trained for t in inputs)
         learns = computes and grad and any(t.requires_grad for t in inputs)
         self._own_seconds += perf_counter() - entered  # first, or a phase would start too late
@@ -224,7 +224,7 @@ class Observer:
         finally:
             self._in_operator = False
         if computes:
-            self._phases.after_arithmetic()
+            self._phases.after_flops()
         return output
 
     def _count(
@@ -251,11 +251,11 @@ class Observer:
             self.step.phases["transfer"] += seconds
             self.step.phases["other"] -= seconds
         if flops:
-            self.arithmetic.add(outputs[0].dtype)
+            self.compute_dtypes.add(outputs[0].dtype)
             self._threads = torch.get_num_threads()
         if flops and phase == "forward" and not self._fed:
             self._fed, self._precision = True, outputs[0].dtype
-            self._batches.fed(args[1 if "add" in name else 0], users_frames(sys._getframe()))
+            self._batches.fed(args[1 if "add" in name else 0], user_frames(sys._getframe()))
         fresh = all(result.alias_info is None for result in func._schema.returns)
         origin = self.origins.of_this_call()
         call = Call(
@@ -273,12 +273,12 @@ class Observer:
         if name not in calls.SELECTS:
             self._run = (call, self._run[1] + 1 if self._run[0] == call else 1)
         allocated = sum(map(self._memory.allocated, outputs)) if fresh else 0
-        figures = (1, seconds, calls.conversion_seconds(name, inputs), flops, allocated, reads)
-        self.step.add(call, figures, self._run[1] if self._run[0] is call else 0)
-        if self.scrutiny:
+        metrics = (1, seconds, calls.conversion_seconds(name, inputs), flops, allocated, reads)
+        self.step.add(call, metrics, self._run[1] if self._run[0] is call else 0)
+        if self.waste_analysis:
             written = outputs if fresh or func._schema.is_mutable else []
             site, read = Site(phase, name, origin.location), calls.all_tensors_in(args)
-            self.scrutiny.ran(Ran(site, origin, seconds, flops, read, written))
+            self.waste_analysis.ran(OperatorCall(site, origin, seconds, flops, read, written))
 
     def _follow(self, device: torch.device) -> None:
         """A script may move its model only after it has built its optimizer."""
@@ -291,8 +291,10 @@ class Observer:
         return self._stepping is not None and id(tensor) in self._step_counters
 
     def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
-        if hasattr(getattr(owner, name), "unmarked"):  # a step must end outside of this wrapper
-            owner, name = getattr(owner, name), "unmarked"
+        if hasattr(
+            getattr(owner, name), "below_step_hook"
+        ):  # a step must end outside of this wrapper
+            owner, name = getattr(owner, name), "below_step_hook"
         original = getattr(owner, name)
 
         @functools.wraps(original)
@@ -309,19 +311,19 @@ class Observer:
     def _in_backward(
         self, name: str, original: Callable[..., Any], *args: Any, **kwargs: Any
     ) -> Any:
-        with self.aside():
+        with self.unobserved():
             self.origins.backward_begins()
-            if self.scrutiny:
+            if self.waste_analysis:
                 given = args[0] if args else kwargs.get("tensors", kwargs.get("outputs"))
-                self.scrutiny.backward_begins(given, accumulates=name == "backward")
+                self.waste_analysis.backward_begins(given, accumulates=name == "backward")
         self._phases.switch("backward")
         try:
             return original(*args, **kwargs)
         finally:
-            with self.aside():
+            with self.unobserved():
                 self.origins.backward_ends()
-                if self.scrutiny:
-                    self.scrutiny.backward_ends()
+                if self.waste_analysis:
+                    self.waste_analysis.backward_ends()
             self._phases.switch("optimizer" if self._stepping else "other")  # as in a closure
 
     def _in_loader(self, original: Callable[..., Any], loader: Any) -> Any:

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import torch
 
 from trainbench.runtime.models import parts_of_models
-from trainbench.runtime.sources import is_users, location, users_frames
+from trainbench.runtime.sources import is_user_file, location, user_frames
 
 CALLS_A_MODULE = torch.nn.Module._call_impl.__code__
-MOST_NODES = 200_000
+MAX_NODES = 200_000
 
 
 class Origin(NamedTuple):
@@ -39,17 +39,17 @@ def next_node() -> int:
 class Origins:
     def __init__(self) -> None:
         self.models: dict[int, str] = {}
-        self._strangers: set[type] = set()
+        self._unknown_types: set[type] = set()
         self._thread = threading.get_ident()
         self._nodes: dict[int, Origin] = {}
         self._starts_backward: FrameType | None = None
 
     def backward_begins(self) -> None:
-        self._starts_backward = next(users_frames(sys._getframe()), None)
+        self._starts_backward = next(user_frames(sys._getframe()), None)
 
     def backward_ends(self) -> None:
         self._starts_backward = None
-        if len(self._nodes) > MOST_NODES:
+        if len(self._nodes) > MAX_NODES:
             self._nodes.clear()
 
     def of_this_call(self) -> Origin:
@@ -68,7 +68,7 @@ class Origins:
         while frame is not None and not (users and module):
             if frame.f_code is CALLS_A_MODULE and not module:
                 module, layer = self._name_of(frame.f_locals["self"]), users is None
-            elif users is None and is_users(frame.f_code.co_filename):
+            elif users is None and is_user_file(frame.f_code.co_filename):
                 users = frame
             frame = frame.f_back
         return users, module, layer and bool(module)
@@ -76,7 +76,7 @@ class Origins:
     def _name_of(self, module: torch.nn.Module) -> str:
         """Searching is slow, and a script may make a module in each step. So it is done once for
         each type of module that turns out to be unknown."""
-        if id(module) not in self.models and type(module) not in self._strangers:
-            self._strangers.add(type(module))
+        if id(module) not in self.models and type(module) not in self._unknown_types:
+            self._unknown_types.add(type(module))
             self.models = parts_of_models()
         return self.models.get(id(module), "")

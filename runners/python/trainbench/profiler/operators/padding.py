@@ -8,8 +8,8 @@ from torch import Tensor
 from trainbench.runtime.channel import Message
 
 SHORTEST = 16
-LEAST_VOCABULARY = 4  # a table of segment types holds runs too
-MOST_LOOKS = 20
+MIN_VOCABULARY = 4  # a table of segment types holds runs too
+MAX_LOOKS = 20
 
 
 def _runs(is_filler: Tensor) -> Tensor:
@@ -27,7 +27,7 @@ class Padding:
     def __init__(self) -> None:
         self._looks: list[tuple[int, int, int, int]] = []
         self._location = ""
-        self._table = LEAST_VOCABULARY
+        self._table = MIN_VOCABULARY
 
     def embedded(self, table: Tensor, indices: Tensor, location: str) -> None:
         """Of several tables, the largest holds the words."""
@@ -35,14 +35,14 @@ class Padding:
             return
         if len(table) > self._table:
             self._table, self._looks = len(table), []
-        if len(self._looks) < MOST_LOOKS:
+        if len(self._looks) < MAX_LOOKS:
             tokens = indices.cpu()
             forms = [t for t in (tokens, tokens.T) if t.shape[1] >= SHORTEST]
             self._add([(_runs_of_tokens(t), t.shape[1]) for t in forms], location)
 
     def fed(self, batch: Tensor, location: str) -> None:
         """Sequences of vectors are padded with zeros, along whichever axis is time."""
-        if batch.dim() != 3 or self._table > LEAST_VOCABULARY or len(self._looks) >= MOST_LOOKS:
+        if batch.dim() != 3 or self._table > MIN_VOCABULARY or len(self._looks) >= MAX_LOOKS:
             return
         zero = torch.eq(batch.detach(), 0).cpu()
         forms = [t for t in (zero.all(2), zero.all(2).T, zero.all(1)) if t.shape[1] >= SHORTEST]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from typing import Callable
 
-from trainbench.runtime.sources import location, users_frames
+from trainbench.runtime.sources import location, user_frames
 
 
 class Phases:
@@ -24,20 +24,20 @@ class Phases:
         self._now = now
         self._ended = ended
         self._wait_for_device = wait_for_device
-        self._since = self._last_arithmetic = now()
+        self._since = self._last_flops = now()
 
     def switch(self, phase: str) -> None:
         began = self._now()
         self._wait_for_device()
         now = self._now()
         if self.current == "evaluation":  # what follows it, such as a checkpoint, is not part of it
-            end = max(self._since, self._last_arithmetic) + now - began
+            end = max(self._since, self._last_flops) + now - began
             self._ended("evaluation", self._since, end)
             self.current, self._since = "other", end
         self._ended(self.current, self._since, now)
         self.current, self._since = phase, now
         if phase not in self.locations and phase != "other":
-            frames = users_frames(sys._getframe())
+            frames = user_frames(sys._getframe())
             self.locations[phase] = location(
                 next((frame for frame in frames if frame.f_code.co_name != "forward"), None)
             )
@@ -53,5 +53,5 @@ class Phases:
         ):
             self.switch("forward")
 
-    def after_arithmetic(self) -> None:
-        self._last_arithmetic = self._now()
+    def after_flops(self) -> None:
+        self._last_flops = self._now()

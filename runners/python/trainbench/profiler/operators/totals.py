@@ -12,7 +12,7 @@ from trainbench.runtime.channel import Message
 MAX_ROWS = 4000  # beyond this, as with ever-changing shapes, rows have none
 MAX_FUNCTIONS = 40
 UNUSUAL_WORK = 1.5  # times that of the median step
-FIGURES = ("calls", "seconds", "copy_seconds", "flops", "bytes", "host_reads")
+METRICS = ("calls", "seconds", "copy_seconds", "flops", "bytes", "host_reads")
 
 
 class Call(NamedTuple):
@@ -28,7 +28,7 @@ class Call(NamedTuple):
     output: tuple[int, ...]
 
 
-class Tally:
+class OperatorTotals:
     def __init__(self) -> None:
         self.steps = 0
         self.rows: dict[Call, list[float]] = {}
@@ -39,18 +39,18 @@ class Tally:
         self.collecting = 0.0
         self.peak_bytes = 0.0
 
-    def add(self, call: Call, figures: Sequence[float], run: int = 0) -> None:
+    def add(self, call: Call, metrics: Sequence[float], run: int = 0) -> None:
         if len(self.rows) >= MAX_ROWS and call not in self.rows:
             call = call._replace(shapes=(), strides=(), output=())
-        row = self.rows.setdefault(call, [0.0] * len(FIGURES))
-        for index, figure in enumerate(figures):
-            row[index] += figure
+        row = self.rows.setdefault(call, [0.0] * len(METRICS))
+        for index, metric in enumerate(metrics):
+            row[index] += metric
         if run > self.runs.get(call, 1):
             self.runs[call] = run
 
-    def merge(self, other: Tally) -> None:
-        for call, figures in list(other.rows.items()):
-            self.add(call, figures, other.runs.get(call, 0))
+    def merge(self, other: OperatorTotals) -> None:
+        for call, metrics in list(other.rows.items()):
+            self.add(call, metrics, other.runs.get(call, 0))
         for name in ("phases", "functions", "copied"):
             for key, value in list(getattr(other, name).items()):
                 getattr(self, name)[key] += value
@@ -59,14 +59,14 @@ class Tally:
         self.steps += other.steps
 
     def work(self) -> Message:
-        def a_step(figure: str) -> float:
-            return sum(row[FIGURES.index(figure)] for row in self.rows.values()) / self.steps
+        def a_step(metric: str) -> float:
+            return sum(row[METRICS.index(metric)] for row in self.rows.values()) / self.steps
 
         fused = [row for call, row in self.rows.items() if is_fused_layer(call.name)]
         return {
             "ops": a_step("calls"),
             "flops": a_step("flops"),
-            "fused_flops": sum(row[FIGURES.index("flops")] for row in fused) / self.steps,
+            "fused_flops": sum(row[METRICS.index("flops")] for row in fused) / self.steps,
             "host_reads": a_step("host_reads"),
             "allocated_bytes": a_step("bytes"),
             "peak_bytes": self.peak_bytes,
@@ -84,7 +84,7 @@ class Tally:
             "operators": [
                 {
                     **call._asdict(),
-                    **{name: figure / self.steps for name, figure in zip(FIGURES, row)},
+                    **{name: metric / self.steps for name, metric in zip(METRICS, row)},
                     "longest_run": self.runs.get(call, 0),
                 }
                 for call, row in self.rows.items()
@@ -96,7 +96,7 @@ class Tally:
         }
 
 
-def usual_steps(steps: list[Tally]) -> Tally:
+def usual_steps(steps: list[OperatorTotals]) -> OperatorTotals:
     """The sum of a few steps, without any that does far more than the others.
 
     An evaluation that happens to fall among five steps would count as a fifth of every step.
@@ -104,7 +104,7 @@ def usual_steps(steps: list[Tally]) -> Tally:
     works = [step.work() for step in steps]
     limits = {name: UNUSUAL_WORK * median_low(w[name] for w in works) for name in ("ops", "flops")}
     usual = [s for s, w in zip(steps, works) if all(w[n] <= limit for n, limit in limits.items())]
-    total = Tally()
+    total = OperatorTotals()
     for step in usual or steps:
         total.merge(step)
     return total

@@ -13,7 +13,7 @@ from trainbench.profiler.operators.waste import Site, Waste
 SLOW_CALL = 50e-6
 VALUES_READ = 2048
 # It looks at whole steps, for at least this many and then for as long as that is cheap.
-LEAST_STEPS, CHEAP_SECONDS, MOST_SECONDS = 4, 0.4, 5
+MIN_STEPS, CHEAP_SECONDS, MAX_SECONDS = 4, 0.4, 5
 MANY_DENORMALS = 0.01
 UNWRITTEN = re.compile(r"aten::(new_)?empty.*|aten::resize_")
 
@@ -42,7 +42,7 @@ class Values:
         self._looking = True
 
     def made(self, site: Site, seconds: float, inputs: list[Tensor], output: Tensor) -> None:
-        if not self._looking or self._spent > MOST_SECONDS:
+        if not self._looking or self._spent > MAX_SECONDS:
             return
         counts = seconds if self._step > 0 else 0  # the first has no earlier step to repeat
         self._waste.sampled[site] += counts
@@ -65,4 +65,4 @@ class Values:
 
     def end_step(self) -> None:
         self._step += 1
-        self._looking = self._step < LEAST_STEPS or self._spent < CHEAP_SECONDS
+        self._looking = self._step < MIN_STEPS or self._spent < CHEAP_SECONDS

@@ -24,11 +24,11 @@ from trainbench.runtime.models import names_of_weights
 
 LOOP_CALLS = 16
 SMALL_CALL = 300e-6
-MOST_MODULES = 40
+MAX_MODULES = 40
 SKIPS_ROWS = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")  # those with a negative label
 
 
-class Ran(NamedTuple):
+class OperatorCall(NamedTuple):
     site: Site
     origin: Origin
     seconds: float
@@ -55,10 +55,10 @@ def weights_message(sizes: dict[int, int], names: dict[int, str]) -> Message:
     return {"name": name, "values": sum(sizes.values())}
 
 
-class Scrutiny:
+class WasteAnalysis:
     def __init__(self, trained: set[int]) -> None:
         self.anomaly_mode = False
-        self._able = True
+        self._readable = True
         self._waste = Waste()
         self._dataflow = Dataflow(self._waste)
         self._gradients = Gradients(self._waste, trained)
@@ -67,7 +67,7 @@ class Scrutiny:
         self._growth = Growth(self._waste)
         self._step: dict[tuple[Site, str], list[float]] = defaultdict(lambda: [0, 0])
         self._modules: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0, 0])
-        self._homes: dict[tuple[Site, object], dict[str, float]] = defaultdict(
+        self._modules_by_site: dict[tuple[Site, object], dict[str, float]] = defaultdict(
             lambda: defaultdict(float)
         )
         self._weights: dict[int, str] = {}
@@ -80,22 +80,22 @@ class Scrutiny:
         try:
             yield
         except (AttributeError, RuntimeError, TypeError, ValueError):
-            self._able = False
+            self._readable = False
 
-    def ran(self, call: Ran) -> None:
+    def ran(self, call: OperatorCall) -> None:
         site, origin, seconds = call.site, call.origin, call.seconds
         self._waste.seconds[site] += seconds
         totals = self._step[site, origin.module]
         totals[0] += 1
         totals[1] += seconds
-        self._homes[site, tuple(call.inputs[0].shape) if call.inputs else ()][origin.module] += (
-            seconds
-        )
-        if self._able and site.phase != "optimizer":
+        self._modules_by_site[site, tuple(call.inputs[0].shape) if call.inputs else ()][
+            origin.module
+        ] += seconds
+        if self._readable and site.phase != "optimizer":
             with self._reading():
                 self._follow(call)
 
-    def _follow(self, call: Ran) -> None:
+    def _follow(self, call: OperatorCall) -> None:
         site, origin, seconds, flops, inputs, outputs = call
         grad = torch.is_grad_enabled()
         if site.phase == "backward":
@@ -122,7 +122,7 @@ class Scrutiny:
         self.anomaly_mode |= torch.is_anomaly_enabled()
         with self._reading():
             self._dataflow.differentiated(tensors_in(given))
-            if accumulates and self._able:
+            if accumulates and self._readable:
                 self._gradients.backward_begins(tensors_in(given))
 
     def backward_ends(self) -> None:
@@ -156,14 +156,14 @@ class Scrutiny:
             if sizes := getattr(self._gradients, name):
                 needs[name] = weights_message(sizes, self._weights)
         needs["repeats_within_a_step"] = 2 * self._values.repeats_in_step > self._values.repeats
-        if self._able:
+        if self._readable:
             profile["needs"] = needs
         for row in profile["operators"]:
             site = Site(row["phase"], row["name"], row["location"])
-            homes = self._homes.get((site, tuple(next(iter(row["shapes"]), ()))), {})
-            if homes and 2 * max(homes.values()) > sum(homes.values()):
-                row["module"] = max(homes, key=homes.__getitem__)
-            if self._able and (shares := self._waste.shares(site)):
+            by_module = self._modules_by_site.get((site, tuple(next(iter(row["shapes"]), ()))), {})
+            if by_module and 2 * max(by_module.values()) > sum(by_module.values()):
+                row["module"] = max(by_module, key=by_module.__getitem__)
+            if self._readable and (shares := self._waste.shares(site)):
                 row["waste"] = shares
         steps = max(1, self._steps)
         profile["modules"] = [
@@ -175,5 +175,5 @@ class Scrutiny:
         totals: dict[str, float] = defaultdict(float)
         for (name, _), (_, seconds) in self._modules.items():
             totals[name] += seconds
-        kept = set(sorted(totals, key=lambda name: -totals[name])[:MOST_MODULES])
+        kept = set(sorted(totals, key=lambda name: -totals[name])[:MAX_MODULES])
         return [entry for entry in self._modules.items() if entry[0][0] in kept]

@@ -16,14 +16,14 @@ from typing import NamedTuple, Tuple
 from trainbench.profiler.sampling.stacks import Frames
 
 
-class Turn(NamedTuple):
+class PathEntry(NamedTuple):
     frame: int
     file: str
     line: int
     loop: bool
 
 
-Path = Tuple[Turn, ...]
+Path = Tuple[PathEntry, ...]
 
 
 @functools.lru_cache(maxsize=None)
@@ -37,17 +37,20 @@ def _loops_in(file: str) -> list[tuple[int, int]]:
 
 
 @functools.lru_cache(maxsize=None)
-def _turns(place: int, code: CodeType, file: str, line: int, with_loops: bool) -> Path:
+def _entries(place: int, code: CodeType, file: str, line: int, with_loops: bool) -> Path:
     loops = _loops_in(file) if with_loops else []
     around = [first for first, last in loops if code.co_firstlineno <= first <= line <= last]
-    return (*(Turn(place, file, first, True) for first in around), Turn(place, file, line, False))
+    return (
+        *(PathEntry(place, file, first, True) for first in around),
+        PathEntry(place, file, line, False),
+    )
 
 
 def path_of(frames: Frames, users: list[bool]) -> Path:
     return tuple(
-        turn
+        entry
         for place, (code, line) in enumerate(frames)
-        for turn in _turns(place, code, code.co_filename, line, users[place])
+        for entry in _entries(place, code, code.co_filename, line, users[place])
     )
 
 
@@ -56,12 +59,12 @@ class Blocks:
         self._loop: set[Path] = set()
 
     def leads_to_training(self, path: Path, frame: int) -> None:
-        kept = tuple(turn for turn in path if turn.frame < frame)
+        kept = tuple(entry for entry in path if entry.frame < frame)
         self._loop.update(kept[: length + 1] for length in range(len(kept)))
 
-    def block_of(self, path: Path, module: int) -> Turn:
+    def block_of(self, path: Path, module: int) -> PathEntry:
         """Within a model, a block is a statement of the innermost module's forward method."""
         if module >= 0:
-            return next((turn for turn in path if turn.frame > module), path[-1])
-        branches = (turn for at, turn in enumerate(path) if path[: at + 1] not in self._loop)
+            return next((entry for entry in path if entry.frame > module), path[-1])
+        branches = (entry for at, entry in enumerate(path) if path[: at + 1] not in self._loop)
         return next(branches, path[-1])

@@ -15,10 +15,10 @@ from trainbench.profiler.sampling.blocks import Blocks, path_of
 from trainbench.profiler.sampling.stacks import INTERVAL, Sample, Stack
 from trainbench.profiler.trends import rises_throughout, thirds
 from trainbench.runtime.channel import Message
-from trainbench.runtime.sources import is_ours, is_users, shown
+from trainbench.runtime.sources import display_path, is_trainbench, is_user_file
 
-MOST_LINES = 80
-LEAST_STEPS_FOR_A_TREND = 15
+MAX_LINES = 80
+MIN_STEPS_FOR_A_TREND = 15
 COMPILERS = (
     "torch/_dynamo/convert_frame.py",
     "torch/_inductor/compile_fx.py",
@@ -78,7 +78,7 @@ def _library_name(code: CodeType) -> str:
     return f"{module}.{getattr(code, 'co_qualname', code.co_name)}"
 
 
-def _is_benchs(stack: Stack) -> bool:
+def _is_in_session(stack: Stack) -> bool:
     return not stack.frames or _find(stack, ("trainbench/agent/session.py",)) >= 0
 
 
@@ -87,12 +87,12 @@ def _jitted_at(stack: Stack) -> int:
 
 
 def _step_function_at(stack: Stack) -> int:
-    return _find(stack, ("trainbench/agent/steps/function.py",), ("call_and_mark",))
+    return _find(stack, ("trainbench/agent/steps/function.py",), ("call_and_report",))
 
 
 class Lines:
     def __init__(self, samples: list[Sample], observed: Observed) -> None:
-        self._samples = [sample for sample in samples if not _is_benchs(sample.stack)]
+        self._samples = [sample for sample in samples if not _is_in_session(sample.stack)]
         self._observed = observed
         self._blocks = Blocks()
         stacks = {sample.stack for sample in self._samples}
@@ -111,13 +111,13 @@ class Lines:
 
     @staticmethod
     def _users(stack: Stack) -> list[bool]:
-        return [is_users(code.co_filename) for code, _ in stack.frames]
+        return [is_user_file(code.co_filename) for code, _ in stack.frames]
 
     def _line_of(self, stack: Stack) -> Line:
         users = self._users(stack)
         inner = max((place for place, own in enumerate(users) if own), default=-1)
         code, number = stack.frames[inner]
-        where = f"{shown(code.co_filename)}:{number}" if inner >= 0 else ""
+        where = f"{display_path(code.co_filename)}:{number}" if inner >= 0 else ""
         names = [c.co_name for (c, _), own in zip(stack.frames, users) if own]
         function = next((name for name in reversed(names) if name[0] != "<"), "")
         layer = stack.module > inner or _find(stack, COMPILED) >= 0
@@ -132,13 +132,13 @@ class Lines:
             calls = self._calls(stack, inner + 1) if _find(stack, ("traceback.py",)) >= 0 else ""
             return Line(phase, where, function, "", calls, layer, stack.module >= 0)
         calls = self._calls(stack, max(inner + 1, block.frame + 1))
-        name = f"{shown(block.file)}:{block.line}"
+        name = f"{display_path(block.file)}:{block.line}"
         return Line(phase, where, function, name, calls, layer, stack.module >= 0)
 
     @staticmethod
     def _calls(stack: Stack, first: int) -> str:
         """The libraries' functions below the user's line, as far as they tell what it does."""
-        codes = [code for code, _ in stack.frames[first:] if not is_ours(code.co_filename)]
+        codes = [code for code, _ in stack.frames[first:] if not is_trainbench(code.co_filename)]
         codes = [code for code in codes if not code.co_filename.endswith(PASSING_THROUGH)]
         return " > ".join(list(dict.fromkeys(map(_library_name, codes)))[:3])
 
@@ -190,7 +190,7 @@ class Lines:
             phases[line.phase] += taken * scale
             totals[line][0] += taken * scale
             totals[line][1] += waiting * scale
-        hottest = sorted(totals.items(), key=lambda entry: -entry[1][0])[:MOST_LINES]
+        hottest = sorted(totals.items(), key=lambda entry: -entry[1][0])[:MAX_LINES]
         return {
             "samples": len(self._samples),
             "phases": [{"name": name, "seconds": taken} for name, taken in phases.items()],
@@ -205,7 +205,7 @@ class Lines:
         """Each block, and each phase outside blocks, is held against the rest of the step.
         The machine's drift then cancels."""
         steps = sorted({sample.step for sample in self._samples})
-        if len(steps) < LEAST_STEPS_FOR_A_TREND:
+        if len(steps) < MIN_STEPS_FOR_A_TREND:
             return []
         whole: dict[int, float] = defaultdict(float)
         blocks: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
@@ -220,8 +220,10 @@ class Lines:
             own = [statistics.fmean(taken_in.get(s, 0) for s in part) for part in thirds(steps)]
             rest = [statistics.fmean(whole[s] for s in part) for part in thirds(steps)]
             levels = [mine / max(all_ - mine, 1e-9) for mine, all_ in zip(own, rest)]
-            by_chance = math.sqrt((own[0] + own[2]) * INTERVAL / (len(steps) // 3))  # of sampling
-            rose = own[2] > max(1.4 * own[0], own[0] + 4 * by_chance)
+            sampling_error = math.sqrt(
+                (own[0] + own[2]) * INTERVAL / (len(steps) // 3)
+            )  # of sampling
+            rose = own[2] > max(1.4 * own[0], own[0] + 4 * sampling_error)
             if rose and rises_throughout(levels) and levels[2] > 1.4 * levels[0]:
                 growing.append({"block": block, "first": own[0], "last": own[2]})
         return growing

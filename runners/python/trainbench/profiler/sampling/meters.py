@@ -15,9 +15,9 @@ from time import perf_counter
 from trainbench.profiler.trends import rise_of_floor
 from trainbench.runtime.channel import Message
 from trainbench.runtime.cores import usable_cores
-from trainbench.runtime.sources import location, users_frames
+from trainbench.runtime.sources import location, user_frames
 
-A_WRITE = 1 << 14  # more than a line or two of logging
+MIN_WRITE_BYTES = 1 << 14  # more than a line or two of logging
 
 
 class OtherThreads:
@@ -31,7 +31,7 @@ class OtherThreads:
     def _running_times(self) -> dict[threading.Thread, float]:
         times = {}
         for thread in threading.enumerate():
-            frames = users_frames(sys._current_frames().get(thread.ident or 0))
+            frames = user_frames(sys._current_frames().get(thread.ident or 0))
             if thread.ident != self._thread and thread.native_id and next(frames, None):
                 with contextlib.suppress(OSError):  # it has just ended
                     fields = Path(f"/proc/self/task/{thread.native_id}/stat").read_text()
@@ -44,11 +44,11 @@ class OtherThreads:
         if not ran:
             return {}
         thread = max(ran, key=ran.__getitem__)
-        frame = next(users_frames(sys._current_frames().get(thread.ident or 0)), None)
+        frame = next(user_frames(sys._current_frames().get(thread.ident or 0)), None)
         return {"share": ran[thread] / (perf_counter() - self._since), "location": location(frame)}
 
 
-class Meters:
+class ResourceMeters:
     def __init__(self) -> None:
         self._memory = os.open("/proc/self/statm", os.O_RDONLY)
         self._resident: list[float] = []
@@ -75,7 +75,7 @@ class Meters:
         if moment == "start":
             self._collecting_since = perf_counter()
         else:
-            where = location(next(users_frames(sys._getframe()), None))
+            where = location(next(user_frames(sys._getframe()), None))
             seconds = perf_counter() - self._collecting_since
             self._collecting[where] += seconds
             self._collecting_by_step[len(self._written) - 1] += seconds
@@ -84,7 +84,7 @@ class Meters:
         return sum(self._collecting_by_step.get(step, 0) for step in steps) / len(steps)
 
     def wrote_in(self, step: int) -> bool:
-        return self._written[step + 1] - self._written[step] >= A_WRITE
+        return self._written[step + 1] - self._written[step] >= MIN_WRITE_BYTES
 
     def stop(self) -> None:
         gc.callbacks.remove(self._collects)
@@ -97,7 +97,7 @@ class Meters:
             # Filling a buffer that was reserved beforehand is no growth.
             "resident_bytes_a_step": min(map(rise_of_floor, (self._resident, self._mapped))),
             "written_bytes": sum(writes) / steps,
-            "writing_steps": sum(written >= A_WRITE for written in writes),
+            "writing_steps": sum(written >= MIN_WRITE_BYTES for written in writes),
             "collecting_location": max(collecting, key=collecting.__getitem__, default=""),
             "cores": usable_cores(),
         }

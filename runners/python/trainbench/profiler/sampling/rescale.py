@@ -8,7 +8,7 @@ from trainbench.profiler.sampling.lines import Observed
 from trainbench.runtime.channel import Message
 
 SECONDS_A_CALL = 3e-6  # in the dispatcher and autograd, outside the time of an operator
-MOST_STRETCH = 1.5  # outside the model, where more time means code that the observer never saw
+MAX_FACTOR = 1.5  # outside the model, where more time means code that the observer never saw
 
 
 def phases_by_line(profile: Message) -> Observed:
@@ -33,10 +33,10 @@ def rescale(profile: Message, real: Message) -> None:
         name = phase["name"]
         factors[name] = phase["seconds"] / (observed[name] or 1)
         if name not in ("forward", "backward", "optimizer"):
-            factors[name] = min(factors[name], MOST_STRETCH)
+            factors[name] = min(factors[name], MAX_FACTOR)
     for row in profile["operators"] + profile["functions"] + profile.get("modules", []):
-        for figure in {"seconds", "copy_seconds"} & set(row):
-            row[figure] *= factors[row["phase"]]
+        for metric in {"seconds", "copy_seconds"} & set(row):
+            row[metric] *= factors[row["phase"]]
     profile["functions"].sort(key=lambda function: -function["seconds"])
     places = {line["phase"]: line["location"] for line in reversed(real["lines"])}
     places.update((p["name"], p["location"]) for p in profile["phases"] if p["location"])

@@ -13,7 +13,7 @@ from trainbench.runtime.cores import usable_cores
 
 class Setting(NamedTuple):
     name: str
-    put_right: Callable[[], object]
+    fix: Callable[[], object]
 
 
 def leave_anomaly_mode() -> None:
@@ -26,7 +26,7 @@ def _stop_tracing() -> None:
     sys.setprofile(None)
 
 
-def doubtful_settings(device: torch.device, anomaly_mode: bool) -> Iterator[Setting]:
+def slow_settings(device: torch.device, anomaly_mode: bool) -> Iterator[Setting]:
     threads, cores = torch.get_num_threads(), usable_cores()
     if threads > cores:
         yield Setting("too_many_threads", lambda: torch.set_num_threads(cores))

@@ -28,7 +28,7 @@ class Sample(NamedTuple):
     waiting: float  # the part in which the thread was not running
 
 
-class Stacks:
+class StackRecorder:
     def __init__(
         self,
         models: Container[int],
@@ -56,11 +56,11 @@ class Stacks:
         sys.setswitchinterval(self._interval)
 
     def _run(self) -> None:
-        chance = random.Random(0)  # not the script's
+        rng = random.Random(0)  # not the script's
         clock = time.pthread_getcpuclockid(self._thread)
         then, ran = perf_counter(), time.clock_gettime(clock)
         while not self._stopped.is_set():
-            time.sleep(INTERVAL * (0.5 + chance.random()))
+            time.sleep(INTERVAL * (0.5 + rng.random()))
             now, running = perf_counter(), time.clock_gettime(clock)
             stack = self._stack_of(sys._current_frames().get(self._thread))
             waiting = max(0.0, (now - then) - (running - ran))

@@ -11,20 +11,20 @@ from typing import Any, Iterator, NamedTuple
 from torch import Tensor
 
 from trainbench.runtime.sources import (
-    is_users,
+    display_path,
+    is_user_file,
+    live_user_frames,
     loaded_files,
-    shown,
-    users_frames,
-    users_live_frames,
+    user_frames,
 )
 
 DEPTH = 4
-MOST_OBJECTS = 20_000
-MOST_ENTRIES = 64
+MAX_OBJECTS = 20_000
+MAX_ENTRIES = 64
 ADDS = r"(\[.*\])?\s*(\.(append|appendleft|extend|insert|setdefault|update)\(|\+=|\[.*\]\s*=[^=])"
 
 
-class Holder(NamedTuple):
+class GrowingContainer(NamedTuple):
     name: str
     location: str
     keeps_graph: bool
@@ -32,15 +32,15 @@ class Holder(NamedTuple):
 
 def _is_users_object(value: object) -> bool:
     module = sys.modules.get(type(value).__module__)
-    return is_users(getattr(module, "__dict__", {}).get("__file__") or "")
+    return is_user_file(getattr(module, "__dict__", {}).get("__file__") or "")
 
 
 def containers() -> Iterator[tuple[str, Any]]:
     """Those that the script's variables lead to, nearest first."""
-    scopes = [s for frame in users_live_frames() for s in (frame.f_locals, frame.f_globals)]
+    scopes = [s for frame in live_user_frames() for s in (frame.f_locals, frame.f_globals)]
     waiting = deque((k, v, 1) for scope in scopes for k, v in scope.items() if k[:2] != "__")
     seen: set[int] = set()
-    while waiting and len(seen) < MOST_OBJECTS:
+    while waiting and len(seen) < MAX_OBJECTS:
         name, value, depth = waiting.popleft()
         if id(value) in seen or depth > DEPTH:
             continue
@@ -48,7 +48,7 @@ def containers() -> Iterator[tuple[str, Any]]:
         kind = type(value)
         if issubclass(kind, (list, deque, dict)):
             yield name, value
-            if len(value) <= MOST_ENTRIES:
+            if len(value) <= MAX_ENTRIES:
                 parts = value.values() if issubclass(kind, dict) else value
                 waiting.extend((name, part, depth + 1) for part in list(parts))
         elif _is_users_object(value):
@@ -59,25 +59,25 @@ def _tensors_in(value: Any, depth: int = 2) -> Iterator[Any]:
     if isinstance(value, Tensor) or type(value).__name__ == "ndarray":
         yield value
     elif depth and isinstance(value, (list, tuple, dict)):
-        for part in list(value.values() if isinstance(value, dict) else value)[:MOST_ENTRIES]:
+        for part in list(value.values() if isinstance(value, dict) else value)[:MAX_ENTRIES]:
             yield from _tensors_in(part, depth - 1)
 
 
 def _line_that_adds_to(name: str) -> str:
     adds = re.compile(rf"\b{re.escape(name)}{ADDS}")
-    running = [frame.f_code.co_filename for frame in users_frames(sys._getframe())]
+    running = [frame.f_code.co_filename for frame in user_frames(sys._getframe())]
     for path in running + loaded_files():
         for number, line in enumerate(linecache.getlines(path), 1):
             if adds.search(line):
-                return f"{shown(path)}:{number}"
+                return f"{display_path(path)}:{number}"
     return ""
 
 
-class Holders:
+class ContainerWatch:
     def __init__(self) -> None:
         self._lengths = {id(value): len(value) for _, value in containers()}
 
-    def that_grew(self, steps: int) -> Holder | None:
+    def that_grew(self, steps: int) -> GrowingContainer | None:
         """One that keeps a graph, or else the one with the largest entries."""
         found = []
         for name, value in containers():
@@ -91,4 +91,4 @@ class Holders:
         if not found:
             return None
         _, graph, _, name = max(found)
-        return Holder(name, _line_that_adds_to(name), graph)
+        return GrowingContainer(name, _line_that_adds_to(name), graph)

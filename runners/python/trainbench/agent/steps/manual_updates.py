@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from trainbench.agent.numerics.trace import HeldByHand, norm_of
+from trainbench.agent.numerics.trace import ManualWeights, norm_of
 
 
-class UpdatesByHand:
+class ManualUpdates:
     def __init__(self) -> None:
         self._weight: torch.Tensor | None = None
         self._norm = 0.0
@@ -17,6 +17,6 @@ class UpdatesByHand:
     def seen_after(self, losses: Any) -> bool:
         """Whether a weight of the first backward pass has changed since."""
         if self._weight is None:
-            self._weight = next(iter(HeldByHand(losses).param_groups[0]["params"]), None)
+            self._weight = next(iter(ManualWeights(losses).param_groups[0]["params"]), None)
             self._norm = 0 if self._weight is None else norm_of(self._weight)
         return self._weight is not None and norm_of(self._weight) != self._norm
