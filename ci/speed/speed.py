@@ -75,9 +75,11 @@ def hook() -> Lines:
     import torch
 
     from trainbench.agent.clocks.host import HostClock
+    from trainbench.agent.connection import Connection
     from trainbench.agent.frameworks.base import StepSource
     from trainbench.agent.frameworks.pytorch import PyTorch
     from trainbench.agent.session import Session
+    from trainbench.runtime.config import config
 
     class Idle(torch.optim.SGD):
         def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -92,7 +94,7 @@ def hook() -> Lines:
         return (time.perf_counter() - start) / steps * 1e6
 
     bare = min(microseconds() for _ in range(3))
-    session = Session(0, 0)
+    session = Session(config(), Connection(0), 0)
     session.step, session.step_thread = "optimizer", (os.getpid(), threading.get_ident())
     session.source = StepSource("optimizer", "", PyTorch(session))
     session.source.framework.record_training({})

@@ -106,8 +106,7 @@ assert torch.nn.Module.__call__ is torch.nn.Module._wrapped_call_impl
 
 
 ASKS_FOR_EDITS = """
-import torch, types
-from trainbench import levers
+import torch, types, trainbench.levers as levers
 from trainbench.tune.registry import LeverRegistry
 registry, flag = LeverRegistry(levers, "?"), "--detect_anomaly"
 torch.autograd.set_detect_anomaly(True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import re
 import sys
 import traceback
@@ -16,6 +15,7 @@ from trainbench.checking import run_checks
 from trainbench.profiling import profile_case, trace_case
 from trainbench.runtime import channel, graphs
 from trainbench.runtime.channel import Message
+from trainbench.runtime.config import config
 from trainbench.runtime.device import accelerator, handshake, memory_fill, open_device
 from trainbench.suite import SCALES, Case, DataSummary, Skipped, Suite
 from trainbench.switches import current_switches, restore_switches, set_switches_for_checks
@@ -61,9 +61,9 @@ class Worker:
         self.switches = current_switches()  # as the suite's file has set them
 
     def serve(self) -> None:
-        if channel.VARIABLE not in os.environ:
+        if (descriptors := config().protocol) is None:
             sys.exit(f"This is a worker. Try: bench run --all --worker 'python {sys.argv[0]}'")
-        requests, replies = map(int, os.environ[channel.VARIABLE].split(","))
+        requests, replies = map(int, descriptors.split(","))
         bench = channel.Channel(requests, replies)
         graphs.hook()
         while True:

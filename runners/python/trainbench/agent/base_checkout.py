@@ -14,33 +14,30 @@ from typing import Sequence
 
 from trainbench.runtime.sources import find_spec_after, is_user_file
 
-TODAY = "TRAINBENCH_TODAY_ROOT"
-OLD = "TRAINBENCH_OLD_ROOT"
-
-
-def in_base_checkout(path: str) -> str:
-    real, head, base = os.path.realpath(path) + os.sep, os.environ[TODAY], os.environ[OLD]
-    if not real.startswith(head + os.sep) or real.startswith(base + os.sep):
-        return path
-    return base + real[len(head) : -1]
-
 
 class BaseCheckoutFinder:
+    def __init__(self, head_root: str, base_root: str) -> None:
+        self._head, self._base = head_root, base_root
+
+    def install(self) -> None:
+        # The path changes too, for modules that only the base commit has. An environment inside the
+        # checkout has no counterpart there, and stays.
+        sys.path[:] = [base if os.path.isdir(base := self._at_base(p)) else p for p in sys.path]
+        sys.meta_path.insert(0, self)
+
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
         spec = find_spec_after(self, name, path)
         if spec is None or not spec.origin or not is_user_file(spec.origin):
             return spec
-        base = in_base_checkout(spec.origin)
+        base = self._at_base(spec.origin)
         if base == spec.origin:
             return spec
         if not os.path.exists(base):
             raise ModuleNotFoundError(f"only today's checkout has the module {name}", name=name)
         return importlib.util.spec_from_file_location(name, base)
 
-
-def redirect_imports() -> None:
-    # For modules that only the old commit has. An environment inside the checkout has no twin.
-    sys.path[:] = [
-        in_base_checkout(p) if os.path.isdir(in_base_checkout(p)) else p for p in sys.path
-    ]
-    sys.meta_path.insert(0, BaseCheckoutFinder())
+    def _at_base(self, path: str) -> str:
+        real = os.path.realpath(path) + os.sep
+        if not real.startswith(self._head + os.sep) or real.startswith(self._base + os.sep):
+            return path
+        return self._base + real[len(self._head) : -1]

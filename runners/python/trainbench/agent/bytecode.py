@@ -12,13 +12,10 @@ from typing import Any
 
 from trainbench.runtime.sources import is_user_file
 
-VARIABLE = "TRAINBENCH_BYTECODE"
 
-
-def keep_in_cache() -> None:
-    if VARIABLE not in os.environ or sys.pycache_prefix:
+def keep_in_cache(folder: str) -> None:
+    if sys.pycache_prefix:
         return
-    folder = os.environ[VARIABLE]
     machinery: Any = sys.modules["_frozen_importlib_external"]
     beside_source = machinery.cache_from_source
 

@@ -8,9 +8,9 @@ import threading
 from typing import Callable
 
 from trainbench.agent.distributed.coordinator import CoordinatorClient, connect_to_bench
-from trainbench.agent.distributed.node_agent import AWAY
 from trainbench.agent.frameworks.base import StepSource
 from trainbench.runtime.channel import Channel, Message
+from trainbench.runtime.config import config
 from trainbench.runtime.loaded import LoadedFiles
 from trainbench.suite import SCALES
 
@@ -21,7 +21,7 @@ def handshake_for(source: StepSource, used_for_detection: bool) -> Message:
     suite = {
         "name": "script",
         "question": "How fast is this training script?",
-        "axes": [{"name": "command", "choices": [os.environ["TRAINBENCH_SCRIPT"]]}],
+        "axes": [{"name": "command", "choices": [config().script]}],
         "scales": {scale: {"effort": scale} for scale in SCALES},
         "sampling": "stretch",
     }
@@ -67,7 +67,7 @@ class Connection:
         size = int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else 1
         if size > 1:
             self.join(int(os.environ["RANK"]), size)
-        elif AWAY in os.environ:
+        elif config().remote:
             self.join(
                 int(os.environ.get("SLURM_PROCID", 0)), int(os.environ.get("SLURM_NTASKS", 1))
             )

@@ -7,7 +7,8 @@ import re
 import sys
 from typing import Callable
 
-VARIABLE = "TRAINBENCH_SEED"
+from trainbench.runtime.config import config
+
 SEEDS_APART = 1000  # for ranks, so that no two launches share one
 
 
@@ -23,4 +24,4 @@ def _place() -> int | None:
 
 def seed(set_seed: Callable[[int], object]) -> None:
     if (place := _place()) is not None:
-        set_seed(int(os.environ.get(VARIABLE, 0)) + SEEDS_APART * place)
+        set_seed(config().seed + SEEDS_APART * place)

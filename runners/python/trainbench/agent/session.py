@@ -27,8 +27,9 @@ from trainbench.agent.steps.detector import (
     StepDetector,
     is_the_whole_command,
 )
-from trainbench.profiler.sampler import place_of
+from trainbench.profiler.sampler import frame_of, place_of
 from trainbench.runtime.channel import Message
+from trainbench.runtime.config import Config
 
 NO_THREAD = (0, 0)
 NO_STEP = (
@@ -56,12 +57,12 @@ class Countdown:
 
 
 class Session:
-    def __init__(self, channel_owner: int, started: float) -> None:
-        self.step = os.environ.get("TRAINBENCH_STEP", "")  # empty until it is found out
-        self.step_name = os.environ.get("TRAINBENCH_STEP_NAME")
+    def __init__(self, settings: Config, connection: Connection, started: float) -> None:
+        self.step = settings.step  # empty until it is found out
+        self.step_name = settings.step_name
         self.frameworks = [Framework()]
-        self.detector = StepDetector(self.step, self.handshake_only, self.refuse)
-        self.connection = Connection(channel_owner)
+        self.detector = StepDetector(self.step, settings.timeout, self.handshake_only, self.refuse)
+        self.connection = connection
         self.source: StepSource | None = None  # what ends a step, from the first one on
         self.step_thread = NO_THREAD  # the process and thread whose steps count
         self.profiling: Profile | None = None
@@ -75,11 +76,10 @@ class Session:
         self.profiled = 0  # steps
         self.since = started  # when set-up, or a profiled step, began
         self.setup_seconds = 0.0
-        steps, _, patience = os.environ.get("TRAINBENCH_EXPLAIN", "").partition(",")
-        self.explain_request: Message = (
-            {"steps": int(steps)} if steps else {}
-        )  # in place of its request
-        self.patience = float(patience or 0)
+        # `bench explain` profiles from the first step on, before its request can be read.
+        steps = settings.explain_steps
+        self.explain_request: Message = {} if steps is None else {"steps": steps}
+        self.patience = settings.explain_patience
 
     def hook(self) -> None:
         atexit.register(self.script_ended)
@@ -225,7 +225,7 @@ class Session:
     def watch(self, thread: int) -> None:
         while perf_counter() - self.since < self.patience:
             time.sleep(0.1)
-        name, where, _ = place_of(thread)
+        name, where, _ = place_of(frame_of(thread))
         number = self.profiled + (2 if self.setup_seconds else 1)
         message = (
             f"step {number} had not ended after {self.patience:g} s, and was in {name} at {where}"

@@ -9,16 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from trainbench.agent import base_checkout, bytecode, seeds
 from trainbench.agent.uploads import watch
+from trainbench.runtime.config import CHANNEL_OWNER, Config, config
 from trainbench.runtime.imports import after_import
 
 if TYPE_CHECKING:
     from trainbench.agent.session import Session
 
-OWNER = "TRAINBENCH_CHANNEL_OWNER"
-# These repeat channel.VARIABLE and loaded.SHARED. Those modules are slow to import, and a command
-# that is timed as a whole needs neither.
-PROTOCOL = "TRAINBENCH_PROTOCOL"
-IMPORTS = "TRAINBENCH_IMPORTS"
 STARTED = perf_counter()
 
 
@@ -39,16 +35,19 @@ def hook_jax(session: Session, importing_seconds: float) -> None:
     session.adopt(Jax(session), importing_seconds)
 
 
-def become_a_worker() -> None:
+def become_a_worker(settings: Config) -> None:
     import random
 
+    from trainbench.agent.connection import Connection
     from trainbench.agent.frameworks import keras_steps
     from trainbench.agent.session import Session
     from trainbench.agent.steps import function
 
     # A launcher written in Python closes the protocol's descriptors in what it starts. The
     # process that trains then opens the launcher's, through /proc.
-    session = Session(int(os.environ.setdefault(OWNER, str(os.getpid()))), STARTED)
+    owner = settings.channel_owner or os.getpid()
+    os.environ[CHANNEL_OWNER] = str(owner)
+    session = Session(settings, Connection(owner), STARTED)
     session.hook()
     seeds.seed(random.seed)
     after_import("numpy.random", lambda module, _: seeds.seed(module.seed))
@@ -60,18 +59,21 @@ def become_a_worker() -> None:
 
 
 def install() -> None:
-    if watch.VARIABLE in os.environ:
-        watch.withhold(os.path.abspath(os.environ[watch.VARIABLE]))
-    if PROTOCOL in os.environ:
+    """Imports each part only if it is needed, since a command timed as a whole pays for them."""
+    settings = config()
+    if settings.uploads_log is not None:
+        watch.withhold(os.path.abspath(settings.uploads_log))
+    if settings.protocol is not None and settings.supervisor:
         from trainbench.agent.distributed import node_agent
 
-        node_agent.restart_if_remote(OWNER, IMPORTS)
-    bytecode.keep_in_cache()
-    if base_checkout.TODAY in os.environ:
-        base_checkout.redirect_imports()
-    if IMPORTS in os.environ:
+        node_agent.restart_if_remote(settings.supervisor, settings.node_agent)
+    if settings.bytecode_folder:
+        bytecode.keep_in_cache(settings.bytecode_folder)
+    if settings.head_root is not None:
+        base_checkout.BaseCheckoutFinder(settings.head_root, settings.base_root).install()
+    if settings.imports_log:
         from trainbench.runtime import loaded
 
         loaded.report_to_parent()
-    if PROTOCOL in os.environ:
-        become_a_worker()
+    if settings.protocol is not None:
+        become_a_worker(settings)

@@ -9,10 +9,10 @@ import sys
 import threading
 from typing import Any, Dict
 
+from trainbench.runtime.config import PROTOCOL
 from trainbench.runtime.loaded import LoadedFiles
 
 Message = Dict[str, Any]
-VARIABLE = "TRAINBENCH_PROTOCOL"
 
 
 def move_to_last_core() -> None:
@@ -35,7 +35,7 @@ class Channel:
         self._loaded = loaded or LoadedFiles()
         self._requests = os.fdopen(requests, "rb")
         self._replies = os.fdopen(replies, "wb")
-        os.environ.pop(VARIABLE, None)  # whatever a workload starts is not a worker
+        os.environ.pop(PROTOCOL, None)  # whatever a workload starts is not a worker
 
     def receive(self) -> Message:
         """The next request. When there are no more, the process ends at once."""

@@ -9,9 +9,8 @@ import tempfile
 from importlib.machinery import ModuleSpec
 from typing import Sequence
 
+from trainbench.runtime.config import IMPORTS, config
 from trainbench.runtime.sources import find_spec_after, is_trainbench_or_stdlib, module_files
-
-SHARED = "TRAINBENCH_IMPORTS"
 
 
 class Reporter:
@@ -27,8 +26,8 @@ class Reporter:
 
 
 def report_to_parent() -> None:
-    if SHARED in os.environ:
-        sys.meta_path.insert(0, Reporter(os.environ[SHARED]))
+    if log := config().imports_log:
+        sys.meta_path.insert(0, Reporter(log))
 
 
 class LoadedFiles:
@@ -39,7 +38,7 @@ class LoadedFiles:
         self._modules = 0
         self._shared = tempfile.TemporaryFile()  # noqa: SIM115
         self._read = 0
-        os.environ[SHARED] = f"/proc/{os.getpid()}/fd/{self._shared.fileno()}"
+        os.environ[IMPORTS] = f"/proc/{os.getpid()}/fd/{self._shared.fileno()}"
         os.register_at_fork(after_in_child=report_to_parent)
 
     def new_files(self) -> list[str]:

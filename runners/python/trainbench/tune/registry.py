@@ -14,8 +14,7 @@ from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import source_of
 from trainbench.tune.script_objects import ScriptObjects
 
-VARIABLE = "TRAINBENCH_LEVERS"  # the names to pull, with commas between them
-ASK = "?"  # in their place: pull none, and say which could be
+ASK = "?"  # In place of names, this applies no lever and asks which would fit.
 
 
 class LeverRegistry:

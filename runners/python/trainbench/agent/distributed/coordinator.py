@@ -12,16 +12,15 @@ import threading
 
 from trainbench.agent.distributed.node_agent import boot_id
 from trainbench.agent.distributed.waits import WAITS
-from trainbench.profiler.sampler import place_of
+from trainbench.profiler.sampler import frame_of, place_of
 from trainbench.runtime import cores
 from trainbench.runtime.channel import Channel, Message
+from trainbench.runtime.config import config
 from trainbench.runtime.loaded import LoadedFiles
-
-VARIABLE = "TRAINBENCH_TEAM"
 
 
 def connect_to_bench() -> socket.socket:
-    host, port, token = os.environ[VARIABLE].split(" ")
+    host, port, token = (config().coordinator or "").split(" ")
     line = socket.create_connection((host, int(port)))
     line.settimeout(None)
     line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -69,7 +68,7 @@ class CoordinatorClient(Channel):
         elif verb == "team":
             cores.ranks_sharing = int(rest)
         elif verb == "where":
-            name, where, _ = place_of(self._thread)
+            name, where, _ = place_of(frame_of(self._thread))
             self.send(f"at {WAITS.inside:d} in {name}" + (where and f" at {where}"))
         else:
             self._asked.put(json.loads(line))

@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import sys
 
-AWAY = "TRAINBENCH_AWAY"
+from trainbench.runtime.config import CHANNEL_OWNER, IMPORTS
 
 
 def _read(path: str) -> bytes:
@@ -28,21 +28,19 @@ def _descends_from(ancestor: int) -> bool:
     return process == ancestor
 
 
-def _is_remote() -> bool:
-    boot, namespace, process = os.environ["TRAINBENCH_INSIDE"].split(" ")
+def _is_remote(supervisor: str) -> bool:
+    boot, namespace, process = supervisor.split(" ")
     if boot != boot_id():
         return True
     in_a_container = namespace != os.readlink("/proc/self/ns/pid")
     return not in_a_container and not _descends_from(int(process))
 
 
-def restart_if_remote(*local_variables: str) -> None:
-    """`local_variables` name processes of the machine that this one was started from."""
-    if "TRAINBENCH_INSIDE" not in os.environ or not _is_remote():
+def restart_if_remote(supervisor: str, node_agent: str) -> None:
+    if not _is_remote(supervisor):
         return
-    for name in local_variables:
+    for name in (CHANNEL_OWNER, IMPORTS):  # These name processes on the launching machine.
         os.environ.pop(name, None)
-    node_agent = os.environ["TRAINBENCH_DEPUTY"]
     if not os.access(node_agent, os.X_OK):
         sys.exit(f"every machine of a job needs bench at {node_agent}, and this one lacks it")
     arguments = map(os.fsdecode, _read("/proc/self/cmdline").split(b"\0")[1:-1])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 from typing import Any, Callable
 
 import torch
@@ -13,10 +12,11 @@ from torch._compile import _disable_dynamo
 
 from trainbench.agent.distributed import coordinator
 from trainbench.agent.distributed.waits import WAITS
+from trainbench.runtime.config import config
 
 
 def hook(join: Callable[[int, int], None]) -> None:
-    if not dist.is_available() or coordinator.VARIABLE not in os.environ:
+    if not dist.is_available() or not config().coordinator:
         return
     _give_the_launch_its_own_ports()
     _time_the_end_of_backward()

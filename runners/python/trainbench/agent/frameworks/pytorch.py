@@ -27,6 +27,7 @@ from trainbench.agent.steps.optimizer import OptimizerSteps
 from trainbench.agent.steps.torch_calls import TorchCalls
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
+from trainbench.runtime.config import config
 from trainbench.runtime.device import (
     accelerator_type,
     event_now,
@@ -70,7 +71,7 @@ class PyTorch(Framework):
         graphs.hook(self._captured)
         self._calls.hook(session.step, session.step_name)
         self._notice_optimizers()
-        names = os.environ.get(registry.VARIABLE)
+        names = config().levers
         self._levers = None if names is None else registry.LeverRegistry(levers, names)
 
     def _notice_optimizers(self) -> None:

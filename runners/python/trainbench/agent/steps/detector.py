@@ -62,7 +62,7 @@ class StepDetector(Generic[Source]):
     """Decides on a thread of its own, so that a rank that waits for another still does."""
 
     def __init__(
-        self, wanted: str, found: Callable[[Source], None], none: Callable[[], None]
+        self, wanted: str, timeout: float, found: Callable[[Source], None], none: Callable[[], None]
     ) -> None:
         self.has_optimizer = False
         self._kinds = [wanted] if wanted else BEST_FIRST
@@ -72,7 +72,7 @@ class StepDetector(Generic[Source]):
         self._settled = False
         self._first_seen = 0.0
         self._stopped = False
-        self._max_seconds = 0.8 * float(os.environ.get("TRAINBENCH_TIMEOUT", "inf"))
+        self._max_seconds = 0.8 * timeout  # The handshake must come before `bench` gives up.
         self._began = perf_counter()
 
     def start(self) -> None:

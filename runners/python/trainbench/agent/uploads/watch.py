@@ -7,7 +7,6 @@ from typing import Any
 
 from trainbench.runtime.imports import after_import
 
-VARIABLE = "TRAINBENCH_UPLOADS"
 PATCHES = {
     "http.client": "patch_http_client",
     "httpx": "patch_httpx",

@@ -15,6 +15,7 @@ import statistics
 import sys
 import threading
 from time import perf_counter
+from types import FrameType
 from typing import Any, Callable, Iterator, Sequence
 
 import torch
@@ -31,7 +32,7 @@ from trainbench.profiler.operators.timeline import Timeline
 from trainbench.profiler.operators.totals import Call, OperatorTotals, usual_steps
 from trainbench.profiler.operators.waste import Site
 from trainbench.profiler.operators.waste_analysis import OperatorCall, WasteAnalysis
-from trainbench.profiler.sampler import Sampler, place_of
+from trainbench.profiler.sampler import StackSampler, place_of
 from trainbench.profiler.trends import lone_pause
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
@@ -39,6 +40,7 @@ from trainbench.runtime.device import accelerator_type, matmul_flops_per_second,
 from trainbench.runtime.sources import user_frames
 
 FEW_STEPS = 5
+SAMPLING_INTERVAL = 0.002
 
 
 class Mode(TorchDispatchMode):
@@ -98,7 +100,7 @@ class Observer:
         self._precision = torch.float32
         self._threads = torch.get_num_threads()
         self._run: tuple[Call | None, int] = (None, 0)
-        self._looked = self._collecting_since = self.now()
+        self._sampled_at = self._collecting_since = self.now()
 
     def now(self) -> float:
         return perf_counter() - self._own_seconds
@@ -118,7 +120,7 @@ class Observer:
             self._undo.push(torch.compiler.set_stance("force_eager"))
         gc.callbacks.append(self._collecting)
         self._undo.callback(gc.callbacks.remove, self._collecting)
-        self._undo.callback(Sampler(self._look).stop)
+        self._undo.callback(StackSampler(self._sample, SAMPLING_INTERVAL).stop)
         self._undo.enter_context(self._mode)
 
     def stop(self) -> None:
@@ -357,12 +359,12 @@ class Observer:
         elif not self._in_operator:
             self.step.collecting += perf_counter() - self._collecting_since
 
-    def _look(self) -> None:
-        before, self._looked = self._looked, self.now()
+    def _sample(self, frame: FrameType | None) -> None:
+        before, self._sampled_at = self._sampled_at, self.now()
         if self._in_operator or not self.active:
             return
-        seconds, phase, step = max(0.0, self._looked - before), self._phases.current, self.step
-        name, where, loading = place_of(self._thread)
+        seconds, phase, step = max(0.0, self._sampled_at - before), self._phases.current, self.step
+        name, where, loading = place_of(frame)
         if loading and phase == "other":  # a loader that the user wrote
             phase = "data"
             step.phases["data"] += seconds

@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 from time import perf_counter
 
+from trainbench.profiler.sampler import frame_of
 from trainbench.profiler.trends import rise_of_floor
 from trainbench.runtime.channel import Message
 from trainbench.runtime.cores import usable_cores
@@ -31,7 +32,7 @@ class OtherThreads:
     def _running_times(self) -> dict[threading.Thread, float]:
         times = {}
         for thread in threading.enumerate():
-            frames = user_frames(sys._current_frames().get(thread.ident or 0))
+            frames = user_frames(frame_of(thread.ident))
             if thread.ident != self._thread and thread.native_id and next(frames, None):
                 with contextlib.suppress(OSError):  # it has just ended
                     fields = Path(f"/proc/self/task/{thread.native_id}/stat").read_text()
@@ -44,7 +45,7 @@ class OtherThreads:
         if not ran:
             return {}
         thread = max(ran, key=ran.__getitem__)
-        frame = next(user_frames(sys._current_frames().get(thread.ident or 0)), None)
+        frame = next(user_frames(frame_of(thread.ident)), None)
         return {"share": ran[thread] / (perf_counter() - self._since), "location": location(frame)}
 
 

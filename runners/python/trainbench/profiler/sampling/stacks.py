@@ -1,16 +1,16 @@
-"""Samples the training thread's stack, from a thread of its own."""
+"""Keeps each sampled stack of the training thread, with the time that it stands for."""
 
 from __future__ import annotations
 
-import random
-import sys
 import threading
 import time
 from time import perf_counter
 from types import CodeType, FrameType
 from typing import Callable, Container, NamedTuple, Tuple
 
-INTERVAL = 0.004  # on average. An even beat could fall in with the script's own
+from trainbench.profiler.sampler import StackSampler
+
+INTERVAL = 0.004
 Frames = Tuple[Tuple[CodeType, int], ...]
 
 
@@ -36,36 +36,22 @@ class StackRecorder:
         in_collective: Callable[[], bool],
         alone: bool,
     ) -> None:
-        """`alone`: no other thread wants the interpreter, so it may change hands more often.
-        Otherwise short stretches of Python are charged to the operator that follows them."""
         self.step = 0
         self.samples: list[Sample] = []
         self._models = models
         self._known: dict[Stack, Stack] = {}
-        self._thread = threading.get_ident()
         self._has_gradients = has_gradients
         self._in_collective = in_collective
-        self._stopped = threading.Event()
-        self._interval = sys.getswitchinterval()
-        if alone:
-            sys.setswitchinterval(INTERVAL / 20)
-        threading.Thread(target=self._run, daemon=True).start()
+        self._cpu_clock = time.pthread_getcpuclockid(threading.get_ident())
+        self._wall, self._cpu = perf_counter(), time.clock_gettime(self._cpu_clock)
+        self.stop = StackSampler(self._record, INTERVAL, alone).stop
 
-    def stop(self) -> None:
-        self._stopped.set()
-        sys.setswitchinterval(self._interval)
-
-    def _run(self) -> None:
-        rng = random.Random(0)  # not the script's
-        clock = time.pthread_getcpuclockid(self._thread)
-        then, ran = perf_counter(), time.clock_gettime(clock)
-        while not self._stopped.is_set():
-            time.sleep(INTERVAL * (0.5 + rng.random()))
-            now, running = perf_counter(), time.clock_gettime(clock)
-            stack = self._stack_of(sys._current_frames().get(self._thread))
-            waiting = max(0.0, (now - then) - (running - ran))
-            self.samples.append(Sample(self.step, stack, now - then, waiting))
-            then, ran = now, running
+    def _record(self, frame: FrameType | None) -> None:
+        wall, cpu = perf_counter(), time.clock_gettime(self._cpu_clock)
+        seconds = wall - self._wall
+        waiting = max(0.0, seconds - (cpu - self._cpu))
+        self.samples.append(Sample(self.step, self._stack_of(frame), seconds, waiting))
+        self._wall, self._cpu = wall, cpu
 
     def _stack_of(self, frame: FrameType | None) -> Stack:
         frames: list[tuple[CodeType, int]] = []
