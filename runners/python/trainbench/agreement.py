@@ -25,7 +25,7 @@ def close_to(
         wanted = partner.detach().cpu().double()
         distance = (tensor.detach().cpu().double() - wanted).square().sum().sqrt()
         error = float(distance / wanted.square().sum().sqrt()) if distance != 0 else 0.0
-        if not error <= tolerance:  # so that NaN fails
+        if not error <= tolerance:  # This form makes NaN fail.
             return False, (
                 f"tensor {index} of {len(ours)} is off by {error:.2g} of its norm; "
                 f"at most {tolerance:.2g} is allowed"
@@ -41,8 +41,8 @@ def same_result_across(
     smaller: Pattern | None = None,
     expected_to_fail: Pattern | bool = False,
 ) -> Check:
-    """Each case's result is that of its twin that fits `first`. That twin is compared with the one
-    that fits `second`, never with itself. `smaller` shrinks both sides."""
+    """Compares each case with its counterpart, so that one side fits `first` and the other fits
+    `second`. A case is never compared with itself. `smaller` shrinks both sides."""
 
     def result_of(case: Case) -> Tensor | Sequence[Tensor]:
         result = case.where(**(smaller or {})).prepare().result

@@ -30,7 +30,7 @@ _NAMES = (
 
 
 def _read(name: str) -> Any:
-    """None for a setting that this PyTorch lacks, or refuses to read."""
+    """Returns None for a setting that this PyTorch lacks, or refuses to read."""
     # PyTorch 2.1 answers an unknown name with an AssertionError.
     with contextlib.suppress(AssertionError, AttributeError, RuntimeError):
         if name == _MATMUL:
@@ -67,6 +67,6 @@ def set_switches(tf32: bool | None, autotune: bool | None) -> None:
 
 
 def set_switches_for_checks() -> None:
-    """No TF32, and only those of cuDNN's algorithms that give the same bits every time."""
+    """Turns TF32 off, and allows only cuDNN algorithms that give the same bits every time."""
     set_switches(tf32=False, autotune=False)
     torch.backends.cudnn.deterministic = True

@@ -1,4 +1,4 @@
-"""A workload that has been set up and warmed, and the windows that time it."""
+"""Sets a workload up, warms it, and times windows of its steps."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ LONG_STEP_SECONDS = 1
 
 
 def window_for(workload: Workload, steps: int = 1) -> int:
-    """The shortest run of steps that is at least `steps` long and fair to the workload."""
+    """Returns the shortest window of at least `steps` steps that is fair to the workload."""
     return math.ceil(max(steps, workload.min_steps) / workload.period) * workload.period
 
 
@@ -38,7 +38,7 @@ class TimedCase:
             "device_fill": memory_fill(self._device),
             **{name: getattr(workload, name) for name in names},
         }
-        self._switches = current_switches()  # with any that the suite's own code has set
+        self._switches = current_switches()  # The suite's own code may have set some.
         self._resident_bytes = self._allocated_bytes() - others
         self._windows_taken = 0
         self._last_step_seconds = first_step_seconds

@@ -58,7 +58,7 @@ class Worker:
         self.device = torch.device("cpu")
         self.data_folder = ""
         self.live: dict[str, TimedCase] = {}
-        self.switches = current_switches()  # as the suite's file has set them
+        self.switches = current_switches()  # The suite's file may have set some.
 
     def serve(self) -> None:
         if (descriptors := config().protocol) is None:

@@ -1,4 +1,4 @@
-"""Keeps a script at an old commit from importing today's modules.
+"""Keeps a script at the base commit from importing the modules of the head commit.
 
 An editable install, or PYTHONPATH, points into today's checkout wherever the script runs. Every
 import that would come from there comes from the same place in the old checkout instead.

@@ -20,9 +20,8 @@ def keep_in_cache(folder: str) -> None:
     beside_source = machinery.cache_from_source
 
     def is_fresh(compiled: str, source: str) -> bool:
-        return os.path.exists(compiled) and os.path.getmtime(compiled) + 2 >= os.path.getmtime(
-            source
-        )
+        modified = os.path.getmtime
+        return os.path.exists(compiled) and modified(compiled) + 2 >= modified(source)
 
     def cache_from_source(path: str, *args: Any, **kwargs: Any) -> str:
         usual: str = beside_source(path, *args, **kwargs)

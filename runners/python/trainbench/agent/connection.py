@@ -1,4 +1,4 @@
-"""A script's side of its talk with `bench`: over the pipes, or as one rank of a team."""
+"""Connects a script to `bench`, over the pipes or as one rank of a distributed job."""
 
 from __future__ import annotations
 
@@ -25,15 +25,8 @@ def handshake_for(source: StepSource, used_for_detection: bool) -> Message:
         "scales": {scale: {"effort": scale} for scale in SCALES},
         "sampling": "stretch",
     }
-    handshake = source.framework.handshake([suite])
-    return {
-        "greeting": {
-            **handshake,
-            "step": source.kind,
-            "step_name": source.name,
-            "spent": used_for_detection,
-        }
-    }
+    step = {"step": source.kind, "step_name": source.name, "spent": used_for_detection}
+    return {"greeting": {**source.framework.handshake([suite]), **step}}
 
 
 def answer_to_open(source: StepSource, request: Message, used_for_detection: bool) -> Message:
@@ -50,27 +43,24 @@ def needs_steps(request: Message) -> bool:
 
 class Connection:
     def __init__(self, channel_owner: int) -> None:
-        self.used_for_detection = (
-            False  # This launch has used its steps to find out what a step is.
-        )
+        self.used_for_detection = False  # If so, no steps are left to time.
         self._owner = channel_owner
         self._loaded = LoadedFiles()
         self._channel: Channel | None = None
         self._handshake_done = False
-        self._answering = threading.RLock()  # the script and a watching thread may both try
+        self._answering = threading.RLock()  # The script and the watchdog thread may both reply.
 
     def join(self, rank: int, size: int) -> None:
         self._channel = self._channel or CoordinatorClient(rank, size, self._loaded)
 
     def connect(self) -> Channel:
-        # torchrun's ranks need no process group, and a process that is away has no pipes.
+        # torchrun's ranks need no process group, and a remote process has no pipes.
         size = int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else 1
         if size > 1:
             self.join(int(os.environ["RANK"]), size)
         elif config().remote:
-            self.join(
-                int(os.environ.get("SLURM_PROCID", 0)), int(os.environ.get("SLURM_NTASKS", 1))
-            )
+            get = os.environ.get
+            self.join(int(get("SLURM_PROCID", 0)), int(get("SLURM_NTASKS", 1)))
         if self._channel is None:
             ends = ((3, os.O_RDONLY), (4, os.O_WRONLY))
             requests, replies = (os.open(f"/proc/{self._owner}/fd/{n}", how) for n, how in ends)
@@ -85,21 +75,15 @@ class Connection:
         if reply is not None:
             bench.reply(**reply)
         while not needs_steps(request := bench.receive()):
-            opens = request["op"] == "open"
-            bench.reply(
-                **(
-                    answer_to_open(source, request, self.used_for_detection)
-                    if opens
-                    else answer(request)
-                )
-            )
+            if request["op"] == "open":
+                bench.reply(**answer_to_open(source, request, self.used_for_detection))
+            else:
+                bench.reply(**answer(request))
         return request
 
     def final_reply(self, source: StepSource, reply: Message, then_exit: bool = False) -> None:
         with self._answering:
-            if (
-                not self._handshake_done
-            ):  # as for `bench explain`, whose two requests are still unread
+            if not self._handshake_done:  # `bench explain` still has two requests unread.
                 self.next_task(source, None, lambda _: reply)
             self.connect().reply(**reply)
             while not then_exit:
@@ -107,11 +91,8 @@ class Connection:
                 self.connect().reply(**(NO_MORE_STEPS if needs_steps(request) else {}))
 
     def send_fallback_handshake(self, source: StepSource) -> None:
-        """A greeting that counts only if the whole command ends without a better one."""
-        fallback = {
-            "status": "ok",
-            **handshake_for(source, used_for_detection=True),
-            "loaded": self._loaded.new_files(),
-        }
-        with connect_to_bench() as line:
-            line.sendall(f"offer {json.dumps(fallback)}\n".encode())
+        """Sends a handshake that counts only if the whole command ends without a better one."""
+        fallback = handshake_for(source, used_for_detection=True)
+        fallback.update(status="ok", loaded=self._loaded.new_files())
+        with connect_to_bench() as bench:
+            bench.sendall(f"offer {json.dumps(fallback)}\n".encode())

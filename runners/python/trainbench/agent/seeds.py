@@ -9,14 +9,15 @@ from typing import Callable
 
 from trainbench.runtime.config import config
 
-SEEDS_APART = 1000  # for ranks, so that no two launches share one
+SEEDS_APART = 1000  # Ranks are this far apart, so that no two launches share a seed.
 
 
 def _place() -> int | None:
     processes = sys.modules.get("multiprocessing")
     if processes and (number := re.search(r"\d+$", processes.current_process().name)):
         return int(number.group())
-    if "--multiprocessing-fork" in sys.argv:  # it cannot tell itself from its siblings yet
+    # A spawned child cannot yet tell itself from its siblings.
+    if "--multiprocessing-fork" in sys.argv:
         return None
     rank = os.environ.get("RANK") or os.environ.get("SLURM_PROCID", "")
     return int(rank) if rank.isdigit() else 0

@@ -1,12 +1,13 @@
 """Makes the script's process a worker.
 
-The script keeps its own loop. Whatever marks its steps waits for `bench` whenever a window of them
-has ended, and the script goes on when the next window is asked for.
+The script keeps its own loop, and its framework calls `Session.saw` wherever a step may end. When
+the steps of a request are done, that call blocks until `bench` asks for more.
 """
 
 from __future__ import annotations
 
 import atexit
+import functools
 import os
 import statistics
 import sys
@@ -22,21 +23,12 @@ from trainbench.agent.connection import NO_MORE_STEPS, Connection
 from trainbench.agent.distributed.coordinator import rank_entry
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.frameworks.base import Framework, Profile, StepSource, Trace
-from trainbench.agent.steps.detector import (
-    SECONDS_WITHOUT_A_STEP,
-    StepDetector,
-    is_the_whole_command,
-)
+from trainbench.agent.steps.detector import NO_STEP, StepDetector, is_the_whole_command
 from trainbench.profiler.sampler import frame_of, place_of
 from trainbench.runtime.channel import Message
 from trainbench.runtime.config import Config
 
 NO_THREAD = (0, 0)
-NO_STEP = (
-    f"the script took no step in {SECONDS_WITHOUT_A_STEP} s, and its source names no optimizer, "
-    "model, loader or jitted function. Name a function with --step MODULE:FUNCTION, or time the "
-    "whole process with --command"
-)
 
 
 def too_short(source: StepSource) -> Message:
@@ -49,32 +41,32 @@ def too_short(source: StepSource) -> Message:
 
 @dataclass
 class Countdown:
-    """Steps that are neither timed nor observed."""
+    """Lets some steps pass, neither timed nor observed, and then acts."""
 
     last: int
     then: Callable[[], None]
-    if_ended: Callable[[], Message]  # gives the reply if the script ends first
+    if_ended: Callable[[], Message]  # This gives the reply if the script ends first.
 
 
 class Session:
     def __init__(self, settings: Config, connection: Connection, started: float) -> None:
-        self.step = settings.step  # empty until it is found out
+        self.step = settings.step  # The kind of step is empty until it has been detected.
         self.step_name = settings.step_name
         self.frameworks = [Framework()]
         self.detector = StepDetector(self.step, settings.timeout, self.handshake_only, self.refuse)
         self.connection = connection
-        self.source: StepSource | None = None  # what ends a step, from the first one on
-        self.step_thread = NO_THREAD  # the process and thread whose steps count
+        self.source: StepSource | None = None  # This ends every step from the first one on.
+        self.step_thread = NO_THREAD  # Only the steps of this process and thread count.
         self.profiling: Profile | None = None
         self.tracing: Trace | None = None
         self.countdown: Countdown | None = None
-        self.steps = 1  # that have ended, with the whole of set-up as the first
-        self.clock: HostClock | None = None  # while a sample is taken
-        self.window = 0  # steps in that sample
+        self.steps = 1  # This many have ended, with all of set-up as the first.
+        self.clock: HostClock | None = None  # A clock exists only while a window is timed.
+        self.window = 0  # That window has this many steps.
         self.times: list[float] = []
-        self.waited = 0.0  # in collectives, during those
-        self.profiled = 0  # steps
-        self.since = started  # when set-up, or a profiled step, began
+        self.waited = 0.0  # The timed steps spent this long in collectives.
+        self.profiled = 0  # The current profile has seen this many steps.
+        self.since = started  # Set-up, or the current profiled step, began at this time.
         self.setup_seconds = 0.0
         # `bench explain` profiles from the first step on, before its request can be read.
         steps = settings.explain_steps
@@ -91,7 +83,7 @@ class Session:
 
     def join(self, rank: int, size: int) -> None:
         self.connection.join(rank, size)
-        if processes := sys.modules.get("multiprocessing.util"):  # a fork skips atexit
+        if processes := sys.modules.get("multiprocessing.util"):  # A forked process skips atexit.
             processes.Finalize(None, self.forked_rank_ended, exitpriority=100)
 
     def function_returned(self) -> None:
@@ -102,26 +94,29 @@ class Session:
             self.saw(self.source)
 
     def saw(self, source: StepSource) -> None:
-        """A mark that nothing could better is taken at once. To choose among others takes many
-        steps, so that launch only greets."""
-        if source.kind != (self.step or source.kind):
+        """Ends a step if `source` is the one that counts, or else helps to find out which is.
+
+        An optimizer needs no detection, and nor does a name that an earlier launch has found. To
+        choose among other sources uses up steps, so such a launch answers only the handshake.
+        """
+        if self.step and source.kind != self.step:
             return
-        detecting = self.step_name is None and source.kind != "optimizer" and not self.setup_seconds
-        if detecting and source.decisive and not self.detector.has_seen(source):
-            self.detector.stop()
-            self.step_name, detecting = source.name, False
-        if detecting:
-            if source.decisive:
+        if self.step_name is None and source.kind != "optimizer" and not self.setup_seconds:
+            if not source.decisive:
+                self.detector.saw(source)
+                return
+            if self.detector.has_seen(source):  # Its first steps went by before it was decisive.
                 self.handshake_only(source)
-            self.detector.saw(source)
-        elif source.name == (self.step_name or ""):
-            here = (os.getpid(), threading.get_ident())
-            if self.step_thread == NO_THREAD:
-                self.step_thread = here
-            if here == self.step_thread or (
-                source.kind == "optimizer" and here[0] == self.step_thread[0]
-            ):
-                self.step_ended() if self.setup_seconds else self.setup_may_end(source)
+            self.detector.stop()
+            self.step_name = source.name
+        if source.name != (self.step_name or ""):
+            return
+        # Forked loaders and other threads may run the same code, so only the first caller counts.
+        # An optimizer may step on any of its process's threads, as it does in a backward hook.
+        here = (os.getpid(), threading.get_ident())
+        thread = self.step_thread = here if self.step_thread == NO_THREAD else self.step_thread
+        if here == thread or (source.kind == "optimizer" and here[0] == thread[0]):
+            self.step_ended() if self.setup_seconds else self.setup_may_end(source)
 
     def setup_may_end(self, source: StepSource) -> None:
         if not self.step:
@@ -135,15 +130,14 @@ class Session:
         if self.profiling:
             self.profiling.leave_out_step()
         elif self.explain_request:
-            self.profile_from_now(
-                source, source.framework.start_profile(self.explain_request, True)
-            )
+            profile = source.framework.start_profile(self.explain_request, only_launch=True)
+            self.profile_from_now(source, profile)
         else:
             self.serve(source)
 
     def profile_from_now(self, source: StepSource, profiling: Profile) -> None:
         self.source, self.profiling = source, profiling
-        threading.Thread(target=self.watch, args=(threading.get_ident(),), daemon=True).start()
+        threading.Thread(target=self.watchdog, args=(threading.get_ident(),), daemon=True).start()
 
     def leave_out_step(self) -> None:
         if stage := self.profiling or self.clock:
@@ -174,7 +168,7 @@ class Session:
             reply = self.sample(source, ended=False)
             source.framework.end_step()
             self.serve(source, reply)
-        elif source.framework.end_step():
+        elif source.framework.end_step():  # Recording the numerics took time of its own.
             clock.leave_out_step()
 
     def profile_ended(self, source: StepSource, reply: Message) -> None:
@@ -202,13 +196,12 @@ class Session:
             self.script_ended()
 
     def script_ended(self) -> None:
-        """The process then exits as it would have, and bench looks at its status."""
-        if hasattr(sys, "last_value"):
+        """Answers the open request. The process then exits with its own status, for `bench`."""
+        if hasattr(sys, "last_value"):  # The script died of an exception.
             return
         if not self.setup_seconds:
-            if found := self.detector.best() or (
-                self.source if self.step_name is not None else None
-            ):
+            named = self.source if self.step_name is not None else None
+            if found := self.detector.best() or named:
                 self.handshake_only(found, at_exit=True)
         elif not self.source or self.step_thread[0] != os.getpid():
             return
@@ -222,14 +215,14 @@ class Session:
         else:
             self.final_reply(too_short(self.source) if self.steps == 1 else NO_MORE_STEPS)
 
-    def watch(self, thread: int) -> None:
+    def watchdog(self, thread: int) -> None:
+        """Replies in the script's place if a step never ends, so that it is still explained."""
         while perf_counter() - self.since < self.patience:
             time.sleep(0.1)
         name, where, _ = place_of(frame_of(thread))
         number = self.profiled + (2 if self.setup_seconds else 1)
-        message = (
-            f"step {number} had not ended after {self.patience:g} s, and was in {name} at {where}"
-        )
+        late = f"step {number} had not ended after {self.patience:g} s"
+        message = f"{late}, and was in {name} at {where}"
         assert self.profiling
         self.final_reply({**self.profiling.so_far(), "message": message})
 
@@ -251,10 +244,8 @@ class Session:
 
     def serve(self, source: StepSource, reply: Message | None = None) -> None:
         """Sends `reply`, and answers requests until one needs the script to go on."""
-        self.begin(
-            source,
-            self.connection.next_task(source, reply, lambda asked: self.answer(source, asked)),
-        )
+        request = self.connection.next_task(source, reply, lambda asked: self.answer(source, asked))
+        self.begin(source, request)
 
     def answer(self, source: StepSource, request: Message) -> Message:
         """Answers a request that needs no step."""
@@ -274,14 +265,13 @@ class Session:
             ended = {"status": "error", "message": "the script ended as it warmed up"}
             prepared = self.answer(source, request)
             self.countdown = Countdown(last, lambda: self.serve(source, prepared), lambda: ended)
-        elif "nudge" in request:  # A twin is not observed, because the timed steps were not.
+        elif "nudge" in request:  # The timed steps ran unobserved, so a perturbed run must too.
             framework.record_training(request["nudge"])
             recorded = framework.training
             self.countdown = Countdown(last, lambda: self.serve(source, recorded()), recorded)
         elif request.get("first", 0) > self.steps + 1:
-            self.countdown = Countdown(
-                request["first"] - 1, lambda: self.begin(source, request), lambda: NO_MORE_STEPS
-            )
+            again = functools.partial(self.begin, source, request)
+            self.countdown = Countdown(request["first"] - 1, again, lambda: NO_MORE_STEPS)
         elif op == "profile":
             self.profiling = framework.start_profile({**request, "first": self.steps + 1}, False)
         elif isinstance(trace := framework.start_trace(request["steps"]), str):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import ALL_PHASES, Suggestion
+from trainbench.tune.lever import ALL_PHASES, ScriptObjects, Suggestion
 
 SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from trainbench.profiler.sampling.settings import leave_anomaly_mode
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:

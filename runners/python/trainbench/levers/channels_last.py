@@ -6,8 +6,7 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:
@@ -30,4 +29,4 @@ def apply(script: ScriptObjects) -> None:
     def convert(model: Any) -> None:
         model.to(memory_format=torch.channels_last)
 
-    script.at_first_call.append(convert)  # before the optimizer lays its state out like the weights
+    script.at_first_call.append(convert)  # The optimizer's state will copy this layout.

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
+from trainbench.profiler.sampling.compilations import Dynamo
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def _compiles_in_place(model: torch.nn.Module) -> bool:
@@ -17,8 +16,7 @@ def _compiles_in_place(model: torch.nn.Module) -> bool:
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:
-    dynamo: Any = sys.modules.get("torch._dynamo.utils")
-    if dynamo and dynamo.counters["stats"]["unique_graphs"]:
+    if Dynamo().graphs_compiled():
         return "the script compiles already"
     if not script.models:
         return "the script calls no model"

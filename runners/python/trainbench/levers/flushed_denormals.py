@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import Suggestion
+from trainbench.tune.lever import ScriptObjects, Suggestion
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import torch
 
 from trainbench.levers.fused_optimizer import can_be_fused
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import Suggestion
+from trainbench.tune.lever import ScriptObjects, Suggestion
 
 
 def _looping(script: ScriptObjects, device: torch.device) -> list[torch.optim.Optimizer]:

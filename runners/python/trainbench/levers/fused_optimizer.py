@@ -7,8 +7,7 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import ScriptObjects, amend_arguments
-from trainbench.tune.suggestion import Suggestion
+from trainbench.tune.lever import ScriptObjects, Suggestion, amend_arguments
 
 KINDS = [
     kind

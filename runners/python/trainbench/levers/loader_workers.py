@@ -7,8 +7,7 @@ from typing import Any
 from torch.utils.data import DataLoader, IterableDataset
 
 from trainbench.runtime.cores import usable_cores
-from trainbench.tune.script_objects import ScriptObjects, amend_arguments
-from trainbench.tune.suggestion import Suggestion
+from trainbench.tune.lever import ScriptObjects, Suggestion, amend_arguments
 
 MAX_WORKERS = 8
 

@@ -1,4 +1,4 @@
-"""Runs the models' products and convolutions in bfloat16, which needs no loss scaling."""
+"""Runs the models' matmuls and convolutions in bfloat16, which needs no loss scaling."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def _has_bfloat16(device: torch.device) -> bool:

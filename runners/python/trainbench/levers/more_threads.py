@@ -5,8 +5,7 @@ from __future__ import annotations
 import torch
 
 from trainbench.runtime.cores import usable_cores
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import ALL_PHASES, Suggestion
+from trainbench.tune.lever import ALL_PHASES, ScriptObjects, Suggestion
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:

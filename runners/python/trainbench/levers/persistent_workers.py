@@ -6,8 +6,7 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from trainbench.tune.script_objects import ScriptObjects, amend_arguments
-from trainbench.tune.suggestion import Suggestion
+from trainbench.tune.lever import ScriptObjects, Suggestion, amend_arguments
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:

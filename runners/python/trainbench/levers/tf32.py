@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import tracemalloc
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import ALL_PHASES, Suggestion
+from trainbench.tune.lever import ALL_PHASES, ScriptObjects, Suggestion
 
 
 def suggest(script: ScriptObjects) -> Suggestion | str:

@@ -6,8 +6,7 @@ from typing import Any
 
 import torch
 
-from trainbench.tune.script_objects import ScriptObjects
-from trainbench.tune.suggestion import COMPUTE_PHASES, Suggestion
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def _library(script: ScriptObjects) -> str:

@@ -14,7 +14,7 @@ from trainbench.runtime.sources import location, user_frames
 # By default a thread waits 5 ms for the GIL, so the sampler would see only the moments at which an
 # operator releases it.
 SWITCH_INTERVAL = 0.0002
-Place = Tuple[str, str, bool]  # a function, its file and line, and whether it is making a batch
+Place = Tuple[str, str, bool]  # It holds a function, its line, and whether it is making a batch.
 
 
 def makes_a_batch(code: CodeType) -> bool:

@@ -31,7 +31,7 @@ class TraceRecorder:
 
     def begin_step(self, keep: bool) -> None:
         if keep and not self._keeping:
-            synchronise(self._device)  # or earlier steps' kernels would count as these steps'
+            synchronise(self._device)  # Earlier steps' kernels must not count as these steps'.
         self._keeping = keep
         self._profiler.step()
 

@@ -1,4 +1,4 @@
-"""Tells a figure that grows from step to step from one that only varies, or that jumps once."""
+"""Tells a metric that grows from step to step from one that only varies, or that jumps once."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import statistics
 from typing import Sequence, TypeVar
 
 MIN_STEPS = 6
-MIN_FOR_A_PAUSE = 4  # steps
+MIN_STEPS_FOR_A_PAUSE = 4
 SHORT_RUN_STEPS = 50
 SHORT_RUN_SECONDS = 1
 Value = TypeVar("Value")
@@ -25,7 +25,7 @@ def rises_throughout(levels: Sequence[float]) -> bool:
 
 
 def rise_of_floor(series: Sequence[float]) -> float:
-    """A step. What a step frees again, or an epoch, does not raise the floor."""
+    """Returns the minimum's rise per step. What a step or an epoch frees again does not count."""
     if len(series) < MIN_STEPS:
         return 0
     floors = [min(part) for part in thirds(series)]
@@ -33,7 +33,7 @@ def rise_of_floor(series: Sequence[float]) -> float:
 
 
 def rise_of_count(series: Sequence[float]) -> float:
-    """A step, for an exact count that rises on nearly every one."""
+    """Returns the rise per step of an exact count, if it rises in nearly every step."""
     rises = [after - before for before, after in zip(series, series[1:])]
     if len(series) < MIN_STEPS or sum(rise > 0 for rise in rises) < 0.8 * len(rises):
         return 0
@@ -41,14 +41,13 @@ def rise_of_count(series: Sequence[float]) -> float:
 
 
 def lone_pause(seconds: list[float]) -> int | None:
-    """The one step of a short run that took far longer than any other.
+    """Finds the one step of a short run that took far longer than any other.
 
     Whatever else the machine did may be the cause. Even if the script is, a short run cannot tell
     how rare it is, and its share of that run says nothing about the job.
     """
-    if len(seconds) < MIN_FOR_A_PAUSE or (
-        len(seconds) >= SHORT_RUN_STEPS and sum(seconds) >= SHORT_RUN_SECONDS
-    ):
+    long_run = len(seconds) >= SHORT_RUN_STEPS and sum(seconds) >= SHORT_RUN_SECONDS
+    if len(seconds) < MIN_STEPS_FOR_A_PAUSE or long_run:
         return None
     longest, second = heapq.nlargest(2, seconds)
     return seconds.index(longest) if longest > 1.5 * second else None

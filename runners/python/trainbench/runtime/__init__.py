@@ -1,1 +1,1 @@
-"""What every layer needs of its process: the channel to `bench`, the device and the sources."""
+"""Holds what every layer needs: the configuration, the channel, the device and the sources."""

@@ -1,16 +1,18 @@
-"""The worker's end of the protocol in docs/protocol.md."""
+"""Implements the worker's end of the protocol in docs/protocol.md."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
+import platform
 import sys
 import threading
 from typing import Any, Dict
 
 from trainbench.runtime.config import PROTOCOL
 from trainbench.runtime.loaded import LoadedFiles
+from trainbench.runtime.sources import loaded_files, main_program
 
 Message = Dict[str, Any]
 
@@ -30,6 +32,17 @@ def move_to_last_core() -> None:
             os.sched_setaffinity(thread, allowed)
 
 
+def plain_handshake(environment: Message, suites: list[Message]) -> Message:
+    return {
+        "protocol": 1,
+        "environment": {**environment, "python": platform.python_version()},
+        "program": main_program(),
+        "interpreter": sys.executable,
+        "files": loaded_files(),
+        "suites": suites,
+    }
+
+
 class Channel:
     def __init__(self, requests: int, replies: int, loaded: LoadedFiles | None = None) -> None:
         self._loaded = loaded or LoadedFiles()
@@ -38,7 +51,7 @@ class Channel:
         os.environ.pop(PROTOCOL, None)  # whatever a workload starts is not a worker
 
     def receive(self) -> Message:
-        """The next request. When there are no more, the process ends at once."""
+        """Returns the next request. When there are no more, the process ends at once."""
         line = self._requests.readline()
         if not line:
             os._exit(0)
@@ -47,7 +60,7 @@ class Channel:
         return request
 
     def reply(self, **fields: Any) -> None:
-        # A worker that bench kills must not take its last words along.
+        # `bench` may kill the worker after this reply, and buffered output would be lost.
         with contextlib.suppress(AttributeError, OSError, ValueError):
             sys.stdout.flush()
         if loaded := self._loaded.new_files():

@@ -1,4 +1,4 @@
-"""The environment variables through which `bench` configures a process that it starts."""
+"""Reads the environment variables through which `bench` configures a process that it starts."""
 
 from __future__ import annotations
 

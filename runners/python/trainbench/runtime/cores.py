@@ -1,4 +1,4 @@
-"""How many cores a script's operators can run on."""
+"""Counts the cores that a script's operators can run on."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def usable_cores() -> int:
         names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
         for folder in (Path(own), *Path(own).parents):
             files = [root / controllers / folder.relative_to("/") / name for name in names]
-            with contextlib.suppress(OSError, ValueError):  # as where it has no limit
+            with contextlib.suppress(OSError, ValueError):  # The group may have no limit.
                 quota, period = map(int, " ".join(file.read_text() for file in files).split())
                 cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
     return max(1, cores // ranks_sharing)

@@ -1,16 +1,13 @@
-"""The device that PyTorch runs on, through torch.accelerator, or torch.cuda before PyTorch 2.9."""
+"""Reaches PyTorch's device through torch.accelerator, or torch.cuda before PyTorch 2.9."""
 
 from __future__ import annotations
 
-import platform
-import sys
 from time import perf_counter
 from typing import Any
 
 import torch
 
-from trainbench.runtime import sources
-from trainbench.runtime.channel import Message
+from trainbench.runtime.channel import Message, plain_handshake
 
 _NEUTRAL = hasattr(getattr(torch, "accelerator", None), "memory_stats")
 # The two agree on the names of most of their functions.
@@ -33,7 +30,7 @@ def open_device(name: str, threads: int) -> torch.device:
         torch.set_num_threads(threads)
     if device.type != "cpu":
         (accelerator.set_device_index if _NEUTRAL else accelerator.set_device)(device.index)
-        # The context, and cuBLAS's workspace for each thread, which no case should pay for.
+        # This creates the context and cuBLAS's workspaces, which no case should pay for.
         matrix = torch.ones(16, 16, device=device, requires_grad=True)
         matmul = torch.nn.functional.linear(matrix, matrix, matrix[0])
         if matmul.requires_grad:  # a suite may have switched gradients off
@@ -47,7 +44,7 @@ def synchronise(device: torch.device) -> None:
 
 
 def event_now(device: torch.device) -> Any:
-    """It completes, and takes the time, once the current stream has done all that it now holds."""
+    """Returns an event that takes the time once the current stream has done all that it holds."""
     kind: Any = torch.Event if _NEUTRAL else torch.cuda.Event
     event = kind(device, enable_timing=True) if _NEUTRAL else kind(enable_timing=True)
     event.record(accelerator.current_stream(device))
@@ -65,13 +62,13 @@ def _free_and_total_bytes(device: torch.device) -> tuple[int, int] | None:
 
 
 def memory_fill(device: torch.device) -> float:
-    """The share of the device's memory that all processes use together, or 0 if it cannot say."""
+    """Returns the share of the device's memory that all processes use, or 0 if it is unknown."""
     free, total = _free_and_total_bytes(device) or (1, 1)
     return 1 - free / total
 
 
 def fits_twice(device: torch.device) -> bool:
-    """Whether a second process that holds as much as this one would leave enough memory free."""
+    """Returns whether a second process of this size would leave enough memory free."""
     if not (memory := _free_and_total_bytes(device)):
         return True
     free, total = memory
@@ -84,33 +81,24 @@ def handshake(device: torch.device, worker: str, suites: list[Message]) -> Messa
         "worker": worker,
         "libtorch": str(torch.__version__),
         "threads": torch.get_num_threads(),
-        "python": platform.python_version(),
     }
     uuid = ""
     if device.type == "cuda":
         card = torch.cuda.get_device_properties(device)
-        uuid = f"GPU-{card.uuid}" if hasattr(card, "uuid") else ""  # from PyTorch 2.5
+        uuid = f"GPU-{card.uuid}" if hasattr(card, "uuid") else ""  # PyTorch 2.5 added it.
         environment.update(
             gpu=card.name,
             cuda=str(torch.version.cuda),
             cudnn=str(torch.backends.cudnn.version()),  # type: ignore[no-untyped-call]
             autotune=str(torch.backends.cudnn.benchmark),
         )
-    return {
-        "protocol": 1,
-        "environment": environment,
-        "program": sources.main_program(),
-        "interpreter": sys.executable,
-        "files": sources.loaded_files(),
-        "gpu_uuid": uuid,
-        "traces": device.type != "cpu",
-        "suites": suites,
-    }
+    traces = device.type != "cpu"
+    return {**plain_handshake(environment, suites), "gpu_uuid": uuid, "traces": traces}
 
 
 def matmul_flops_per_second(device: torch.device, precision: torch.dtype) -> float:
-    """The best of a few products that fill the device. A 1x1 convolution is one too, and on a GPU
-    it takes TF32 if the script's convolutions do."""
+    """Takes the best of a few matmuls that fill the device. A 1x1 convolution is one too, and on a
+    GPU it uses TF32 if the script's convolutions do."""
     side = 4096 if device.type == "cuda" else 768
     precision = precision if device.type == "cuda" else torch.float32
     matrix = torch.randn(side, side, device=device, dtype=precision)
@@ -129,7 +117,7 @@ def matmul_flops_per_second(device: torch.device, precision: torch.dtype) -> flo
 
 
 def rate_over_float32(device: torch.device, precision: torch.dtype) -> float:
-    """Of a matrix product. It is a small one, since a type that the CPU lacks is very slow."""
+    """Compares the speed of a matmul. It is small, since a dtype that the CPU lacks is slow."""
     side = 2048 if device.type == "cuda" else 256
     best: dict[torch.dtype, float] = {}
     for kind in (torch.float32, precision) * 4:

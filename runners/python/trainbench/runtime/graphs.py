@@ -22,7 +22,7 @@ def times_replayed() -> int:
 
 
 def on_each_replay(action: Callable[[], None]) -> None:
-    """Of the graph that is being captured."""
+    """Runs `action` after each replay of the graph that is being captured."""
     assert _replays is not None
     _replays.append(action)
 

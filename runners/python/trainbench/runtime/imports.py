@@ -10,7 +10,7 @@ from typing import Any, Callable, Sequence
 
 from trainbench.runtime.sources import find_spec_after
 
-Action = Callable[[Any, float], object]  # given the module, and the seconds that its import took
+Action = Callable[[Any, float], object]  # It gets the module and the seconds that its import took.
 
 
 class AfterImport:

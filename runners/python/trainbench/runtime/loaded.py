@@ -1,4 +1,4 @@
-"""The files of code that this process has imported, for the fingerprint that `bench` keeps."""
+"""Lists the files that this process has imported, for the fingerprint that `bench` keeps."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def report_to_parent() -> None:
 
 
 class LoadedFiles:
-    """Made before any fork, so that a loader's processes can report what only they import."""
+    """This must exist before any fork, so that a loader's processes can report their imports."""
 
     def __init__(self) -> None:
         self._named: set[str] = set()
@@ -42,7 +42,7 @@ class LoadedFiles:
         os.register_at_fork(after_in_child=report_to_parent)
 
     def new_files(self) -> list[str]:
-        """Those that no earlier call has returned."""
+        """Returns the files that no earlier call has returned."""
         size = os.fstat(self._shared.fileno()).st_size
         lines = os.pread(self._shared.fileno(), size - self._read, self._read)
         self._read = size

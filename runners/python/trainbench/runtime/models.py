@@ -1,4 +1,4 @@
-"""The script's modules and weights, named as it spells them: its variable, then PyTorch's name."""
+"""Names modules and weights as the script spells them: its variable, then PyTorch's name."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def parts_of_models() -> dict[int, str]:
 
 
 def parts_held_by_variables() -> dict[int, str]:
-    """Only those that a variable holds, so that each name can be written in the script."""
+    """Names only what a variable holds, so that each name can be written in the script."""
     variables = _variables()
     return _parts_of(named for named in _outermost(variables) if id(named[1]) in variables)
 

@@ -12,10 +12,10 @@ from types import FrameType, GeneratorType
 from typing import Iterator, Sequence
 
 _STDLIB = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
-_API = os.path.realpath(__file__).rsplit(os.sep, 3)[0]  # the folder that holds the package
+_API = os.path.realpath(__file__).rsplit(os.sep, 3)[0]  # This folder holds the package.
 _TRAINBENCH = tuple(os.path.join(_API, name, "") for name in ("trainbench", "hook"))
 _INDUCTORS = os.path.join(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or os.devnull, "")
-_PATHS: dict[str, str] = {}  # by the name that is shown
+_PATHS: dict[str, str] = {}  # This maps each displayed path back to its file.
 LONGEST_SOURCE = 160
 
 
@@ -37,9 +37,8 @@ def is_trainbench_or_stdlib(path: str) -> bool:
 def is_user_file(path: str) -> bool:
     real = os.path.realpath(path)
     generated = "torchinductor" in real or real.startswith(_INDUCTORS)
-    return not (
-        _is_installed(real) or is_trainbench_or_stdlib(real) or generated
-    ) and os.path.isfile(real)
+    library = _is_installed(real) or is_trainbench_or_stdlib(real)
+    return not (library or generated) and os.path.isfile(real)
 
 
 @functools.lru_cache(maxsize=None)
@@ -57,7 +56,7 @@ def source_of(place: str) -> str:
 
 
 def user_frames(frame: FrameType | None) -> Iterator[FrameType]:
-    """From the innermost outwards."""
+    """Yields the frames of the user's own code, from the innermost outwards."""
     while frame is not None:
         if is_user_file(frame.f_code.co_filename):
             yield frame
@@ -65,7 +64,7 @@ def user_frames(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def live_user_frames() -> list[FrameType]:
-    """This thread's, and then those of generators that wait to go on."""
+    """Returns this thread's user frames, and then those of suspended generators."""
     waiting = (one.gi_frame for one in gc.get_objects() if type(one) is GeneratorType)
     paused = [frame for frame in waiting if frame and is_user_file(frame.f_code.co_filename)]
     return [*user_frames(sys._getframe()), *paused]
@@ -73,6 +72,10 @@ def live_user_frames() -> list[FrameType]:
 
 def location(frame: FrameType | None) -> str:
     return f"{display_path(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
+
+
+def user_location() -> str:
+    return location(next(user_frames(sys._getframe()), None))
 
 
 def main_program() -> str:
@@ -83,13 +86,13 @@ def main_program() -> str:
 
 
 def module_files() -> set[str]:
-    # Not getattr, which makes a lazy module import things.
+    # getattr would make a lazy module import things.
     names = (getattr(m, "__dict__", {}).get("__file__") for m in list(sys.modules.values()))
     return {name for name in names if isinstance(name, str)}
 
 
 def loaded_files() -> list[str]:
-    """The user's modules that have been imported so far."""
+    """Returns the user's modules that have been imported so far."""
     return sorted({os.path.realpath(name) for name in module_files() if is_user_file(name)})
 
 

@@ -1,1 +1,1 @@
-"""What `bench tune` needs inside a script: a view of its first step, and a way to pull levers."""
+"""Serves `bench tune` inside a script: it watches the first step, and applies levers."""

@@ -1,4 +1,4 @@
-"""Finds the levers in trainbench/levers, and asks or pulls those that `bench tune` names."""
+"""Finds the levers, and asks each for a suggestion or applies those that `bench tune` names."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import torch
 
 from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import source_of
-from trainbench.tune.script_objects import ScriptObjects
+from trainbench.tune.lever import ScriptObjects
 
 ASK = "?"  # In place of names, this applies no lever and asks which would fit.
 

@@ -1,4 +1,4 @@
-"""Which steps of a script were measured, and what they took."""
+"""Reports which steps of a script were measured, and how long they took."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import statistics
 
 from trainbench.runtime.channel import Message
 
-FIRST = 2  # step 1 ends with the first update, and holds the whole of set-up
+FIRST = 2  # Step 1 ends with the first update and includes all of set-up, so it is not timed.
 USUAL_STEPS = (1, 2, 5, 10, 20, 50, 100)
 USUAL_SECONDS = 20
 SLOWEST_SHOWN = 3
@@ -38,5 +38,5 @@ def coverage(times: list[float], ended: bool, first: int = FIRST, trains: bool =
 
 
 def _percentiles(ordered: list[float]) -> dict[str, float]:
-    """By the nearest rank, so each is the time of a real step."""
+    """Uses the nearest rank, so that each percentile is the time of a real step."""
     return {f"p{p}": ordered[math.ceil(p / 100 * len(ordered)) - 1] for p in PERCENTILES}

@@ -1,4 +1,4 @@
-"""The clock for steps that PyTorch runs on a device."""
+"""Times the steps that PyTorch runs on a device."""
 
 from __future__ import annotations
 
@@ -34,9 +34,9 @@ class DeviceClock(HostClock):
         synchronise(self._device)
         wall = self.elapsed()
         ends = [0.0]
-        for event in self._events[1:]:  # which may be on different streams
+        for event in self._events[1:]:  # The events may be on different streams.
             ends.append(max(ends[-1], self._events[0].elapsed_time(event) / 1e3))
-        if at_end_of_step:  # with whatever other streams still had to do
+        if at_end_of_step:  # Other streams may have finished after the last event.
             ends[-1] = max(ends[-1], wall)
         times = [ends[i] - ends[i - 1] for i in range(1, len(ends)) if i not in self._left_out]
         if len(times) > 1 and 1 not in self._left_out:

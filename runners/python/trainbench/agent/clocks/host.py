@@ -18,7 +18,7 @@ class HostClock:
         return perf_counter() - self._began
 
     def end_step(self) -> int:
-        """How many steps have ended."""
+        """Returns the number of steps that have ended."""
         now = perf_counter()
         self._times.append(now - self._step_began)
         self._step_began = now

@@ -24,7 +24,7 @@ class JaxClock(HostClock):
     def __init__(self) -> None:
         finish_work()
         super().__init__()
-        self._finished = 0  # steps
+        self._finished = 0  # The work of this many steps is known to be done.
         self._next_wait = 2 * WAIT_BACKOFF
 
     def end_step(self) -> int:

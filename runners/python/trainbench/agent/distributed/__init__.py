@@ -1,1 +1,1 @@
-"""Jobs with several processes."""
+"""Supports jobs that have several processes, which may be on several machines."""

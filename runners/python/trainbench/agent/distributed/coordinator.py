@@ -1,4 +1,4 @@
-"""A rank's line to `bench`. runners/schedule/team.hpp says what passes on it."""
+"""Connects a rank to the coordinator in `bench`, whose header lists the messages."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class CoordinatorClient(Channel):
             self._asked.put(json.loads(line))
 
     def _close_in_child(self) -> None:
-        """A loader's process must not keep the line open once its rank has died."""
+        """A forked loader must not keep the socket open once its rank has died."""
         if CoordinatorClient.joined is self:
             CoordinatorClient.joined, cores.ranks_sharing = None, 1
             with open(os.devnull, "r+b") as nothing:
@@ -92,7 +92,7 @@ def any_rank(yes: bool) -> bool:
 
 
 def rank_entry(seconds: float, waited: float, **more: object) -> Message:
-    """The part of a reply that gives this rank's times for one step."""
+    """Returns the part of a reply that gives this rank's times for one step."""
     if not (CoordinatorClient.joined and has_others()):
         return {}
     times = {"seconds": seconds, "communication_seconds": min(waited, seconds)}

@@ -1,5 +1,5 @@
 """A launcher such as srun starts processes that do not descend from `bench`, which then can neither
-protect their files nor end them. Such a process starts again under a deputy that does both."""
+sandbox nor end them. Such a process restarts under a node agent that does both."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def _descends_from(ancestor: int) -> bool:
     try:
         while process > 1 and process != ancestor:
             process = int(_read(f"/proc/{process}/stat").rsplit(b")", 1)[1].split()[1])
-    except OSError:  # another user's, or one that has just ended
+    except OSError:  # The process is another user's, or has just ended.
         return False
     return process == ancestor
 

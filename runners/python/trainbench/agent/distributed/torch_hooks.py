@@ -47,9 +47,8 @@ def _give_the_launch_its_own_ports() -> None:
         kwargs.update(zip(("host_name", "port"), args))
         host, port = kwargs.pop("host_name"), kwargs.pop("port")
         chosen = not port or kwargs.get("master_listen_fd") is not None
-        construct(
-            store, host, port if chosen else _port_from_bench("port", port), *args[2:], **kwargs
-        )
+        own_port = port if chosen else _port_from_bench("port", port)
+        construct(store, host, own_port, *args[2:], **kwargs)
         if chosen:
             _port_from_bench("keep", store.port)
 

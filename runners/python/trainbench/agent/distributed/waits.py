@@ -1,4 +1,4 @@
-"""The time that this rank spends in collectives, which includes waiting for the others."""
+"""Measures this rank's time in collectives, which includes waiting for the others."""
 
 from __future__ import annotations
 
@@ -35,9 +35,9 @@ class CollectiveWaits:
                 self._seconds += perf_counter() - self._since
 
     def take(self) -> float:
-        """Since the last time. A device must have finished its work."""
+        """Returns the seconds since the last call. The device must have finished its work."""
         seconds = self._seconds + sum(a.elapsed_time(b) / 1e3 for a, b in self._events)
-        if self.inside:  # another thread asks, because the step hangs
+        if self.inside:  # The step hangs in a collective, and another thread is asking.
             seconds += perf_counter() - self._since
         self._seconds, self._events = 0.0, []
         return float(seconds)

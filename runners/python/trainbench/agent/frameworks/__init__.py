@@ -1,1 +1,1 @@
-"""What measuring a script takes in each framework. Only `plain` imports none."""
+"""Adapts the session to each framework. `base` imports none, so it is safe at start-up."""

@@ -1,64 +1,53 @@
-"""What a session asks of a framework, with the answers for a script that uses none."""
+"""Defines what a session asks of a framework, with the answers for a script that uses none."""
 
 from __future__ import annotations
 
-import platform
-import sys
 from typing import Callable, NamedTuple, Protocol
 
 from trainbench.agent.clocks.host import HostClock
 from trainbench.agent.profiles.sampled import SampledProfile
 from trainbench.agent.steps.detector import StepDetector
-from trainbench.runtime import sources
-from trainbench.runtime.channel import Message
+from trainbench.runtime.channel import Message, plain_handshake
 
 
 class Profile(Protocol):
-    observing: bool  # it slows the steps down
+    observing: bool  # This is true while the profile slows the steps down.
 
     def end_step(self) -> bool:
-        """Whether the profile is complete."""
+        """Returns whether the profile is complete."""
 
     def leave_out_step(self) -> None: ...
 
     def result(self, ended: bool) -> Message: ...
 
     def so_far(self) -> Message:
-        """From another thread, in the midst of a step."""
+        """Returns a partial result. The watchdog thread calls it in the midst of a step."""
 
 
 class Trace(Protocol):
     def end_step(self) -> Message | None:
-        """The reply, once the trace is complete."""
+        """Returns the reply once the trace is complete."""
 
 
 class Framework:
-    trains = False  # otherwise a step is a request, and has a latency
+    trains = False  # A step that trains nothing is a request, and its latency is reported.
 
     def signs_of_use(self) -> int:
-        """A script may import two, and use one only for its data."""
+        """Ranks the frameworks, since a script may import two and use one only for its data."""
         return 0
 
     def stop_detecting(self) -> None:
         pass
 
     def end_setup(self) -> bool:
-        """After a first step: whether set-up is over, with all its work done."""
+        """Finishes the work of an early step, and returns whether set-up is over."""
         return True
 
     def device(self) -> str:
         return "cpu"
 
     def handshake(self, suites: list[Message]) -> Message:
-        environment = {"device": self.device(), "worker": "script"}
-        return {
-            "protocol": 1,
-            "environment": {**environment, "python": platform.python_version()},
-            "program": sources.main_program(),
-            "interpreter": sys.executable,
-            "files": sources.loaded_files(),
-            "suites": suites,
-        }
+        return plain_handshake({"device": self.device(), "worker": "script"}, suites)
 
     def prepared(self) -> Message:
         return {}
@@ -75,7 +64,7 @@ class Framework:
         return False
 
     def training(self) -> Message:
-        """Stops following it, and returns what that adds to a reply."""
+        """Stops recording the numerics, and returns what they add to a reply."""
         return {}
 
     def start_clock(self) -> HostClock:
@@ -95,14 +84,14 @@ class Framework:
 class StepSource(NamedTuple):
     """Something that a script does again and again, and that may therefore end its steps."""
 
-    kind: str  # as --step takes it
-    name: str  # of the model, the function or the line
+    kind: str  # The kinds are spelled as --step takes them.
+    name: str  # This names the model, the function or the line.
     framework: Framework
     decisive: bool = False  # No other source could suit this script better.
 
 
 class StepListener(Protocol):
-    """The part of the session that a framework reports to. `Session` documents each member."""
+    """A framework reports to this part of `Session`, which documents the members."""
 
     step: str
     step_name: str | None

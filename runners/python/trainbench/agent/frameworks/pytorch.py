@@ -18,13 +18,11 @@ from trainbench.agent.distributed import torch_hooks
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.frameworks.base import Framework, Profile, StepListener, StepSource, Trace
 from trainbench.agent.numerics.losses import Losses
-from trainbench.agent.numerics.recorder import NumericsRecorder
-from trainbench.agent.numerics.trace import ManualWeights, WeightOwner
+from trainbench.agent.numerics.recorder import ManualWeights, NumericsRecorder, WeightOwner
 from trainbench.agent.profiles.operators import OperatorProfile
 from trainbench.agent.profiles.tracing import ScriptTrace
-from trainbench.agent.steps.manual_updates import ManualUpdates
 from trainbench.agent.steps.optimizer import OptimizerSteps
-from trainbench.agent.steps.torch_calls import TorchCalls
+from trainbench.agent.steps.torch_calls import ManualUpdates, TorchCalls
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
 from trainbench.runtime.config import config
@@ -43,7 +41,7 @@ STEPS_OF_WARMING_UP = 15
 
 
 def device_of(owner: WeightOwner | None) -> torch.device:
-    """Without an optimizer, any tensor tells. Most jobs have some on the CPU too."""
+    """Prefers the accelerator, since a job that uses one has some tensors on the CPU too."""
     if owner:
         tensors = [p for group in owner.param_groups for p in group["params"]]
     else:
@@ -63,7 +61,7 @@ class PyTorch(Framework):
         self._device: torch.device | None = None
         self._profiling: OperatorProfile | None = None
         self._numerics: NumericsRecorder | None = None
-        # A side that bench has paused is no hung rank.
+        # NCCL would take a rank that `bench` has paused for one that hangs.
         os.environ.setdefault("TORCH_NCCL_ENABLE_MONITORING", "0")
         torch_hooks.hook(session.join)
         self._steps.hook()
@@ -141,13 +139,11 @@ class PyTorch(Framework):
         self._calls.stop()
 
     def end_setup(self) -> bool:
-        self._device = self._current_device
+        device = self._device = self._current_device
         self.trains |= self._losses.differentiates
-        synchronise(self._device)
-        if self._device.type != "cpu":
-            WAITS.device_event = lambda: (
-                None if graphs.capturing() else event_now(self._current_device)
-            )
+        synchronise(device)
+        if device.type != "cpu":
+            WAITS.device_event = lambda: None if graphs.capturing() else event_now(device)
         if self._numerics:
             self._record_step()
         # A model's call or a batch may come before the rest of the loop has run even once.
@@ -163,11 +159,10 @@ class PyTorch(Framework):
         return str(self._current_device)
 
     def handshake(self, suites: list[Message]) -> Message:
-        suggested = (
-            {"levers": self._levers.suggestions(self._current_device)} if self._levers else {}
-        )
-        room = {"fits_twice": fits_twice(self._current_device)}
-        return {**handshake(self._current_device, "script", suites), **suggested, **room}
+        device = self._current_device
+        suggested = {"levers": self._levers.suggestions(device)} if self._levers else {}
+        room = {"fits_twice": fits_twice(device)}
+        return {**handshake(device, "script", suites), **suggested, **room}
 
     def prepared(self) -> Message:
         if self._current_device.type == "cpu":
@@ -197,7 +192,7 @@ class PyTorch(Framework):
         if not (self._numerics and self._losses.wanted):
             return False
         with self._losses.unobserved():
-            return self._numerics.end_step(losses)
+            return not self._numerics.end_step(losses)
 
     def training(self) -> Message:
         numerics, self._numerics = self._numerics, None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from typing import Any
 
 import jax
@@ -15,7 +14,7 @@ from trainbench.agent.frameworks.xla_compiler import Xla
 from trainbench.agent.frameworks.xla_profile import JaxProfile
 from trainbench.agent.steps.jitted import Call, JaxCalls, is_traced
 from trainbench.runtime.channel import Message
-from trainbench.runtime.sources import location, user_frames
+from trainbench.runtime.sources import user_location
 
 MAX_SETUP_STEPS = 4
 # The steps of a turn are timed together, so its first, which overlaps nothing, has to weigh little.
@@ -27,16 +26,16 @@ class Jax(Framework):
         self._session = session
         self._xla = Xla()
         self._profile: JaxProfile | None = None
-        self._setup: list[int] = []  # the compilations so far, after each of its steps
+        # This holds the count of compilations after each step of set-up.
+        self._setup: list[int] = []
         self._compile_seconds = 0.0
         # By default each side would take three quarters of the card at once.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         JaxCalls(self._returned, self._derived).hook()
 
     def _returned(self, call: Call, result: Any) -> None:
-        if (self._profile or call.name == (self._session.step_name or call.name)) and is_traced(
-            result
-        ):
+        matters = self._profile or call.name == (self._session.step_name or call.name)
+        if matters and is_traced(result):  # A call inside another transformation runs nothing.
             return
         self.trains |= call.differentiates
         self._xla.called(call)
@@ -46,7 +45,7 @@ class Jax(Framework):
 
     def _derived(self) -> None:
         self.trains = True
-        where = location(next(user_frames(sys._getframe()), None))
+        where = user_location()
         self._session.saw(StepSource("backward", where, self, decisive=True))
 
     def signs_of_use(self) -> int:

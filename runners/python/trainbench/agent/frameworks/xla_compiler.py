@@ -1,4 +1,4 @@
-"""What JAX compiles: for how long, why again, and with how much arithmetic."""
+"""Records how long JAX compiles, why it recompiles, and the FLOPs of what it compiles."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def shapes_of(call: Call) -> tuple[tuple[int, ...], ...]:
 
 
 def without_values(call: Call) -> Call:
-    """It can still be lowered, and keeps no array alive."""
+    """Returns a call that can still be lowered, and that keeps no array alive."""
 
     def described(leaf: Any) -> Any:
         return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) if isinstance(leaf, jax.Array) else leaf
@@ -49,13 +49,13 @@ def without_values(call: Call) -> Call:
 
 
 def flops_of(call: Call) -> float:
-    """XLA's own count. Before compiling, it is of the program as written, on any device."""
+    """Returns XLA's own count. It is taken before compiling, so it is the same on any device."""
     try:
         stage = call.function
         if hasattr(stage, "lower"):
             stage = stage.lower(*call.args, **call.kwargs)
         costs = stage.cost_analysis() or stage.compile().cost_analysis()
-    except Exception:  # lowering runs the script's own code, and a count is not worth its end
+    except Exception:  # Lowering runs the script's own code, and a count is not worth a crash.
         return 0
     return max(0.0, float((costs[0] if isinstance(costs, list) else costs or {}).get("flops", 0)))
 
@@ -74,7 +74,7 @@ class Xla(Compiler):
             self.count += event.endswith("backend_compile_duration")
             now = perf_counter()
             began = now - duration_secs
-            while self._spans and self._spans[-1][0] >= began:  # a trace within this one
+            while self._spans and self._spans[-1][0] >= began:  # This span contains that one.
                 self._spans.pop()
             self._spans.append((began, now))
 
@@ -82,7 +82,7 @@ class Xla(Compiler):
         return sum(end - start for start, end in self._spans)
 
     def called(self, call: Call) -> None:
-        """If it has just compiled, notes what differs from the time before."""
+        """Notes which argument has changed, if the call has just caused a compilation."""
         if self.count == self._counted:
             return
         self._counted, now = self.count, _signature(call)

@@ -1,4 +1,4 @@
-"""The profile of a JAX script, in two stages.
+"""Profiles a JAX script in two stages.
 
 First each compiled call is waited for, so that its time lands on it and not on a later line. The
 step's time then comes from further steps that nothing waits for.
@@ -7,7 +7,6 @@ step's time then comes from further steps that nothing waits for.
 from __future__ import annotations
 
 import statistics
-import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +20,9 @@ from trainbench.agent.frameworks.xla_compiler import Xla, flops_of, shapes_of, w
 from trainbench.agent.profiles.sampled import SampledProfile
 from trainbench.agent.steps.jitted import Call
 from trainbench.runtime.channel import Message
-from trainbench.runtime.sources import location, user_frames
+from trainbench.runtime.sources import user_location
 
-MAX_LOWERED = 16  # forms of call. Any further form counts as its function's last
+MAX_LOWERED = 16  # Lowering is slow, so any further shapes count as their function's last.
 TIMED_STEPS = 25
 TIMED_SECONDS = (1, 5)
 
@@ -55,7 +54,7 @@ class JaxProfile:
         if key not in self._rows and len(self._rows) >= MAX_LOWERED:
             key = next((known for known in reversed(self._rows) if known[0] == call.name), key)
         if key not in self._rows:
-            where = location(next(user_frames(sys._getframe()), None))
+            where = user_location()
             self._rows[key] = Row(without_values(call), where)
         self._rows[key].calls += 1
 
@@ -66,7 +65,7 @@ class JaxProfile:
         finish_work()
         self._steps += 1
         complete = self._sampled.end_step()
-        for row in self._rows.values():  # now, since a library may not work once the script ends
+        for row in self._rows.values():  # A library may not work once the script ends.
             if row.flops is None:
                 row.flops = flops_of(row.call)
                 self._sampled.leave_out_step()
@@ -98,14 +97,8 @@ class JaxProfile:
     def _shorten(reply: Message, seconds: float) -> None:
         profile = reply["profile"]
         real, factor = profile["undisturbed"], seconds / profile["seconds"]
-        for part in (
-            reply["sample"],
-            profile,
-            real,
-            *profile["phases"],
-            *real["phases"],
-            *real["lines"],
-        ):
+        rows = [*profile["phases"], *real["phases"], *real["lines"]]
+        for part in (reply["sample"], profile, real, *rows):
             part["seconds"] *= factor
 
     def _with_counts(self, reply: Message) -> Message:
@@ -121,15 +114,11 @@ class JaxProfile:
             for row in list(self._rows.values())
         ]
         lines = reply["profile"].get("undisturbed", {}).get("lines", [])
+        jitted = [line for line in lines if line["phase"] == "jitted"]
         for row in operators:
-            here = [
-                other["flops"] or 1 for other in operators if other["location"] == row["location"]
-            ]
-            taken = (
-                at["seconds"]
-                for at in lines
-                if (at["phase"], at["location"]) == ("jitted", row["location"])
-            )
+            where = row["location"]
+            here = [other["flops"] or 1 for other in operators if other["location"] == where]
+            taken = (line["seconds"] for line in jitted if line["location"] == where)
             row["seconds"] = sum(taken) * (row["flops"] or 1) / sum(here)
         reply["profile"]["operators"] = operators
         counts = {

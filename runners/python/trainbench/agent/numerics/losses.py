@@ -1,4 +1,4 @@
-"""The loss of each step: whatever the script calls backward on, before any loss scaling."""
+"""Captures each step's loss: whatever the script calls backward on, before any loss scaling."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from trainbench.runtime import graphs
 
 class Losses:
     def __init__(self) -> None:
-        self.wanted = True  # step 1 ends before it is known what this launch is for
+        self.wanted = True  # Step 1 ends before it is known what this launch is for.
         self.unobserved: Callable[[], ContextManager[None]] = contextlib.nullcontext
         self.before_backward: Callable[[], None] = lambda: None
         self.after_backward: Callable[[], None] = lambda: None
@@ -31,17 +31,17 @@ class Losses:
         self._wrap(scaler, "scale", self._scale)
 
     def take(self) -> list[torch.Tensor]:
-        """The terms since the last time. Accumulated batches count as the one that they make."""
+        """Returns the terms since the last call. Accumulated batches count as one large batch."""
         terms, self._terms, self._differentiated = self._terms or self._differentiated, [], []
         return terms
 
     def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
         original = getattr(owner, name)
-        untraced = _disable_dynamo(lambda *args, **kwargs: around(*args, **kwargs))  # not a method
+        untraced = _disable_dynamo(lambda *args, **kwargs: around(*args, **kwargs))
 
         @functools.wraps(original)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
-            if not self.wanted or self._inside:  # as in a checkpointed block's own backward pass
+            if not self.wanted or self._inside:  # A checkpointed block runs a nested backward pass.
                 return original(*args, **kwargs)
             return untraced(original, *args, **kwargs)
 
@@ -53,7 +53,7 @@ class Losses:
             return [t.detach().clone() for t in tensors if torch.is_tensor(t) and t.numel() == 1]
 
     def _add(self, terms: list[torch.Tensor]) -> None:
-        if graphs.capturing():  # each replay then writes its loss into these same copies
+        if graphs.capturing():  # Each replay writes its loss into these same copies.
             graphs.on_each_replay(lambda: self._add(self._copies(terms) if self.wanted else []))
         elif self.wanted:
             self._terms += terms
@@ -73,7 +73,7 @@ class Losses:
 
     def _grad(self, original: Callable[..., Any], outputs: Any, *args: Any, **kwargs: Any) -> Any:
         self.differentiates = True
-        if not torch._C._are_functorch_transforms_active():  # whose tensors must not outlive them
+        if not torch._C._are_functorch_transforms_active():  # Their tensors must not outlive them.
             self._differentiated = self._copies(outputs)
         return original(outputs, *args, **kwargs)
 

@@ -1,4 +1,4 @@
-"""The samples and tokens of a step, from what the model is fed before each backward pass."""
+"""Counts a step's samples and tokens, from what the model is fed before each backward pass."""
 
 from __future__ import annotations
 
@@ -58,9 +58,8 @@ class ExampleCounter:
         if isinstance(module, torch.nn.Embedding) and len(shape_of(args)) > 1:
             self._tokens = max(self._tokens, args[0].numel())
         elif vars(module).get("batch_first") is False and len(shape_of(args)) == 3:
-            self._samples = (
-                shape_of(args)[1] if shape_of(args)[1] in self._fed[:2] else self._samples
-            )
+            batch = shape_of(args)[1]
+            self._samples = batch if batch in self._fed[:2] else self._samples
 
     def fed(self, batch: Any) -> None:
         self._step["samples"] = (shape_of(batch) or (0,))[0]
@@ -73,7 +72,7 @@ class ExampleCounter:
         self._fed, self._samples, self._tokens = (), 0, 0
 
     def forget_step(self) -> None:
-        """Also when another optimizer steps: a GAN's two halves learn from one batch."""
+        """This also runs when a second optimizer steps, since a GAN's halves share one batch."""
         self._step = dict.fromkeys(self._step, 0)
 
     def end_step(self) -> None:

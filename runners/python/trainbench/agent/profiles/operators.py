@@ -1,8 +1,8 @@
-"""The profile of a script's steps, in up to three stages.
+"""Profiles a PyTorch script's steps, in up to three stages.
 
 The observer counts. It also slows small operators down, runs compiled code eagerly and lets a
 loader's workers keep up, so the times come from further steps that run undisturbed. Last,
-`bench explain` measures what any doubtful setting costs.
+`bench explain` measures what each slow setting costs.
 """
 
 from __future__ import annotations
@@ -16,16 +16,10 @@ from trainbench.agent.clocks.device import start_clock
 from trainbench.agent.distributed.coordinator import any_rank, rank_entry
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.numerics.losses import Losses
-from trainbench.agent.numerics.recorder import NumericsRecorder
-from trainbench.agent.numerics.trace import rounding_of
+from trainbench.agent.numerics.recorder import NumericsRecorder, rounding_of
 from trainbench.agent.profiles.examples import ExampleCounter
 from trainbench.agent.profiles.setting_trials import SettingTrials
-from trainbench.agent.profiles.window import (
-    EXPLAIN_WINDOW,
-    SampledWindow,
-    SamplingOptions,
-    WindowLength,
-)
+from trainbench.agent.profiles.window import EXPLAIN_WINDOW, Length, SampledWindow, SamplingOptions
 from trainbench.profiler.operators.observer import Observer
 from trainbench.profiler.operators.totals import OperatorTotals
 from trainbench.profiler.operators.waste_analysis import WasteAnalysis
@@ -41,11 +35,11 @@ from trainbench.runtime.sources import source_of
 
 QUEUED_STEPS = 30
 BUSY_THREAD = 0.05
-WASTE_ANALYSIS_STEPS = 25  # for a verdict's cause, which needs only the times of the later ones
-# Where one launch must explain, and so keeps a person waiting.
-OBSERVED = WindowLength(steps=8, min_seconds=4, max_seconds=15)
+WASTE_ANALYSIS_STEPS = 25  # A comparison needs only the times of any later steps.
+# `bench explain` observes for less long, because a person is waiting.
+OBSERVED = Length(steps=8, min_seconds=4, max_seconds=15)
 MAX_SECONDS = 10
-MIN_SECONDS = 0.5  # any fewer give too few samples to tell the phases
+MIN_SECONDS = 0.5  # A shorter window has too few samples to tell the phases apart.
 MIN_SAMPLED_SECONDS = 0.1
 
 
@@ -69,8 +63,8 @@ class OperatorProfile:
         self._numerics = numerics
         self._first: int = request.get("first", FIRST)
         self._wanted: int = request.get("steps", 0)
-        self._replays = [graphs.times_replayed()]  # before the first step, and after each
-        self._only_launch = only_launch  # no other will time the script
+        self._replays = [graphs.times_replayed()]  # This gains an entry after each step.
+        self._only_launch = only_launch  # No other launch will time the script.
         self._times: list[float] = []
         self._began = perf_counter()
         self._left_out = OperatorTotals()
@@ -96,18 +90,22 @@ class OperatorProfile:
             self._window.leave_out_step()
 
     def end_step(self) -> bool:
-        """Whether the profile is complete."""
+        """Advances the current stage, and returns whether the profile is complete.
+
+        Ranks vote before each change of stage, since all must change at the same step.
+        """
         if self.observing:
             return self._end_observed_step()
-        if self._trials:
+        if self._trials:  # They end only when no rank has a setting left to try.
             return not any_rank(not self._trials.end_step())
-        if not self._window:  # the step that has just ended may have compiled, and is not timed
+        if not self._window:  # The first unobserved step may have compiled, so it is not timed.
             self._window = self._start_window()
             return False
         if not self._window.end_step():
             return False
         self._window.stop()
         self._trials = self._trials_after(self._window)
+        # Only `bench explain` runs the trials, and it starts the first at once.
         return not self._only_launch or self.end_step()
 
     def _start_window(self) -> SampledWindow:
@@ -134,7 +132,7 @@ class OperatorProfile:
         with self.observer.unobserved():
             if not any_rank(hurried or is_enough(steps, seconds, self._wanted)):
                 return False
-        # Steps this long lose little to the observer.
+        # Steps this long lose little to the observer, so they need no sampled window.
         long = min(self._times) > MAX_SECONDS / (1 if self._only_launch else steps)
         if self._counts_only or not any_rank(not long or self.observer.saw_loader_workers):
             return True
@@ -150,12 +148,10 @@ class OperatorProfile:
     def _queued(self) -> int:
         return QUEUED_STEPS * self.observer.saw_loader_workers
 
-    def _length(self) -> WindowLength:
+    def _length(self) -> Length:
         steps = max(len(self._times), 2 * self._queued())
-        if not self._only_launch:
-            return WindowLength(steps, MIN_SECONDS, MAX_SECONDS)
-        if self._wanted:
-            return WindowLength(steps, MIN_SECONDS, MAX_SECONDS)
+        if self._wanted or not self._only_launch:
+            return Length(steps, MIN_SECONDS, MAX_SECONDS)
         return EXPLAIN_WINDOW
 
     def _trials_after(self, window: SampledWindow) -> SettingTrials:
@@ -192,7 +188,7 @@ class OperatorProfile:
             reply["profile"].update(operators=[], modules=[])
 
     def _training(self) -> Message:
-        """Only the observer sees the types of the arithmetic, which autocast may have chosen."""
+        """Adds the precision of the matmuls. Autocast may choose it, so only the observer knows."""
         recorded = self._numerics.message().get("training", {}) if self._numerics else {}
         rounding = max(recorded.get("rounding", 0), rounding_of(self.observer.compute_dtypes))
         return {**recorded, "rounding": rounding}
@@ -220,7 +216,7 @@ class OperatorProfile:
             (rescale if self.observer.device.type == "cpu" else rescale_data)(profile, real)
 
     def _add_rates(self, profile: Message) -> None:
-        """Of the type in which most of the arithmetic is, unless that is the usual one."""
+        """Measures the speed of the dtype that has most of the FLOPs, unless that is float32."""
         flops: dict[str, float] = {}
         for row in profile["operators"]:
             flops[row["type"]] = flops.get(row["type"], 0) + row["flops"]
@@ -230,9 +226,9 @@ class OperatorProfile:
             profile["needs"]["precision"] = {"type": name, "rate": ratio}
 
     def so_far(self) -> Message:
-        """From another thread, in the midst of a step, which counts as a whole one."""
+        """Counts the unfinished step as a whole one. The watchdog thread calls this."""
         if self.observing:
-            if not self._times:  # then only step 1 can show a whole update
+            if not self._times:  # Only step 1 can show a whole update.
                 self.observer.finished.merge(self._left_out)
             self.observer.end_step()
         return self.result(ended=False)

@@ -1,4 +1,4 @@
-"""The profile of a script whose operators nothing can observe, from samples of its stack."""
+"""Profiles a script whose operators cannot be observed, from samples of its stack."""
 
 from __future__ import annotations
 
@@ -7,18 +7,13 @@ from time import perf_counter
 from trainbench.agent.clocks.coverage import FIRST, coverage, is_enough
 from trainbench.agent.clocks.host import HostClock
 from trainbench.agent.distributed.coordinator import any_rank, rank_entry
-from trainbench.agent.profiles.window import (
-    EXPLAIN_WINDOW,
-    SampledWindow,
-    SamplingOptions,
-    WindowLength,
-)
+from trainbench.agent.profiles.window import EXPLAIN_WINDOW, Length, SampledWindow, SamplingOptions
 from trainbench.profiler.sampling.compilations import Compiler
 from trainbench.profiler.sampling.lines import Observed
 from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import source_of
 
-ENDLESS = WindowLength(0, float("inf"), float("inf"))
+ENDLESS = Length(0, float("inf"), float("inf"))
 
 
 class SampledProfile:
@@ -30,9 +25,8 @@ class SampledProfile:
         self._wanted: int = request.get("steps", 0)
         self._by_length = only_launch and not self._wanted
         options = SamplingOptions(compiler=compiler or Compiler(), trains=trains)
-        self._window = SampledWindow(
-            HostClock(), EXPLAIN_WINDOW if self._by_length else ENDLESS, options
-        )
+        length = EXPLAIN_WINDOW if self._by_length else ENDLESS
+        self._window = SampledWindow(HostClock(), length, options)
         self._steps, self._began = 0, perf_counter()
 
     def end_step(self) -> bool:

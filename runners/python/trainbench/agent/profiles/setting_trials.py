@@ -1,4 +1,4 @@
-"""Puts the doubtful settings right one after another, and times a few steps after each."""
+"""Turns off each slow setting in turn, and times a few steps after each."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ class SettingTrials:
         self._number = -1
 
     def end_step(self) -> bool:
-        """Whether all have been tried."""
-        if self._number == len(self._settings):  # and another rank has not finished
+        """Returns whether every setting has been tried."""
+        if self._number == len(self._settings):  # This rank waits for another to finish.
             return True
         if self._clock:
             steps = self._clock.end_step()

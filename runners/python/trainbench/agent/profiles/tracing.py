@@ -10,7 +10,7 @@ from trainbench.agent.distributed.coordinator import has_others
 from trainbench.profiler.trace import WARM_UP_STEPS, TraceRecorder
 from trainbench.runtime.channel import Message
 
-MAX_WARM_UP = (50, 10)  # steps and seconds. A loader's queue is full at first, and hides a stall
+MAX_WARM_UP = (50, 10)  # These are steps and seconds. A loader's full queue hides a stall at first.
 MAX_KEPT = (16, 4)
 MIN_KEPT = 2
 
@@ -24,7 +24,7 @@ class ScriptTrace:
         self._steps, self._since = 0, perf_counter()
 
     def end_step(self) -> Message | None:
-        """The reply, once the trace is complete."""
+        """Returns the reply once the trace is complete."""
         self._steps += 1
         # Ranks must end at the same step, and to agree on that would leave gaps in the trace.
         seconds = 0 if has_others() else perf_counter() - self._since

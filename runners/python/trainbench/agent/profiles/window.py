@@ -1,4 +1,4 @@
-"""A stretch of steps that nothing observes but a sampler."""
+"""Times a window of steps at their usual speed, with only the stack sampler running."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ from trainbench.runtime.channel import Message
 
 # torch.compile compiles once more when a size first changes, and again for an epoch's last batch.
 ONE_OFF_COMPILATIONS = 2
-VOTE_BACKOFF = 1.2  # since a vote makes the ranks wait for each other
+VOTE_BACKOFF = 1.2  # Votes get rarer, because each makes the ranks wait for each other.
 
 
-class WindowLength(NamedTuple):
+class Length(NamedTuple):
     steps: int
     min_seconds: float
     max_seconds: float
 
 
-# Where one launch must explain, and so keeps a person waiting.
-EXPLAIN_WINDOW = WindowLength(steps=100, min_seconds=3, max_seconds=8)
+# `bench explain` keeps its window short, because a person is waiting.
+EXPLAIN_WINDOW = Length(steps=100, min_seconds=3, max_seconds=8)
 
 
 class SamplingOptions(NamedTuple):
@@ -37,18 +37,18 @@ class SamplingOptions(NamedTuple):
     trains: bool
     models: Container[int] = ()
     has_gradients: Callable[[], bool] = lambda: True
-    alone: bool = True  # no other thread wants the interpreter
+    alone: bool = True  # No other thread wants the GIL.
 
 
 class SampledWindow:
-    def __init__(self, clock: HostClock, length: WindowLength, options: SamplingOptions) -> None:
+    def __init__(self, clock: HostClock, length: Length, options: SamplingOptions) -> None:
         self.times: list[float] = []
-        self.waited = 0.0  # in collectives, in a step
+        self.waited = 0.0  # A mean step spends this long in collectives.
         self._options = options
         self._next_vote = 1.0
         self._length = length
         self._graphs = self._graphs_at_first = options.compiler.graphs_compiled()
-        self._compiling: dict[int, float] = {}  # seconds, by step
+        self._compiling: dict[int, float] = {}  # This holds the seconds of each step that compiled.
         self._meters = ResourceMeters()
         self._others = OtherThreads()
         self._stacks = StackRecorder(
@@ -60,7 +60,7 @@ class SampledWindow:
         self._facts: Message = {}
 
     def end_step(self) -> bool:
-        """Whether the stretch is long enough."""
+        """Returns whether the window is long enough."""
         steps = self.count_step()
         if has_others() and steps < self._next_vote:
             return False
@@ -68,9 +68,8 @@ class SampledWindow:
         one_off = self._one_off_compilations()
         seconds = self._clock.elapsed() - sum(one_off.values())
         enough = steps - len(one_off) >= self._length.steps
-        return any_rank(
-            seconds > (self._length.min_seconds if enough else self._length.max_seconds)
-        )
+        limit = self._length.min_seconds if enough else self._length.max_seconds
+        return any_rank(seconds > limit)
 
     def count_step(self) -> int:
         steps = self._stacks.step = self._clock.end_step()
@@ -85,7 +84,7 @@ class SampledWindow:
         self._clock.leave_out_step()
 
     def _one_off_compilations(self) -> dict[int, float]:
-        """Steps that a job has once, however long it is. They are left out."""
+        """Returns the steps to leave out, because a job has them only once however long it is."""
         return self._compiling if len(self._compiling) <= ONE_OFF_COMPILATIONS else {}
 
     def stop(self) -> None:
@@ -99,7 +98,7 @@ class SampledWindow:
                 self._facts["other_thread"] = thread
 
     def message(self, first: int, ended: bool, observed: Observed, queued: int) -> Message:
-        """`queued`: in so many steps a loader may still hand out batches that it made earlier."""
+        """Skips the first `queued` steps, in which a loader may hand out batches made earlier."""
         queued = min(queued, len(self.times) // 2)
         kept = set(range(queued, len(self.times))) - set(self._one_off_compilations())
         if not kept:
@@ -116,9 +115,8 @@ class SampledWindow:
         seconds = statistics.fmean(self.times[step] for step in kept)
         message = {**lines.message(seconds), **self._facts, "seconds": seconds}
         message["collecting_seconds"] = self._meters.collecting_seconds(kept)
-        message["coverage"] = coverage(
-            self.times[queued:], ended, first + queued, self._options.trains
-        )
+        times, trains = self.times[queued:], self._options.trains
+        message["coverage"] = coverage(times, ended, first + queued, trains)
         if count := self._graphs - self._graphs_at_first:
             message["compilations"] = {"count": count, **self._options.compiler.failed_guard()}
         return message

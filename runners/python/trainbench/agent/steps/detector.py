@@ -18,6 +18,11 @@ HINTED_SECONDS = 60
 SECONDS_WITHOUT_A_STEP = 30
 MAX_COUNT_RATIO = 16
 MIN_OCCURRENCES = 3
+NO_STEP = (
+    f"the script took no step in {SECONDS_WITHOUT_A_STEP} s, and its source names no optimizer, "
+    "model, loader or jitted function. Name a function with --step MODULE:FUNCTION, or time the "
+    "whole process with --command"
+)
 
 
 class Named(Protocol):
@@ -31,7 +36,7 @@ Source = TypeVar("Source", bound=Named)
 
 
 def is_the_whole_command() -> bool:
-    """Otherwise this may be an early stage of a shell script, and another will train."""
+    """Returns false for what may be an early stage of a shell script that trains later."""
     return os.getsid(0) == os.getpid() or has_others()
 
 
@@ -51,7 +56,7 @@ class Occurrences:
 
 
 def main_loop_among(seen: dict[Source, Occurrences]) -> Source:
-    """The first that is neither brief, as set-up's marks are, nor rare, as an epoch's are."""
+    """Picks the first source that is neither brief, as in set-up, nor rare, as once an epoch."""
     longest = max(one.last - one.first for one in seen.values())
     lasting = {source: one for source, one in seen.items() if one.last - one.first >= longest / 2}
     most = max(one.count for one in lasting.values())
@@ -59,7 +64,7 @@ def main_loop_among(seen: dict[Source, Occurrences]) -> Source:
 
 
 class StepDetector(Generic[Source]):
-    """Decides on a thread of its own, so that a rank that waits for another still does."""
+    """Decides on a thread of its own, since the script's thread may be waiting for a rank."""
 
     def __init__(
         self, wanted: str, timeout: float, found: Callable[[Source], None], none: Callable[[], None]
@@ -91,21 +96,17 @@ class StepDetector(Generic[Source]):
         seen.last, seen.count = now, seen.count + 1
 
     def has_seen(self, source: Source) -> bool:
-        return any(
-            (seen.kind, seen.name) == (source.kind, source.name) for seen in list(self._seen)
-        )
+        return (source.kind, source.name) in [(seen.kind, seen.name) for seen in list(self._seen)]
 
     def settle(self, kind: str) -> None:
-        """No better kind than this is to come."""
+        """Ends the wait, because no better kind of step than this one is to come."""
         self._kinds = [kind]
         self._settled = True
 
     def best(self, least: int = 2) -> Source | None:
-        seen = dict(self._seen)
+        seen = {source: one for source, one in dict(self._seen).items() if one.count >= least}
         for kind in self._kinds:
-            if candidates := {
-                m: one for m, one in seen.items() if m.kind == kind and one.count >= least
-            }:
+            if candidates := {source: one for source, one in seen.items() if source.kind == kind}:
                 return main_loop_among(candidates)
         return None
 
@@ -119,9 +120,8 @@ class StepDetector(Generic[Source]):
         while not self._stopped:
             time.sleep(0.1)
             source, now = self.best(MIN_OCCURRENCES), perf_counter()
-            if source and (
-                now - self._began > self._max_seconds or self._has_waited_for(source, now)
-            ):
+            out_of_time = now - self._began > self._max_seconds
+            if source and (out_of_time or self._has_waited_for(source, now)):
                 self._found(source)
                 return
 

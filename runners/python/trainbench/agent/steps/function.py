@@ -1,4 +1,4 @@
-"""Marks a step whenever the function that --step MODULE:FUNCTION names returns."""
+"""Ends a step whenever the function that --step MODULE:FUNCTION names returns."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def hook(step: str, returned: Returned) -> None:
 
 
 def wrap(names: dict[str, Any], path: str, returned: Returned) -> bool:
-    """Whether the function exists."""
+    """Wraps the function at `path`, and returns whether it exists."""
     *outer, last = path.split(".")
     owner = names.get(outer[0]) if outer else None
     for part in outer[1:]:
@@ -85,7 +85,7 @@ def as_step_function(inner: Any, returned: Returned) -> Any:
             returned()
         return result
 
-    if inspect.isfunction(inner):  # which can then still be pickled
+    if inspect.isfunction(inner):  # A plain function must stay one, so that it can be pickled.
         return functools.wraps(inner)(call_and_report)
     return StepFunction(inner, call_and_report)
 
@@ -109,7 +109,7 @@ class MainProgram:
             return None
         stem = os.path.splitext(os.path.basename(names.get("__file__", "")))[0]
         if self._module in ("__main__", stem, getattr(names.get("__spec__"), "name", "")):
-            if "spawn_main" in frame.f_code.co_names:  # it goes on to run the real program
+            if "spawn_main" in frame.f_code.co_names:  # This stub goes on to run the real program.
                 return None
             self.is_the_module = True
             return self._ran_a_line

@@ -11,12 +11,7 @@ import sys
 import tokenize
 from typing import Iterator
 
-from trainbench.runtime.sources import (
-    is_trainbench_or_stdlib,
-    is_user_file,
-    loaded_files,
-    main_program,
-)
+from trainbench.runtime import sources
 
 NAMES = {
     "optimizer": r"(?i:.*optim.*)|\w*Adam\w*|SGD|RMSprop|\w*Trainer|fit",
@@ -47,17 +42,19 @@ def _names_and_imports(file: str) -> tuple[set[str], set[str]]:
 
 
 def source_suggests(kinds: list[str]) -> bool:
-    if not is_user_file(main_program()):  # a library's own program, whose source is not read
+    if not sources.is_user_file(
+        sources.main_program()
+    ):  # The program is a library's, whose source is not read.
         return bool(kinds)
-    names = {name for file in loaded_files() for name in _names_and_imports(file)[0]}
+    names = {name for file in sources.loaded_files() for name in _names_and_imports(file)[0]}
     return any(re.fullmatch(NAMES[kind], name) for kind in kinds for name in names)
 
 
 def uses_a_library_that_may_take_steps() -> bool:
-    for name in {name for file in loaded_files() for name in _names_and_imports(file)[1]}:
+    for name in {name for file in sources.loaded_files() for name in _names_and_imports(file)[1]}:
         if name in ONLY_CALCULATE or name in sys.builtin_module_names:
             continue
         file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-        if not file or not (is_trainbench_or_stdlib(file) or is_user_file(file)):
+        if not file or not (sources.is_trainbench_or_stdlib(file) or sources.is_user_file(file)):
             return True
     return False

@@ -11,7 +11,7 @@ from trainbench.agent.steps.wrapper import Wrapper
 
 
 class Call(NamedTuple):
-    function: Any  # JAX's own
+    function: Any  # This is JAX's own function, and not the wrapper.
     name: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -52,7 +52,7 @@ class Jitted(Wrapper):
 
 class JaxCalls:
     def __init__(self, returned: Callable[[Call, Any], None], derived: Callable[[], None]) -> None:
-        """`derived`: a gradient was computed outside any compiled function."""
+        """Calls `derived` when a gradient is computed outside any compiled function."""
         self._returned = returned
         self._derived = derived
         self._names = Names()
@@ -70,9 +70,8 @@ class JaxCalls:
         call = kind.__call__
 
         def call_compiled(compiled: Any, *args: Any, **kwargs: Any) -> Any:
-            name = self._compiled.setdefault(
-                id(compiled), f"<ahead of time> #{len(self._compiled) + 1}"
-            )
+            unused = f"<ahead of time> #{len(self._compiled) + 1}"
+            name = self._compiled.setdefault(id(compiled), unused)
             return self.run(compiled, functools.partial(call, compiled), name, args, kwargs)
 
         kind.__call__ = call_compiled
@@ -87,9 +86,8 @@ class JaxCalls:
         if self._gradients != gradients:
             self._differentiating.add(name)
         if self._depth == 0:
-            self._returned(
-                Call(function, name, args, kwargs, name in self._differentiating), result
-            )
+            differentiates = name in self._differentiating
+            self._returned(Call(function, name, args, kwargs, differentiates), result)
         return result
 
     def _compiling(self, jit: Any) -> Any:

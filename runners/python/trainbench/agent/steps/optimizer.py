@@ -1,4 +1,4 @@
-"""Marks a step whenever an optimizer has stepped, from PyTorch's global hooks."""
+"""Ends a step whenever an optimizer has stepped, through PyTorch's global hooks."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from trainbench.profiler.operators.observer import Observer
 from trainbench.runtime import graphs
 
 TAKE_OVER_AFTER = 16
-MAX_SKIPS = 32  # in a row. By then a scaler has tried every scale, and the loss itself is at fault
+MAX_SKIPS = 32  # After this many in a row a scaler has tried every scale, so the loss is at fault.
 CALLS_THE_HOOKS = Optimizer.profile_hook_step(lambda: None).__code__
 
 
@@ -40,7 +40,7 @@ def keep_hooks_after_compile() -> None:
     @functools.wraps(compile_)
     def compile_and_hook(*args: Any, **kwargs: Any) -> Any:
         compiled = compile_(*args, **kwargs)
-        torch._dynamo.eval_frame.TorchPatcher.patch()  # it does so once, so let that be now
+        torch._dynamo.eval_frame.TorchPatcher.patch()  # Dynamo patches once, so it must be now.
         for kind in Optimizer.__subclasses__():
             if kind.step.__code__ is not CALLS_THE_HOOKS:
                 setattr(kind, "step", Optimizer.profile_hook_step(kind.step))  # noqa: B010

@@ -1,10 +1,9 @@
-"""Marks the steps of a PyTorch script that has no optimizer: by a backward pass, a call of a model
-or a loader's batch."""
+"""Finds the steps of a PyTorch script that has no optimizer: a backward pass, a call of a model or
+a loader's batch."""
 
 from __future__ import annotations
 
 import functools
-import sys
 import threading
 import warnings
 from typing import Any, Callable
@@ -14,23 +13,38 @@ from torch.nn.modules import module as modules
 from torch.utils.data import get_worker_info
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
+from trainbench.agent.numerics.recorder import ManualWeights, norm_of
 from trainbench.runtime import graphs
 from trainbench.runtime.models import is_a_model, is_compiling
-from trainbench.runtime.sources import location, user_frames
+from trainbench.runtime.sources import user_location
 
-Saw = Callable[[str, str, Any], None]  # the kind, the name, and what was fed or differentiated
+Saw = Callable[[str, str, Any], None]  # It gets the kind, the name, and the batch or the loss.
+
+
+class ManualUpdates:
+    """Tells a script that trains without an optimizer from one that is yet to make its own."""
+
+    def __init__(self) -> None:
+        self._weight: torch.Tensor | None = None
+        self._norm = 0.0
+
+    def seen_after(self, losses: Any) -> bool:
+        """Returns whether a weight of the first backward pass has changed since that pass."""
+        if self._weight is None:
+            self._weight = next(iter(ManualWeights(losses).param_groups[0]["params"]), None)
+            self._norm = 0 if self._weight is None else norm_of(self._weight)
+        return self._weight is not None and norm_of(self._weight) != self._norm
 
 
 class Nesting(threading.local):
-    """What a loader, a model or a backward pass calls in its turn marks nothing."""
+    """Counts nested calls, since only the outermost loader, model or backward pass ends a step."""
 
     depth = 0
 
 
 def name_of(module: torch.nn.Module) -> str:
-    return type(
-        module._modules.get("_orig_mod", module) if isinstance(module._modules, dict) else module
-    ).__name__
+    children = module._modules if isinstance(module._modules, dict) else {}
+    return type(children.get("_orig_mod", module)).__name__
 
 
 class TorchCalls:
@@ -39,7 +53,7 @@ class TorchCalls:
         self._nesting = Nesting()
         self._listening = True
         self._handles: list[Any] = []
-        self._models: dict[str, int] = {}  # the first of each name
+        self._models: dict[str, int] = {}  # Only the first model of each name counts.
         self._wanted: str | None = None
 
     def hook(self, kind: str, name: str | None) -> None:
@@ -99,7 +113,7 @@ class TorchCalls:
 
     def _differentiated(self, losses: Any, _: object) -> None:
         if not torch._C._are_functorch_transforms_active():
-            self._saw("backward", location(next(user_frames(sys._getframe()), None)), losses)
+            self._saw("backward", user_location(), losses)
 
     def _loaded(self, batches: Any, batch: Any) -> None:
         if get_worker_info() is None:

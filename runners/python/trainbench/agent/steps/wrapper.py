@@ -12,7 +12,7 @@ class Wrapper:
         self.__dict__["__doc__"] = inner.__doc__
 
     def __getattr__(self, name: str) -> Any:
-        if name == "__wrapped__":  # while it is copied
+        if name == "__wrapped__":  # A copy lacks it at first, and the lookup would recurse.
             raise AttributeError(name)
         return getattr(self.__wrapped__, name)
 
@@ -24,4 +24,4 @@ class Wrapper:
         return self.__wrapped__(*args, **kwargs)
 
     def __deepcopy__(self, _: object) -> Wrapper:
-        return self  # as a function does
+        return self  # A function is not copied either.

@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 import sys
+from types import SimpleNamespace
 from typing import Any
 
 from trainbench.agent.uploads import fake_server, rules
-from trainbench.agent.uploads.log import has_noted, note
-from trainbench.agent.uploads.messages import Request
+from trainbench.agent.uploads.messages import INVENTED_ID, Request
 from trainbench.agent.uploads.replies import reply_to
-from trainbench.agent.uploads.xet import IdleCommit
+
+_written: set[tuple[int, str]] = set()
+
+
+def note(log: str, request: Request) -> None:
+    """Tells `bench` what was withheld. The query is left out, since it may hold a secret."""
+    line = f"{request.method} {request.host}{request.path}\n"
+    if (os.getpid(), line) not in _written:
+        _written.add((os.getpid(), line))
+        with contextlib.suppress(OSError), open(log, "ab") as file:
+            file.write(line.encode(errors="replace"))
 
 
 def withholds(request: Request, log: str) -> bool:
     withheld = rules.is_withheld(request)
     if withheld and request.method != "GET":
-        note(log, request.method, request.host + request.path)
+        note(log, request)
     return withheld
 
 
@@ -103,19 +115,36 @@ def patch_model_cards(cards: Any, log: str) -> None:
         try:
             return download(*args, **kwargs)
         except errors.RepositoryNotFoundError as error:
-            if has_noted("/api/repos/create"):
+            if any(line.endswith("/api/repos/create\n") for _, line in _written.copy()):
                 raise errors.EntryNotFoundError(str(error)) from error
             raise
 
     cards.hf_hub_download = hf_hub_download
 
 
+class IdleCommit:
+    """Replaces the uploader of hf_xet, which is native code that no Python client sees."""
+
+    def __enter__(self) -> IdleCommit:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def start_upload_file(self, *_: object, **__: object) -> SimpleNamespace:
+        digest = INVENTED_ID.zfill(64)
+        stored = SimpleNamespace(xet_info=SimpleNamespace(hash=digest, sha256=digest, file_size=0))
+        return SimpleNamespace(result=lambda: stored)
+
+    start_upload_bytes = start_upload_file
+    wait_to_finish = abort = __exit__
+
+
 def patch_xet(xet: Any, log: str) -> None:
     """A session fetches its own write token. Older versions get theirs through Python."""
 
     def new_upload_commit(*_: object, token_refresh_url: str = "", **__: object) -> IdleCommit:
-        request = Request("POST", token_refresh_url or "//xet", [])
-        note(log, request.method, request.host + request.path)
+        note(log, Request("POST", token_refresh_url or "//xet", []))
         return IdleCommit()
 
     if hasattr(xet, "XetSession"):

@@ -1,4 +1,4 @@
-"""What a script's batches show: whether they repeat, and whether they were enlarged."""
+"""Finds out whether a script's batches repeat, and whether their images were enlarged."""
 
 from __future__ import annotations
 
@@ -13,15 +13,13 @@ VALUES_HASHED = 1 << 16
 
 
 def inputs_in(batch: Any) -> list[Tensor]:
-    """Not its labels, which may differ while its images repeat."""
+    """Leaves out the labels, which may differ while the images repeat."""
     if type(batch) is Tensor:
         return [batch] if batch.layout == torch.strided and batch.dim() > 1 else []
     parts = list(batch.values()) if isinstance(batch, Mapping) else batch
-    return (
-        [t for part in parts[:8] for t in inputs_in(part)]
-        if isinstance(parts, (list, tuple))
-        else []
-    )
+    if not isinstance(parts, (list, tuple)):
+        return []
+    return [tensor for part in parts[:8] for tensor in inputs_in(part)]
 
 
 def digest(tensors: list[Tensor]) -> str:
@@ -31,14 +29,14 @@ def digest(tensors: list[Tensor]) -> str:
 
 
 def image_size(shape: Iterable[int]) -> list[int]:
-    """Height and width, whether channels come first, last or not at all."""
+    """Returns the height and width, whether channels come first, last or not at all."""
     sides = [side for side in list(shape)[1:] if side > 4]
     return sides if len(sides) == 2 else []
 
 
 def stored_size(dataset: Any) -> list[int]:
-    """The size of the images in a dataset that holds them as one array, as most small ones do."""
-    while hasattr(dataset, "dataset"):  # a subset
+    """Returns the image size of a dataset that holds one array, as most small ones do."""
+    while hasattr(dataset, "dataset"):  # A subset wraps the real dataset.
         dataset = dataset.dataset
     for value in getattr(dataset, "__dict__", {}).values():
         array = value[0] if isinstance(value, tuple) and value else value

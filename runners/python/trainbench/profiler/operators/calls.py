@@ -16,12 +16,12 @@ def _names(text: str) -> set[str]:
 
 
 READS = _names("item _local_scalar_dense is_nonzero equal nonzero")
-# What a loop does to get at its next slice. These neither make a run nor end one.
+# A loop uses these to get its next slice, so they neither start nor end a run of equal calls.
 SELECTS = _names(
     "alias as_strided detach empty expand permute select slice split split_with_sizes squeeze t "
     "transpose unbind unsqueeze view _unsafe_view _reshape_alias clone _to_copy"
 )
-# How a forward pass first touches a weight.
+# A forward pass first touches a weight through one of these.
 USES_WEIGHT = _names(
     "convolution t _to_copy embedding addmm mm mkldnn_rnn_layer _native_multi_head_attention "
     "_transformer_encoder_layer_fwd"
@@ -29,19 +29,14 @@ USES_WEIGHT = _names(
 
 
 def tensors_in(values: Any) -> list[Tensor]:
-    """Those that have plain sizes, strides and storage."""
+    """Returns only the tensors that have plain sizes, strides and storage."""
     values = values if isinstance(values, (list, tuple)) else [values]
-    return [
-        value
-        for value in values
-        if type(value) in (Tensor, torch.nn.Parameter)
-        and value.layout == torch.strided
-        and not value.is_nested
-    ]
+    plain = [value for value in values if type(value) in (Tensor, torch.nn.Parameter)]
+    return [tensor for tensor in plain if tensor.layout == torch.strided and not tensor.is_nested]
 
 
 def all_tensors_in(args: Sequence[Any]) -> list[Tensor]:
-    """With those in a list, as `cat` takes them."""
+    """Includes the tensors inside a list, which is how `cat` takes them."""
     return [tensor for argument in args for tensor in tensors_in(argument)]
 
 
@@ -52,7 +47,7 @@ def type_of(tensors: list[Tensor]) -> str:
 
 
 def transfer_of(name: str, args: Sequence[Any], outputs: list[Tensor]) -> str:
-    """The count that this call adds to, if it copies between the host and a device."""
+    """Names the count that this call adds to, if it copies between the host and a device."""
     if name not in ("aten::_to_copy", "aten::copy_") or not outputs:
         return ""
     source = args[1 if name == "aten::copy_" else 0]

@@ -10,13 +10,7 @@ from typing import Any, Iterator, NamedTuple
 
 from torch import Tensor
 
-from trainbench.runtime.sources import (
-    display_path,
-    is_user_file,
-    live_user_frames,
-    loaded_files,
-    user_frames,
-)
+from trainbench.runtime import sources
 
 DEPTH = 4
 MAX_OBJECTS = 20_000
@@ -32,12 +26,12 @@ class GrowingContainer(NamedTuple):
 
 def _is_users_object(value: object) -> bool:
     module = sys.modules.get(type(value).__module__)
-    return is_user_file(getattr(module, "__dict__", {}).get("__file__") or "")
+    return sources.is_user_file(getattr(module, "__dict__", {}).get("__file__") or "")
 
 
 def containers() -> Iterator[tuple[str, Any]]:
-    """Those that the script's variables lead to, nearest first."""
-    scopes = [s for frame in live_user_frames() for s in (frame.f_locals, frame.f_globals)]
+    """Yields the containers that the script's variables lead to, nearest first."""
+    scopes = [s for frame in sources.live_user_frames() for s in (frame.f_locals, frame.f_globals)]
     waiting = deque((k, v, 1) for scope in scopes for k, v in scope.items() if k[:2] != "__")
     seen: set[int] = set()
     while waiting and len(seen) < MAX_OBJECTS:
@@ -65,11 +59,11 @@ def _tensors_in(value: Any, depth: int = 2) -> Iterator[Any]:
 
 def _line_that_adds_to(name: str) -> str:
     adds = re.compile(rf"\b{re.escape(name)}{ADDS}")
-    running = [frame.f_code.co_filename for frame in user_frames(sys._getframe())]
-    for path in running + loaded_files():
+    running = [frame.f_code.co_filename for frame in sources.user_frames(sys._getframe())]
+    for path in running + sources.loaded_files():
         for number, line in enumerate(linecache.getlines(path), 1):
             if adds.search(line):
-                return f"{display_path(path)}:{number}"
+                return f"{sources.display_path(path)}:{number}"
     return ""
 
 
@@ -78,7 +72,7 @@ class ContainerWatch:
         self._lengths = {id(value): len(value) for _, value in containers()}
 
     def that_grew(self, steps: int) -> GrowingContainer | None:
-        """One that keeps a graph, or else the one with the largest entries."""
+        """Prefers a container that keeps an autograd graph, and then the largest one."""
         found = []
         for name, value in containers():
             if len(value) - self._lengths.get(id(value), 0) < max(1, steps / 2):

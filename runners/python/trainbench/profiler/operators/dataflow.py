@@ -1,4 +1,4 @@
-"""Finds results that never reach a loss, or of which only a corner is read.
+"""Finds results that never reach a loss, or of which only a small part is read.
 
 Memory is followed, and not autograd's graph, so a result that is detached and then used counts
 as used. A result has until the end of the next step to be used.
@@ -24,10 +24,10 @@ class Result:
     site: Site
     seconds: float
     sources: list[Result]
-    values: int  # of a product; 0 for any other result
-    counts: bool  # it is the model's work
+    values: int  # A matmul has this many outputs, and any other result has 0.
+    counts: bool  # The result is part of the model's work.
     values_read: int = 0
-    ignored: float = 0  # the share of its rows that the loss leaves out
+    ignored: float = 0  # The loss leaves out this share of the rows.
     used: bool = False
 
 
@@ -45,20 +45,18 @@ class Dataflow:
     def made(
         self, site: Site, seconds: float, inputs: list[Tensor], outputs: list[Tensor], kind: str
     ) -> None:
-        """`kind` is "product", "model" for the model's other operators, or empty."""
+        """`kind` is "matmul", "model" for the model's other operators, or empty."""
         sources = []
         for tensor in inputs:
             if source := self._source_of(tensor):
                 sources.append(source)
                 source.values_read += (outputs[0] if site.name in PICKS else tensor).numel()
-        result = Result(
-            site, seconds, sources, outputs[0].numel() * (kind == "product"), bool(kind)
-        )
+        result = Result(site, seconds, sources, outputs[0].numel() * (kind == "matmul"), bool(kind))
         self._latest.update((address_of(tensor), result) for tensor in outputs)
         self._open[-1].append(result)
 
     def ignored(self, scores: Tensor, share: float) -> None:
-        """Charges all from the loss back to the product that made the scores."""
+        """Charges every operator from the loss back to the matmul that made the scores."""
         result = self._source_of(scores) if share > MAX_ROWS else None
         for _ in range(MAX_LINKS):
             if result:

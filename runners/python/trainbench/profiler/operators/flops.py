@@ -1,4 +1,4 @@
-"""Two FLOPs for each multiply-accumulate of a convolution, matrix product, attention or RNN."""
+"""Counts two FLOPs for each multiply-accumulate of a convolution, matmul, attention or RNN."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def _at_each_position(inputs: Tensor, weights: Sequence[Any]) -> int:
 def _fused_layer(name: str, args: Sequence[Any]) -> int:
     if args[0].is_nested:
         return 0
-    if "rnn" not in name:  # as inference runs it. The mask comes after the weights
+    if "rnn" not in name:  # Inference fuses attention, and passes the mask after the weights.
         weights = args[5:9] if "attention" in name else args[3:18]
         return _at_each_position(args[0], weights) + _attention(args[0], args[0], args[0])
     weights = args[1:3] if name.startswith("mkldnn") else args[1]

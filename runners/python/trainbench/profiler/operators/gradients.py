@@ -17,8 +17,8 @@ from torch import Tensor
 from trainbench.profiler.operators.waste import Site, Waste
 
 MAX_NODES = 50_000
-MAX_PASSES = 64  # that wait to learn whether they were needed
-# It computes its weight's gradient and its input's at about equal cost.
+MAX_PASSES = 64  # This many may wait to learn whether they were needed.
+# Such a node computes its weight's gradient and its input's at about equal cost.
 MATMUL = re.compile(r"(Convolution|Addmm|Mm|Bmm|Linear)Backward")
 
 
@@ -28,12 +28,12 @@ class Node:
     matmul: bool
     children: list[int] = field(default_factory=list)
     weight: Tensor | None = None
-    opaque: bool = False  # the user's own function or tensor, which may need anything
+    opaque: bool = False  # The user's own function or tensor may need any gradient.
 
 
 @dataclass
 class Pass:
-    nodes: list[Node]  # each after its children
+    nodes: list[Node]  # Each node comes after its children.
     open: dict[int, Tensor]
     needless: set[int] = field(default_factory=set)
     calls: dict[int, list[tuple[Site, float]]] = field(default_factory=lambda: defaultdict(list))
@@ -68,7 +68,7 @@ def is_cleared(weight: Tensor) -> bool:
 
 class Gradients:
     def __init__(self, waste: Waste, trained: set[int]) -> None:
-        self.unheld: dict[int, int] = {}  # the sizes of weights with needless gradients
+        self.unheld: dict[int, int] = {}  # These hold the sizes of weights with unused gradients.
         self.cleared: dict[int, int] = {}
         self._waste = waste
         self._trained = trained
@@ -95,7 +95,7 @@ class Gradients:
                 self._waste.add("retraced", site, seconds)
         self._earlier_nodes.update(done.calls)
         for key, weight in list(done.open.items()):
-            if is_cleared(weight):  # as when `inputs` leaves it out, or a hook has used it
+            if is_cleared(weight):  # `inputs` has left it out, or a hook has used it.
                 del done.open[key]
             elif key not in self._trained:
                 self._first_values[key] = self._values_of(weight)
@@ -124,7 +124,7 @@ class Gradients:
         self._passes = [done for done in self._passes if done.open]
 
     def _is_needed(self, key: int, weight: Tensor, stepping: set[int]) -> bool | None:
-        """None while it is too early to tell."""
+        """Returns None while it is too early to tell."""
         if key in self._trained:
             if is_cleared(weight):
                 self.cleared[key] = weight.numel()

@@ -1,4 +1,4 @@
-"""Whether operators, or the memory that tensors hold, grow from step to step."""
+"""Finds operators, and memory held by tensors, that grow from step to step."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ MAX_NODES = 2000
 
 
 def reaches_back(node: Any, to: int) -> bool:
-    """Whether a graph holds a node that was made before number `to`. The oldest are tried first."""
+    """Returns whether a graph holds a node made before number `to`, trying the oldest first."""
     waiting, seen = [(node._sequence_nr(), id(node), node)], {node}
     while waiting and len(seen) < MAX_NODES:
         number, _, node = heapq.heappop(waiting)
@@ -40,7 +40,7 @@ class Growth:
         self._step: dict[tuple[str, Site], float] = defaultdict(float)
         self._held: list[float] = []
         self._first_node = self._first_node_before = next_node()
-        self._carried: dict[str, Any] = {}  # a node of an earlier step, by the line that uses it
+        self._carried: dict[str, Any] = {}  # These lines use a node of an earlier step.
         self._chains: Counter[str] = Counter()
         self._containers: ContainerWatch | None = None
         self._growing: GrowingContainer | None = None
@@ -92,9 +92,6 @@ class Growth:
         if chains and not (container and container.keeps_graph):
             memory.update(keeps_graph=True, location=chains[0])
         elif container:
-            memory.update(
-                keeps_graph=container.keeps_graph,
-                location=container.location,
-                holder=container.name,
-            )
+            name, where, keeps_graph = container
+            memory.update(keeps_graph=keeps_graph, location=where, holder=name)
         return memory

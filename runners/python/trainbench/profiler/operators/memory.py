@@ -1,6 +1,8 @@
-"""The most tensor memory that observed operators held at once."""
+"""Measures the peak of the tensor memory that observed operators allocate."""
 
 from __future__ import annotations
+
+from typing import Any
 
 from torch import Tensor
 from torch.multiprocessing.reductions import StorageWeakRef
@@ -12,7 +14,7 @@ SLACK = 1.01  # looking for freed blocks after every allocation would take quadr
 class MemoryMeter:
     def __init__(self) -> None:
         self._peak = 0
-        self._blocks: list[tuple[StorageWeakRef, int]] = []
+        self._blocks: list[tuple[Any, int]] = []
         self._at_most = 0
 
     def allocated(self, tensor: Tensor) -> int:
@@ -26,15 +28,11 @@ class MemoryMeter:
         return size
 
     def take_peak(self) -> int:
-        """The most that was held since the last time."""
+        """Returns the peak since the last call."""
         peak, self._peak = self._peak, 0
         return peak
 
     def held(self) -> int:
-        self._blocks = [
-            block
-            for block in self._blocks
-            if not block[0].expired()  # type: ignore[no-untyped-call]
-        ]
+        self._blocks = [block for block in self._blocks if not block[0].expired()]
         self._at_most = sum(size for _, size in self._blocks)
         return self._at_most

@@ -56,13 +56,10 @@ class Mode(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if (
-            not self.observer.active
-            or graphs.capturing()
-            or getattr(func, "namespace", "") != "aten"
-        ):
+        observed = self.observer.active and not graphs.capturing()
+        if not observed or getattr(func, "namespace", "") != "aten":
             return func(*args, **kwargs)
-        if torch.is_inference_mode_enabled():  # where linear and conv2d arrive whole
+        if torch.is_inference_mode_enabled():  # In this mode linear and conv2d arrive whole.
             with self:
                 result = func.decompose(*args, **kwargs)
             if result is not NotImplemented:
@@ -72,7 +69,7 @@ class Mode(TorchDispatchMode):
 
 class Observer:
     def __init__(self, device: torch.device, infers: bool = False) -> None:
-        """`infers`: a step trains nothing, so work with gradients off is no evaluation."""
+        """`infers` says that a step trains nothing, so work without gradients is no evaluation."""
         self.device = device
         self._infers = infers
         self.active = False
@@ -95,7 +92,7 @@ class Observer:
         self.waste_analysis: WasteAnalysis | None = None
         self._stepping: torch.optim.Optimizer | None = None
         self._step_counters: set[int] = set()
-        self._waits_for_data: list[float] = []  # by step
+        self._waits_for_data: list[float] = []  # This has an entry for each step.
         self._fed = False
         self._precision = torch.float32
         self._threads = torch.get_num_threads()
@@ -131,7 +128,7 @@ class Observer:
 
     @contextlib.contextmanager
     def unobserved(self) -> Iterator[None]:
-        """For bench's own operators, which are neither counted nor timed."""
+        """Hides trainbench's own operators, so that they are neither counted nor timed."""
         start, active, self.active = perf_counter(), self.active, False
         try:
             yield
@@ -156,7 +153,7 @@ class Observer:
         self._phases.switch("other")
 
     def take_step(self) -> OperatorTotals:
-        """The step that has just ended, which is not counted."""
+        """Returns the step that has just ended, without counting it."""
         self._phases.switch("other")
         step, self.step, self._fed = self.step, OperatorTotals(), False
         return step
@@ -176,11 +173,11 @@ class Observer:
         return sum(step.phases.values())
 
     def model_inputs(self) -> list[str]:
-        """A hash of what the model was fed in each of the first steps."""
+        """Returns a hash of what the model was fed in each of the first steps."""
         return self._batches.model_inputs()
 
     def result(self, counts_only: bool = False) -> Message:
-        """The reply to `profile`."""
+        """Returns the reply to `profile`."""
         if counts_only and 0 < self.finished.steps <= FEW_STEPS:
             self.finished = usual_steps(self._first_steps)
         elif (paused := lone_pause(self._waits_for_data)) is not None:
@@ -209,10 +206,9 @@ class Observer:
         computes = has_flops(name)
         uses_weight = name in calls.USES_WEIGHT and any(id(t) in self.trained for t in inputs)
         learns = computes and grad and any(t.requires_grad for t in inputs)
-        self._own_seconds += perf_counter() - entered  # first, or a phase would start too late
-        embeds = name == "aten::embedding" and (
-            grad or self._infers
-        )  # it is no arithmetic, and begins the model
+        self._own_seconds += perf_counter() - entered  # A phase would otherwise start too late.
+        # An embedding has no FLOPs, and yet it begins the model.
+        embeds = name == "aten::embedding" and (grad or self._infers)
         self._phases.before_operator(uses_weight and not grad, computes or embeds, learns)
         start = self.now()
         try:
@@ -245,9 +241,8 @@ class Observer:
         transfer = calls.transfer_of(name, args, outputs)
         if transfer:
             self.step.copied[transfer] += outputs[0].numel() * outputs[0].element_size()
-            reads = transfer == "bytes_to_host" and not (
-                kwargs.get("non_blocking") or any(args[2:])
-            )
+            non_blocking = kwargs.get("non_blocking") or any(args[2:])
+            reads = transfer == "bytes_to_host" and not non_blocking
         if transfer == "bytes_to_device" and phase == "other":
             phase = "transfer"
             self.step.phases["transfer"] += seconds
@@ -293,9 +288,7 @@ class Observer:
         return self._stepping is not None and id(tensor) in self._step_counters
 
     def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
-        if hasattr(
-            getattr(owner, name), "below_step_hook"
-        ):  # a step must end outside of this wrapper
+        if hasattr(getattr(owner, name), "below_step_hook"):  # A step must end outside the wrapper.
             owner, name = getattr(owner, name), "below_step_hook"
         original = getattr(owner, name)
 
@@ -326,7 +319,8 @@ class Observer:
                 self.origins.backward_ends()
                 if self.waste_analysis:
                     self.waste_analysis.backward_ends()
-            self._phases.switch("optimizer" if self._stepping else "other")  # as in a closure
+            # A closure returns to its step.
+            self._phases.switch("optimizer" if self._stepping else "other")
 
     def _in_loader(self, original: Callable[..., Any], loader: Any) -> Any:
         """A loader's operators are not counted, whichever process they run in."""
@@ -365,7 +359,7 @@ class Observer:
             return
         seconds, phase, step = max(0.0, self._sampled_at - before), self._phases.current, self.step
         name, where, loading = place_of(frame)
-        if loading and phase == "other":  # a loader that the user wrote
+        if loading and phase == "other":  # The user wrote this loader.
             phase = "data"
             step.phases["data"] += seconds
             step.phases["other"] -= seconds

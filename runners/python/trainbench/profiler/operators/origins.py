@@ -1,4 +1,4 @@
-"""Which line and which module an operator belongs to.
+"""Finds the line and the module that an operator belongs to.
 
 An operator of the backward pass belongs where the forward operator that it differentiates does.
 Autograd numbers its nodes in the order in which it makes them, and that number links the two.
@@ -27,7 +27,7 @@ class Origin(NamedTuple):
 
 
 def running_node() -> int:
-    """The number of the node that the backward pass is in, or -1."""
+    """Returns the number of the node that the backward pass is in, or -1."""
     node: Any = torch._C._current_autograd_node()
     return int(node._sequence_nr()) if node else -1
 

@@ -1,4 +1,4 @@
-"""How much of a batch of sequences is padding."""
+"""Measures how much of a batch of sequences is padding."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ MAX_LOOKS = 20
 
 
 def _runs(is_filler: Tensor) -> Tensor:
-    """For each sequence, the filler at its end or at its start, whichever a batch has more of."""
+    """Returns each sequence's padding at its end or its start, whichever the batch has more of."""
     ends = [side.cumprod(1).sum(1) for side in (is_filler.long(), is_filler.long().flip(1))]
     return max(ends, key=lambda runs: int(runs.sum()))
 

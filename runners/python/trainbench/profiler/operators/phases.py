@@ -1,4 +1,4 @@
-"""Which phase of a step unmarked code is in.
+"""Infers which phase of a step the script is in.
 
 A DataLoader, a backward pass and an optimizer announce themselves. Forward and evaluation begin
 with their first arithmetic, and whatever is left is "other".
@@ -30,7 +30,7 @@ class Phases:
         began = self._now()
         self._wait_for_device()
         now = self._now()
-        if self.current == "evaluation":  # what follows it, such as a checkpoint, is not part of it
+        if self.current == "evaluation":  # What follows, such as a checkpoint, is not part of it.
             end = max(self._since, self._last_flops) + now - began
             self._ended("evaluation", self._since, end)
             self.current, self._since = "other", end
@@ -38,19 +38,16 @@ class Phases:
         self.current, self._since = phase, now
         if phase not in self.locations and phase != "other":
             frames = user_frames(sys._getframe())
-            self.locations[phase] = location(
-                next((frame for frame in frames if frame.f_code.co_name != "forward"), None)
-            )
+            callers = (frame for frame in frames if frame.f_code.co_name != "forward")
+            self.locations[phase] = location(next(callers, None))
 
     def before_operator(self, evaluates: bool, computes: bool, learns: bool) -> None:
-        """`evaluates`: it uses a weight that is being trained, with gradients off. `learns`: it is
-        arithmetic that a backward pass can follow, even in an optimizer's closure."""
+        """`evaluates` says that it uses a trained weight with gradients off. `learns` says that it
+        has FLOPs which a backward pass can follow, even in an optimizer's closure."""
+        before_forward = ("other", "evaluation", "optimizer") if learns else ("other",)
         if evaluates and self.current in ("other", "forward"):
             self.switch("evaluation")
-        elif (
-            self.current in (("other", "evaluation", "optimizer") if learns else ("other",))
-            and computes
-        ):
+        elif computes and self.current in before_forward:
             self.switch("forward")
 
     def after_flops(self) -> None:

@@ -1,4 +1,4 @@
-"""The first calls and phases of a profile, in order."""
+"""Keeps the first calls and phases of a profile, in order."""
 
 from __future__ import annotations
 

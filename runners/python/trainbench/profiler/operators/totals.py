@@ -9,9 +9,9 @@ from typing import NamedTuple, Sequence
 from trainbench.profiler.operators.flops import is_fused_layer
 from trainbench.runtime.channel import Message
 
-MAX_ROWS = 4000  # beyond this, as with ever-changing shapes, rows have none
+MAX_ROWS = 4000  # Further rows drop their shapes, since those may change without end.
 MAX_FUNCTIONS = 40
-UNUSUAL_WORK = 1.5  # times that of the median step
+UNUSUAL_WORK = 1.5  # This is a multiple of the median step's work.
 METRICS = ("calls", "seconds", "copy_seconds", "flops", "bytes", "host_reads")
 
 
@@ -97,7 +97,7 @@ class OperatorTotals:
 
 
 def usual_steps(steps: list[OperatorTotals]) -> OperatorTotals:
-    """The sum of a few steps, without any that does far more than the others.
+    """Adds up a few steps, leaving out any that does far more than the others.
 
     An evaluation that happens to fall among five steps would count as a fifth of every step.
     """

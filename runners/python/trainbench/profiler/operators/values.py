@@ -33,7 +33,7 @@ def has_denormals(sample: Tensor) -> bool:
 
 class Values:
     def __init__(self, waste: Waste) -> None:
-        self.repeats_in_step = 0.0  # seconds, as against repeats of an earlier step's results
+        self.repeats_in_step = 0.0  # These seconds repeat a result of the same step.
         self.repeats = 0.0
         self._waste = waste
         self._seen: dict[int, int] = {}

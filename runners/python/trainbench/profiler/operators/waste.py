@@ -1,4 +1,4 @@
-"""The time of each operator that a cure could save, by the reason why."""
+"""Adds up the time of each operator that a fix could save, by the reason for the waste."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Site(NamedTuple):
 class Waste:
     def __init__(self) -> None:
         self.seconds: dict[Site, float] = defaultdict(float)
-        self.sampled: dict[Site, float] = defaultdict(float)  # whose values were looked at
+        self.sampled: dict[Site, float] = defaultdict(float)  # Values were read in these seconds.
         self._wasted: dict[Site, dict[str, float]] = defaultdict(lambda: defaultdict(float))
 
     def add(self, reason: str, site: Site, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Gathers the evidence on whether a script's arithmetic is needed, and whether it grows."""
+"""Gathers the evidence on whether a script's computation is needed, and whether it grows."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from trainbench.runtime.models import names_of_weights
 LOOP_CALLS = 16
 SMALL_CALL = 300e-6
 MAX_MODULES = 40
-SKIPS_ROWS = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")  # those with a negative label
+SKIPS_ROWS = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")  # These skip negative labels.
 
 
 class OperatorCall(NamedTuple):
@@ -34,7 +34,7 @@ class OperatorCall(NamedTuple):
     seconds: float
     flops: int
     inputs: list[Tensor]
-    outputs: list[Tensor]  # none for a view
+    outputs: list[Tensor]  # A view has none.
 
 
 def fed_to_the_model() -> list[Tensor]:
@@ -48,7 +48,7 @@ def fed_to_the_model() -> list[Tensor]:
 
 
 def weights_message(sizes: dict[int, int], names: dict[int, str]) -> Message:
-    """They are named by the module that holds them all, or by the first and the last."""
+    """Names the weights by the module that holds them all, or else by up to three models."""
     parts = [name.split(".") for key, name in names.items() if key in sizes] or [["weights"]]
     shared = ".".join(os.path.commonprefix(parts))
     name = shared or ", ".join(list(dict.fromkeys(part[0] for part in parts))[:3])
@@ -88,9 +88,8 @@ class WasteAnalysis:
         totals = self._step[site, origin.module]
         totals[0] += 1
         totals[1] += seconds
-        self._modules_by_site[site, tuple(call.inputs[0].shape) if call.inputs else ()][
-            origin.module
-        ] += seconds
+        shape = tuple(call.inputs[0].shape) if call.inputs else ()
+        self._modules_by_site[site, shape][origin.module] += seconds
         if self._readable and site.phase != "optimizer":
             with self._reading():
                 self._follow(call)
@@ -105,7 +104,7 @@ class WasteAnalysis:
         self._growth.ran(site, inputs, outputs, grad)
         self._values.made(site, seconds, inputs, outputs[0])
         if site.phase != "backward":
-            kind = "product" if flops else "model" if origin.module else ""
+            kind = "matmul" if flops else "model" if origin.module else ""
             self._dataflow.made(site, seconds, inputs, outputs, kind)
         if site.name in SKIPS_ROWS and len(inputs) > 1:
             self._dataflow.ignored(inputs[0], float(inputs[1].lt(0).float().mean()))

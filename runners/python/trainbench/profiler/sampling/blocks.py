@@ -40,10 +40,8 @@ def _loops_in(file: str) -> list[tuple[int, int]]:
 def _entries(place: int, code: CodeType, file: str, line: int, with_loops: bool) -> Path:
     loops = _loops_in(file) if with_loops else []
     around = [first for first, last in loops if code.co_firstlineno <= first <= line <= last]
-    return (
-        *(PathEntry(place, file, first, True) for first in around),
-        PathEntry(place, file, line, False),
-    )
+    entered = [PathEntry(place, file, first, loop=True) for first in around]
+    return (*entered, PathEntry(place, file, line, loop=False))
 
 
 def path_of(frames: Frames, users: list[bool]) -> Path:

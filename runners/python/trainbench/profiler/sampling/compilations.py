@@ -1,4 +1,4 @@
-"""How often a compiler has compiled, and why it had to again."""
+"""Reports how often a compiler has compiled, and why it had to again."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def _dynamo() -> Any:
 
 
 class Compiler:
-    """Of a script that has none."""
+    """This base class answers for a script that compiles nothing."""
 
     def graphs_compiled(self) -> int:
         return 0
@@ -31,7 +31,7 @@ class Dynamo(Compiler):
         return int(_dynamo().counters["stats"]["unique_graphs"]) if _dynamo() else 0
 
     def failed_guard(self) -> Message:
-        """The last, of the function whose guards have failed most often."""
+        """Describes the last failure of the function whose guards have failed most often."""
         failures: dict[CodeType, list[str]] = _dynamo().guard_failures if _dynamo() else {}
         reasons = {code: [text for text in failures[code] if text] for code in failures}
         code = max(reasons, key=lambda code: len(reasons[code]), default=None)

@@ -1,4 +1,4 @@
-"""Whether the training thread has gradients on, which no other thread can ask PyTorch."""
+"""Tracks whether the training thread has gradients on, since no other thread can ask PyTorch."""
 
 from __future__ import annotations
 
@@ -19,12 +19,8 @@ class GradMode:
         self._outer: list[bool] = []
         self._thread = threading.get_ident()
         self._follow(torch.set_grad_enabled, "__init__", self._set)
-        for kind in (
-            torch.set_grad_enabled,
-            torch.no_grad,
-            torch.enable_grad,
-            torch.inference_mode,
-        ):
+        blocks = (torch.set_grad_enabled, torch.no_grad, torch.enable_grad, torch.inference_mode)
+        for kind in blocks:
             self._follow(kind, "__enter__", self._entered)
             self._follow(kind, "__exit__", self._left)
 

@@ -36,11 +36,11 @@ PASSING_THROUGH = (
 
 
 class Observed(NamedTuple):
-    """What the observer saw. Unlike samples, it misses no line that ran an operator."""
+    """Holds the observer's findings. Unlike samples, they miss no line that ran an operator."""
 
-    # By a line's location, gradients on or off, and in a layer or not.
+    # The key is a line's location, whether gradients are on, and whether it is in a layer.
     phases: dict[tuple[str, bool, bool], str]
-    differentiated: set[str]  # the lines whose arithmetic a backward pass can follow
+    differentiated: set[str]  # A backward pass can follow the FLOPs of these lines.
 
 
 class Line(NamedTuple):
@@ -65,7 +65,7 @@ def _backward_at(stack: Stack) -> int:
 
 
 def _optimizer_at(stack: Stack) -> int:
-    """Not in its closure, which runs with gradients on."""
+    """Finds the optimizer's frame, unless the stack is in its closure, where gradients are on."""
     codes = [code for code, _ in stack.frames]
     place = _find(stack, ("torch/optim/optimizer.py",), ("wrapper",))
     closure = stack.module > place or any("closure" in code.co_name for code in codes[place:])
@@ -99,14 +99,10 @@ class Lines:
         for stack in stacks:
             first_module = _find(stack, ("torch/nn/modules/module.py",))
             trains = first_module if stack.module >= 0 and stack.grad else -1
-            for frame in (
-                _backward_at(stack),
-                _optimizer_at(stack),
-                trains,
-                _jitted_at(stack),
-                _step_function_at(stack) + 1,
-            ):
-                self._blocks.leads_to_training(path_of(stack.frames, self._users(stack)), frame)
+            path = path_of(stack.frames, self._users(stack))
+            phases = (_backward_at(stack), _optimizer_at(stack), trains, _jitted_at(stack))
+            for frame in (*phases, _step_function_at(stack) + 1):
+                self._blocks.leads_to_training(path, frame)
         self._lines = {stack: self._line_of(stack) for stack in stacks}
 
     @staticmethod
@@ -125,7 +121,7 @@ class Lines:
         within = forward - 1 if stack.module >= 0 and not layer else -1
         path = path_of(stack.frames, users)
         block = self._blocks.block_of(path, within)
-        if block.frame == inner + 1 > 0:  # a library's call on a line that also runs the model
+        if block.frame == inner + 1 > 0:  # This line runs the model and calls a library.
             block = path[path.index(block) - 1]
         phase = self._phase_of(stack, where, layer, block.frame, users)
         if layer or phase in ("backward", "optimizer", "compile", "jitted", "communication"):
@@ -137,7 +133,7 @@ class Lines:
 
     @staticmethod
     def _calls(stack: Stack, first: int) -> str:
-        """The libraries' functions below the user's line, as far as they tell what it does."""
+        """Names the first few library functions below the user's line, which tell what it does."""
         codes = [code for code, _ in stack.frames[first:] if not is_trainbench(code.co_filename)]
         codes = [code for code in codes if not code.co_filename.endswith(PASSING_THROUGH)]
         return " > ".join(list(dict.fromkeys(map(_library_name, codes)))[:3])
@@ -149,29 +145,24 @@ class Lines:
             return "compile"
         if stack.collective or _find(stack, ("torch/distributed/c10d_logger.py",)) >= 0:
             return "communication"
-        if _jitted_at(stack) >= 0:
-            return (
-                "backward" if stack.frames[_jitted_at(stack)][0].co_name == "gradient" else "jitted"
-            )
+        if (jitted := _jitted_at(stack)) >= 0:
+            return "backward" if stack.frames[jitted][0].co_name == "gradient" else "jitted"
         if _backward_at(stack) >= 0:
             return "backward"
         if _optimizer_at(stack) >= 0:
             return "optimizer"
-        own = [
-            code for (code, _), mine in zip(stack.frames[block + 1 :], users[block + 1 :]) if mine
-        ]
+        own = [code for code, _ in stack.frames[block + 1 :] if is_user_file(code.co_filename)]
         # A generator that runs the model is no loader, even if no sample fell inside the model.
         computes = stack.module >= 0 or where in self._observed.differentiated
         loads = not computes and any(map(makes_a_batch, own))
         if loads or _find(stack, ("torch/utils/data/dataloader.py",)) >= 0:
             return "data" if stack.grad else "evaluation"
-        seen = self._observed.phases.get((where, stack.grad, layer))
+        seen = self._observed.phases.get((where, stack.grad, layer), "")
+        in_model = seen in ("forward", "evaluation")
         if stack.module >= 0 or layer:
-            return (
-                seen if seen in ("forward", "evaluation") else ("evaluation", "forward")[stack.grad]
-            )
+            return seen if in_model else "forward" if stack.grad else "evaluation"
         in_a_frameworks_loop = not users[block]
-        return seen if seen in ("forward", "evaluation") and not in_a_frameworks_loop else "other"
+        return seen if in_model and not in_a_frameworks_loop else "other"
 
     def evaluates_in(self, step: int) -> bool:
         phases = (self._lines[one.stack].phase for one in self._samples if one.step == step)
@@ -220,9 +211,7 @@ class Lines:
             own = [statistics.fmean(taken_in.get(s, 0) for s in part) for part in thirds(steps)]
             rest = [statistics.fmean(whole[s] for s in part) for part in thirds(steps)]
             levels = [mine / max(all_ - mine, 1e-9) for mine, all_ in zip(own, rest)]
-            sampling_error = math.sqrt(
-                (own[0] + own[2]) * INTERVAL / (len(steps) // 3)
-            )  # of sampling
+            sampling_error = math.sqrt((own[0] + own[2]) * INTERVAL / (len(steps) // 3))
             rose = own[2] > max(1.4 * own[0], own[0] + 4 * sampling_error)
             if rose and rises_throughout(levels) and levels[2] > 1.4 * levels[0]:
                 growing.append({"block": block, "first": own[0], "last": own[2]})

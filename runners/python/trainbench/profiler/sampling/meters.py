@@ -1,4 +1,4 @@
-"""What the process takes from its machine: cores, memory, files and the garbage collector."""
+"""Measures what the process takes from its machine: cores, memory, files and collections."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import contextlib
 import gc
 import mmap
 import os
-import sys
 import threading
 from collections import defaultdict
 from pathlib import Path
@@ -16,13 +15,13 @@ from trainbench.profiler.sampler import frame_of
 from trainbench.profiler.trends import rise_of_floor
 from trainbench.runtime.channel import Message
 from trainbench.runtime.cores import usable_cores
-from trainbench.runtime.sources import location, user_frames
+from trainbench.runtime.sources import location, user_frames, user_location
 
-MIN_WRITE_BYTES = 1 << 14  # more than a line or two of logging
+MIN_WRITE_BYTES = 1 << 14  # This is more than a line or two of logging.
 
 
 class OtherThreads:
-    """The Python threads that compete with the training thread for the interpreter."""
+    """Measures the Python threads that compete with the training thread for the GIL."""
 
     def __init__(self) -> None:
         self._thread = threading.get_ident()
@@ -68,15 +67,14 @@ class ResourceMeters:
         pages = os.pread(self._memory, 256, 0).split()
         self._resident.append(int(pages[1]) * mmap.PAGESIZE)
         self._mapped.append(int(pages[5]) * mmap.PAGESIZE)
-        self._written.append(
-            int(os.pread(self._files, 256, 0).split()[3]) if self._files > 0 else 0
-        )
+        written = int(os.pread(self._files, 256, 0).split()[3]) if self._files > 0 else 0
+        self._written.append(written)
 
     def _collects(self, moment: str, _: dict[str, int]) -> None:
         if moment == "start":
             self._collecting_since = perf_counter()
         else:
-            where = location(next(user_frames(sys._getframe()), None))
+            where = user_location()
             seconds = perf_counter() - self._collecting_since
             self._collecting[where] += seconds
             self._collecting_by_step[len(self._written) - 1] += seconds

@@ -7,8 +7,8 @@ from collections import defaultdict
 from trainbench.profiler.sampling.lines import Observed
 from trainbench.runtime.channel import Message
 
-SECONDS_A_CALL = 3e-6  # in the dispatcher and autograd, outside the time of an operator
-MAX_FACTOR = 1.5  # outside the model, where more time means code that the observer never saw
+SECONDS_A_CALL = 3e-6  # The dispatcher and autograd add this to the time of each operator.
+MAX_FACTOR = 1.5  # Outside the model, more time than this means code that the observer never saw.
 
 
 def phases_by_line(profile: Message) -> Observed:
@@ -46,7 +46,7 @@ def rescale(profile: Message, real: Message) -> None:
 
 
 def rescale_data(profile: Message, real: Message) -> None:
-    """With a device, the host's phases say nothing of the operators. Its wait for data holds."""
+    """Rescales only the wait for data, since the host's other phases say nothing of a device."""
     waited = sum(phase["seconds"] for phase in real["phases"] if phase["name"] == "data")
     for phase in profile["phases"]:
         if phase["name"] == "data" and waited < real["seconds"]:

@@ -1,4 +1,4 @@
-"""Process-wide settings that slow every step. What one costs is measured by putting it right."""
+"""Finds process-wide settings that slow every step, each with a fix whose gain can be timed."""
 
 from __future__ import annotations
 

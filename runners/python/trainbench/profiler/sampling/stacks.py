@@ -15,8 +15,8 @@ Frames = Tuple[Tuple[CodeType, int], ...]
 
 
 class Stack(NamedTuple):
-    frames: Frames  # each with its line, the outermost first
-    module: int  # the place of the innermost call of a part of a model, or -1
+    frames: Frames  # The outermost frame comes first, and each has its line.
+    module: int  # This indexes the innermost call of a part of a model, or is -1.
     grad: bool
     collective: bool
 
@@ -25,7 +25,7 @@ class Sample(NamedTuple):
     step: int
     stack: Stack
     seconds: float
-    waiting: float  # the part in which the thread was not running
+    waiting: float  # The thread was not running for this part of those seconds.
 
 
 class StackRecorder:

@@ -1,4 +1,4 @@
-"""The models, optimizers and loaders of a script's first step, and the lines that made them.
+"""Defines what a lever sees of a script's first step, and what it suggests in return.
 
 Nothing here stays in the way of later steps, which are the ones that are timed.
 """
@@ -10,6 +10,7 @@ import inspect
 import linecache
 import re
 import sys
+from dataclasses import dataclass, field
 from typing import Any, Callable
 
 import torch
@@ -17,14 +18,25 @@ from torch.nn import Module
 from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 
+from trainbench.runtime import sources
 from trainbench.runtime.models import is_a_model, is_compiling, parts_held_by_variables
-from trainbench.runtime.sources import (
-    display_path,
-    loaded_files,
-    location,
-    main_program,
-    user_frames,
-)
+
+COMPUTE_PHASES = ("forward", "backward")
+ALL_PHASES = ("data", "transfer", "forward", "backward", "optimizer", "evaluation", "other")
+
+
+@dataclass
+class Suggestion:
+    edit: str  # This tells the user what to change by hand for the same effect.
+    location: str
+    # `bench tune` tries first what fixes a finding, and then what stands to save most.
+    findings: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()  # It may shorten these. With none, only a finding calls for it.
+    saving: float = 0.1  # This is a guess at the share of those phases that it saves.
+    changes_numerics: bool = False
+    acts_late: bool = False  # It acts from the second epoch, so the numerics check must run longer.
+    # The script must be started with these.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def amend_arguments(kind: Any, amend: Callable[[dict[str, Any]], None]) -> None:
@@ -48,12 +60,12 @@ def _call_modules_with(call: Callable[..., Any]) -> None:
 
 class ScriptObjects:
     def __init__(self, names_models: bool) -> None:
-        self._names_models = names_models  # which takes a while
-        self.imported_at = location(next(user_frames(sys._getframe()), None))
+        self._names_models = names_models  # Naming them is slow, so it is done only on request.
+        self.imported_at = sources.user_location()
         self.device = torch.device("cpu")
-        self.models: list[Module] = []  # that the script itself calls
+        self.models: list[Module] = []  # The script itself calls these.
         self.optimizers: list[Optimizer] = []
-        self.loaders: list[DataLoader[Any]] = []  # those that it has drawn from come first
+        self.loaders: list[DataLoader[Any]] = []  # Those that the script has drawn from come first.
         self._made_loaders: list[DataLoader[Any]] = []
         self.autocasts = False
         self.anomaly_mode = False
@@ -74,7 +86,7 @@ class ScriptObjects:
     def first_step_ended(self, device: torch.device) -> None:
         self.device, self._watching = device, False
         for loader in self._made_loaders if self.loaders else ():
-            self._drawn_from(loader)  # such as validation's, which a lever changes too
+            self._drawn_from(loader)  # A lever changes the unused ones too, such as validation's.
         _call_modules_with(self._call)
         while self.after_first_step:
             self.after_first_step.pop(0)()
@@ -92,15 +104,15 @@ class ScriptObjects:
         return f"Pass {argument} to each DataLoader: {', '.join(filter(None, lines))}."
 
     def line_matching(self, pattern: str) -> str:
-        """The first in the user's code that holds a match, outside a comment."""
-        for path in [main_program(), *loaded_files()]:
+        """Finds the first line of the user's code that holds a match outside a comment."""
+        for path in [sources.main_program(), *sources.loaded_files()]:
             for number, line in enumerate(linecache.getlines(path), 1):
                 if re.search(pattern, line.partition("#")[0]):
-                    return f"{display_path(path)}:{number}"
+                    return f"{sources.display_path(path)}:{number}"
         return ""
 
     def on_each_model(self, statement: str) -> str:
-        """With the script's own name for each model in the place of {}."""
+        """Repeats `statement` with the script's own name for each model in the place of {}."""
         return "; ".join(map(statement.format, dict.fromkeys(map(self._name_of, self.models))))
 
     def _name_of(self, model: Module) -> str:
@@ -110,7 +122,7 @@ class ScriptObjects:
         return f"<the {type(model).__name__}{made and ' of ' + made}>"
 
     def last_model_line(self) -> str:
-        """For a part of a model, the line that made the whole, since it is named from there."""
+        """Finds the line that made the last model, or the larger model that it is named after."""
         whole = self._names.get(id(self.models[-1]), "").partition(".")[0]
         named = (key for key, name in self._names.items() if name == whole)
         return self._lines.get(next(named, id(self.models[-1])), "")
@@ -134,8 +146,8 @@ class ScriptObjects:
         def is_its_own(frame: Any) -> bool:
             return frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is made
 
-        callers = (frame for frame in user_frames(sys._getframe()) if not is_its_own(frame))
-        self._lines[id(made)] = location(next(callers, None))
+        callers = (frame for frame in sources.user_frames(sys._getframe()) if not is_its_own(frame))
+        self._lines[id(made)] = sources.location(next(callers, None))
         if isinstance(made, Optimizer):
             self.optimizers.append(made)
         if isinstance(made, DataLoader):
@@ -166,11 +178,9 @@ class ScriptObjects:
         if any(module is model for model in self.models) or not is_a_model(module):
             return
         self.models.append(module)
-        self._calls[id(module)] = location(next(user_frames(sys._getframe()), None))
+        self._calls[id(module)] = sources.user_location()
         if self._names_models and id(module) not in self._names:
-            self._names.update(
-                parts_held_by_variables()
-            )  # now, while the script's variables are in view
+            self._names.update(parts_held_by_variables())  # They are in view only now.
         self.autocasts |= torch._C._is_any_autocast_enabled()
         self.anomaly_mode |= torch.is_anomaly_enabled()
         for act in self.at_first_call:
