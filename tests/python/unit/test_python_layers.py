@@ -1,6 +1,7 @@
 """The Python package has layers: no module, folder or package imports one that imports it."""
 
 import ast
+import functools
 import graphlib
 import os
 import subprocess
@@ -35,6 +36,11 @@ def imports_under(root):
             yield from ((importer, module) for module in modules if module)
 
 
+@functools.cache
+def edges_under(root):
+    return list(imports_under(root))
+
+
 def modules(importer, imported):
     return importer, imported
 
@@ -51,7 +57,7 @@ def packages(importer, imported):
 
 def cycle_among(nodes_of, root):
     graph = defaultdict(set)
-    for edge in imports_under(root):
+    for edge in edges_under(root):
         importer, imported = ("/".join(node) for node in nodes_of(*edge))
         graph[importer] |= {imported} - {importer}
     try:
