@@ -61,7 +61,7 @@ def set_switches(tf32: bool | None, autotune: bool | None) -> None:
         return
     restore_switches({_MATMUL: "highest"})
     if tf32:
-        torch.backends.cuda.matmul.allow_tf32 = True  # "high" would change the CPU's products too
+        torch.backends.cuda.matmul.allow_tf32 = True  # "high" would change the CPU's matmuls too
     else:  # they may still inherit TF32 from torch.backends.fp32_precision
         restore_switches({name: "ieee" for name in _CUDNN_PRECISIONS if _read(name) == "tf32"})
 

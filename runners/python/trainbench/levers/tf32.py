@@ -1,4 +1,4 @@
-"""Lets float32 matrix products use a GPU's tensor cores, with 10 bits of mantissa."""
+"""Lets float32 matmuls use a GPU's tensor cores, with 10 bits of mantissa."""
 
 from __future__ import annotations
 

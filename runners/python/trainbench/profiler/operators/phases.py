@@ -1,7 +1,7 @@
 """Infers which phase of a step the script is in.
 
 A DataLoader, a backward pass and an optimizer announce themselves. Forward and evaluation begin
-with their first arithmetic, and whatever is left is "other".
+with their first FLOPs, and whatever is left is "other".
 """
 
 from __future__ import annotations
