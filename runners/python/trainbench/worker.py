@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import re
 import sys
 import traceback
@@ -12,15 +11,15 @@ from typing import Sequence
 
 import torch
 
-from trainbench import channel, graphs
-from trainbench.channel import Message
 from trainbench.checking import run_checks
-from trainbench.device import accelerator, greeting, memory_fill, open_device
-from trainbench.profile.case import profile_case
+from trainbench.profiling import profile_case, trace_case
+from trainbench.runtime import channel, graphs
+from trainbench.runtime.channel import Message
+from trainbench.runtime.config import config
+from trainbench.runtime.device import accelerator, handshake, memory_fill, open_device
 from trainbench.suite import SCALES, Case, DataSummary, Skipped, Suite
 from trainbench.switches import current_switches, restore_switches, set_switches_for_checks
 from trainbench.timing import TimedCase
-from trainbench.tracing import trace_case
 
 # runners/model/protocol/out_of_memory.hpp has the same lists, and says why there are two.
 OUT_OF_MEMORY = "out of memory|can't allocate|_ALLOC_FAILED|_ALLOCATION_FAILED"
@@ -59,12 +58,12 @@ class Worker:
         self.device = torch.device("cpu")
         self.data_folder = ""
         self.live: dict[str, TimedCase] = {}
-        self.switches = current_switches()  # as the suite's file has set them
+        self.switches = current_switches()  # The suite's file may have set some.
 
     def serve(self) -> None:
-        if channel.VARIABLE not in os.environ:
+        if (descriptors := config().protocol) is None:
             sys.exit(f"This is a worker. Try: bench run --all --worker 'python {sys.argv[0]}'")
-        requests, replies = map(int, os.environ[channel.VARIABLE].split(","))
+        requests, replies = map(int, descriptors.split(","))
         bench = channel.Channel(requests, replies)
         graphs.hook()
         while True:
@@ -87,7 +86,7 @@ class Worker:
         self.device = open_device(setup["device"], setup["threads"])
         self.data_folder = setup.get("data", "")
         specs = [suite.spec() for suite in self.suites.values()]
-        return {"greeting": greeting(self.device, "python", specs)}
+        return {"greeting": handshake(self.device, "python", specs)}
 
     def answer_about_case(self, request: Message) -> Message:
         op, name = request["op"], json.dumps(request["key"], sort_keys=True)

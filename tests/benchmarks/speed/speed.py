@@ -74,10 +74,12 @@ def hook() -> Lines:
     """An optimizer that does nothing, with the hook in the midst of a first turn and without it."""
     import torch
 
-    from trainbench.frameworks.pytorch import PyTorch
-    from trainbench.marks.mark import Mark
-    from trainbench.script.clocks import HostClock
-    from trainbench.script.session import Session
+    from trainbench.agent.clocks.host import HostClock
+    from trainbench.agent.connection import Connection
+    from trainbench.agent.frameworks.base import StepSource
+    from trainbench.agent.frameworks.pytorch import PyTorch
+    from trainbench.agent.session import Session
+    from trainbench.runtime.config import config
 
     class Idle(torch.optim.SGD):
         def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -92,10 +94,10 @@ def hook() -> Lines:
         return (time.perf_counter() - start) / steps * 1e6
 
     bare = min(microseconds() for _ in range(3))
-    session = Session(0, 0)
-    session.step, session.stepper = "optimizer", (os.getpid(), threading.get_ident())
-    session.mark = Mark("optimizer", "", PyTorch(session))
-    session.mark.framework.record_training({})
+    session = Session(config(), Connection(0), 0)
+    session.step, session.step_thread = "optimizer", (os.getpid(), threading.get_ident())
+    session.source = StepSource("optimizer", "", PyTorch(session))
+    session.source.framework.record_training({})
     session.setup_seconds, session.window, session.clock = 1, 4 * steps, HostClock()
     yield f"the hook costs {min(microseconds() for _ in range(3)) - bare:.1f} microseconds a step"
 

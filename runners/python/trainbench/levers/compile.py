@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import torch
 
-from trainbench.tuning.offer import ARITHMETIC, Offer
-from trainbench.tuning.scene import Scene
+from trainbench.profiler.sampling.compilations import Dynamo
+from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
 def _compiles_in_place(model: torch.nn.Module) -> bool:
@@ -16,30 +15,29 @@ def _compiles_in_place(model: torch.nn.Module) -> bool:
     return hasattr(model, "compile") and not type(model).forward.__module__.startswith("torch.")
 
 
-def offer(scene: Scene) -> Offer | str:
-    dynamo: Any = sys.modules.get("torch._dynamo.utils")
-    if dynamo and dynamo.counters["stats"]["unique_graphs"]:
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    if Dynamo().graphs_compiled():
         return "the script compiles already"
-    if not scene.models:
+    if not script.models:
         return "the script calls no model"
-    if all(map(_compiles_in_place, scene.models)):
-        edit = f"Once the model is made, add: {scene.on_each_model('{}.compile()')}"
+    if all(map(_compiles_in_place, script.models)):
+        edit = f"Once the model is made, add: {script.on_each_model('{}.compile()')}"
     else:
-        statement = scene.on_each_model("{0} = torch.compile({0})")
+        statement = script.on_each_model("{0} = torch.compile({0})")
         edit = f"Once the model is made, add: {statement} (its saved weights get other names)"
-    return Offer(
+    return Suggestion(
         edit=edit,
-        location=scene.last_model_line(),
+        location=script.last_model_line(),
         findings=("op_loop", "host_bound"),
-        phases=ARITHMETIC,
+        phases=COMPUTE_PHASES,
         saving=0.05,  # it takes longest to try, so without a finding it goes last
     )
 
 
-def pull(scene: Scene) -> None:
+def apply(script: ScriptObjects) -> None:
     def compile_models() -> None:
         model: Any
-        for model in scene.models:
+        for model in script.models:
             model.forward = torch.compile(model.forward)
 
-    scene.after_first_step.append(compile_models)
+    script.after_first_step.append(compile_models)

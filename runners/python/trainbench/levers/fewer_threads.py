@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tuning.offer import EVERYTHING, Offer
-from trainbench.tuning.scene import Scene
-from trainbench.undisturbed.cores import usable_cores
+from trainbench.runtime.cores import usable_cores
+from trainbench.tune.lever import ALL_PHASES, ScriptObjects, Suggestion
 
 
 def _fewer() -> int:
@@ -14,17 +13,17 @@ def _fewer() -> int:
     return cores if threads > cores else max(1, threads // 2)
 
 
-def offer(scene: Scene) -> Offer | str:
+def suggest(script: ScriptObjects) -> Suggestion | str:
     if torch.get_num_threads() == 1:
         return "it has one thread"
-    return Offer(
+    return Suggestion(
         edit=f"Before the training loop, add: torch.set_num_threads({_fewer()})",
-        location=scene.imported_at,
+        location=script.imported_at,
         findings=("too_many_threads", "small_batch"),
-        phases=EVERYTHING if scene.device.type == "cpu" else ("data",),
+        phases=ALL_PHASES if script.device.type == "cpu" else ("data",),
         saving=0.06,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(lambda: torch.set_num_threads(_fewer()))
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(lambda: torch.set_num_threads(_fewer()))

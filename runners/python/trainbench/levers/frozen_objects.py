@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import gc
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.lever import ScriptObjects, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    return Offer(
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    return Suggestion(
         edit="Just before the training loop, add: import gc; gc.freeze()",
-        location=scene.line_of(scene.optimizers[-1]) if scene.optimizers else "",
+        location=script.line_of(script.optimizers[-1]) if script.optimizers else "",
         findings=("garbage_collection",),
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(gc.freeze)
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(gc.freeze)

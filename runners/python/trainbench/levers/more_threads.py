@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import torch
 
-from trainbench.tuning.offer import EVERYTHING, Offer
-from trainbench.tuning.scene import Scene
-from trainbench.undisturbed.cores import usable_cores
+from trainbench.runtime.cores import usable_cores
+from trainbench.tune.lever import ALL_PHASES, ScriptObjects, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
-    if scene.device.type != "cpu" or torch.get_num_threads() >= usable_cores():
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    if script.device.type != "cpu" or torch.get_num_threads() >= usable_cores():
         return "more would have no core to run on, or no work"
-    return Offer(
+    return Suggestion(
         edit=f"Before the training loop, add: torch.set_num_threads({usable_cores()})",
-        location=scene.imported_at,
+        location=script.imported_at,
         findings=("too_few_threads",),
-        phases=EVERYTHING,
+        phases=ALL_PHASES,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(lambda: torch.set_num_threads(usable_cores()))
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(lambda: torch.set_num_threads(usable_cores()))

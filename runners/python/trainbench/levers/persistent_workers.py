@@ -6,17 +6,16 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene, amend_arguments
+from trainbench.tune.lever import ScriptObjects, Suggestion, amend_arguments
 
 
-def offer(scene: Scene) -> Offer | str:
-    loaders = [one for one in scene.loaders if one.num_workers and not one.persistent_workers]
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    loaders = [one for one in script.loaders if one.num_workers and not one.persistent_workers]
     if not loaders:
         return "no DataLoader starts its workers anew"
-    return Offer(
-        edit=scene.pass_to_each(loaders, "persistent_workers=True"),
-        location=scene.line_of(loaders[0]),
+    return Suggestion(
+        edit=script.pass_to_each(loaders, "persistent_workers=True"),
+        location=script.line_of(loaders[0]),
         findings=("data_stall",),
         phases=("data",),
         saving=0.4,
@@ -24,7 +23,7 @@ def offer(scene: Scene) -> Offer | str:
     )
 
 
-def pull(_: Scene) -> None:
+def apply(_: ScriptObjects) -> None:
     def keep(arguments: dict[str, Any]) -> None:
         arguments["persistent_workers"] = arguments["num_workers"] > 0
 

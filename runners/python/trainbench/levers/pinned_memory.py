@@ -6,24 +6,23 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from trainbench.tuning.offer import Offer
-from trainbench.tuning.scene import Scene, amend_arguments
+from trainbench.tune.lever import ScriptObjects, Suggestion, amend_arguments
 
 
-def offer(scene: Scene) -> Offer | str:
-    loaders = [one for one in scene.loaders if not one.pin_memory]
-    if scene.device.type != "cuda" or not loaders:
+def suggest(script: ScriptObjects) -> Suggestion | str:
+    loaders = [one for one in script.loaders if not one.pin_memory]
+    if script.device.type != "cuda" or not loaders:
         return "no DataLoader feeds a GPU from pageable memory"
-    return Offer(
-        edit=scene.pass_to_each(loaders, "pin_memory=True"),
-        location=scene.line_of(loaders[0]),
+    return Suggestion(
+        edit=script.pass_to_each(loaders, "pin_memory=True"),
+        location=script.line_of(loaders[0]),
         findings=("copies", "data_stall"),
         phases=("data", "transfer"),
         saving=0.3,
     )
 
 
-def pull(_: Scene) -> None:
+def apply(_: ScriptObjects) -> None:
     def pin(arguments: dict[str, Any]) -> None:
         arguments["pin_memory"] = True
 

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import tracemalloc
 
-from trainbench.tuning.offer import EVERYTHING, Offer
-from trainbench.tuning.scene import Scene
+from trainbench.tune.lever import ALL_PHASES, ScriptObjects, Suggestion
 
 
-def offer(scene: Scene) -> Offer | str:
+def suggest(script: ScriptObjects) -> Suggestion | str:
     if not tracemalloc.is_tracing():
         return "it is off already"
-    return Offer(
+    return Suggestion(
         edit="Take out tracemalloc.start().",
-        location=scene.line_matching(r"tracemalloc\.start"),
+        location=script.line_matching(r"tracemalloc\.start"),
         findings=("tracemalloc",),
-        phases=EVERYTHING,
+        phases=ALL_PHASES,
         saving=0.3,
     )
 
 
-def pull(scene: Scene) -> None:
-    scene.after_first_step.append(tracemalloc.stop)
+def apply(script: ScriptObjects) -> None:
+    script.after_first_step.append(tracemalloc.stop)

@@ -1,0 +1,1 @@
+"""Supports jobs that have several processes, which may be on several machines."""

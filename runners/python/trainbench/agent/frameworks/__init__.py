@@ -1,0 +1,1 @@
+"""Adapts the session to each framework. `base` imports none, so it is safe at start-up."""

@@ -1,1 +1,0 @@
-"""What measuring a script takes in each framework. Only `plain` imports none."""
