@@ -20,7 +20,7 @@ struct AcceptOptions {
 
 namespace {
 
-// A baseline is its own ceiling: later runs are held to the figures that it now has.
+// A baseline is its own ceiling: later runs are held to the measurements that it now has.
 void accept_into_baselines(const Record& record, const std::vector<AcceptedChange>& changes,
                            const AcceptOptions& options) {
   const BaselineStore store(options.baselines);

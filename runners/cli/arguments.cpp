@@ -11,7 +11,7 @@
 namespace trainbench::inline cli {
 namespace {
 
-// Only once a command needs them, so that a fault in the project file stops nothing else.
+// The project file is read only for a command that needs it, so a fault there stops nothing else.
 void use_projects_baselines(CLI::App& command) {
   auto* folder = command.get_option_no_throw("--baselines");
   const auto* outer = command.get_parent()->get_option_no_throw("--baselines");

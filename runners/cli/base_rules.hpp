@@ -7,8 +7,8 @@
 
 namespace trainbench::inline cli {
 
-// Returns what today's project was in an old checkout, wherever its file lay then. `folder` stands
-// there where the current folder does. A broken file gives nothing, so that its fix can pass.
+// Returns today's project as it was in an old checkout, wherever its file lay then. `folder` is the
+// current folder's counterpart there. A broken file gives nothing, so that its fix can pass.
 std::optional<Project> old_project_for(const std::filesystem::path& folder);
 
 class BaseRules {
@@ -19,7 +19,7 @@ class BaseRules {
             const std::filesystem::path& start);
 
   [[nodiscard]] ProjectJob stricter_than(const ProjectJob& job) const;
-  // One job of a run of the whole project also `answers_for_all`: for the jobs that are gone.
+  // In a run of the whole project, one job `answers_for_all`, and reports the jobs that are gone.
   [[nodiscard]] ProjectContext context_of(const ProjectJob& job, bool answers_for_all) const;
 
  private:

@@ -38,7 +38,7 @@ std::vector<Baseline> selected(const BaselineOptions& options) {
   return baselines;
 }
 
-// True if every origin's worker is in the cache.
+// Returns true if every origin's worker is in the cache.
 bool pin_workers(const Baseline& baseline) {
   bool all = true;
   for (const auto& [name, origin] : baseline.record.origins) {
@@ -156,7 +156,7 @@ int baseline_remove_command(const BaselineOptions& options) {
   const auto machine_of = [](const Baseline& baseline) {
     return baseline.path.parent_path().filename().string();
   };
-  if (options.machine.empty()) {  // the counts serve every machine, so they go only by name
+  if (options.machine.empty()) {  // Counts serve all machines, so only --machine removes them.
     std::erase_if(baselines, [&](const auto& baseline) {
       return machine_of(baseline).starts_with("counts-");
     });

@@ -12,7 +12,7 @@
 namespace trainbench::inline cli {
 namespace {
 
-// What was typed now takes the place of what the failed run had.
+// Options that were typed now override those of the failed run.
 RunOptions amended(RunOptions recorded, const RunOptions& typed) {
   const RunOptions usual;
   const auto take = [&](auto WorkerOptions::* option) {
@@ -35,7 +35,7 @@ RunOptions amended(RunOptions recorded, const RunOptions& typed) {
   return recorded;
 }
 
-// Whatever says how a run is gated, split or saved has no part in a search.
+// Drops the options for how a run is gated, sharded or saved, which play no part in a search.
 RunOptions only_the_job(const RunOptions& run) {
   RunOptions job{.worker = run.worker,
                  .select = run.select,
@@ -50,7 +50,7 @@ RunOptions only_the_job(const RunOptions& run) {
   return job;
 }
 
-// False if nothing of this job regressed.
+// Returns false if nothing in this job regressed.
 bool narrow_to_job(BisectRequest& request, const Record& failed, const RunOptions& job) {
   const auto& jobs = failed.run.value().jobs;
   if (jobs.empty()) return true;

@@ -1,4 +1,4 @@
-// The options that several commands share, as they were typed.
+// Several commands share these options, which are kept as they were typed.
 #pragma once
 
 #include <optional>
@@ -10,14 +10,14 @@
 
 namespace trainbench::inline cli {
 
-// Which worker runs where: shared by every command that starts one.
+// Every command that starts a worker shares these options.
 struct WorkerOptions {
   std::optional<std::string> command;
   std::vector<std::string> scripts;
   std::vector<std::string> programs;
-  std::vector<std::string> names;           // of their cases
-  std::vector<std::string> allowed_writes;  // "/" for all
-  int steps = 0;                            // of a script
+  std::vector<std::string> names;           // They name the cases of the scripts or programs.
+  std::vector<std::string> allowed_writes;  // "/" allows every write.
+  int steps = 0;                            // Only a script takes this.
   std::optional<std::string> step;
   std::string device = "auto";
   int threads = 0;
@@ -27,7 +27,7 @@ struct WorkerOptions {
   std::string build;
   std::string environment;
   bool allow_uploads = false;
-  std::string job;  // of the project file, if that is where these come from
+  std::string job;  // It is set if these options come from a job of the project file.
   // An old commit takes each of these from its own project file, unless it was typed.
   bool build_is_the_jobs = false;
   bool environment_is_the_jobs = false;
@@ -49,19 +49,19 @@ struct SelectOptions {
   std::string scale;
   std::vector<std::string> axes;
   std::string filter;
-  std::string own_filter;  // of a project's job; a case has to match both
+  std::string own_filter;  // A project's job sets this, and a case has to match both filters.
 };
 
 struct RunOptions {
   WorkerOptions worker;
   SelectOptions select;
-  std::vector<std::string> jobs;       // of the project file
-  std::vector<std::string> arguments;  // all of them, for --resume
+  std::vector<std::string> jobs;       // They name jobs of the project file.
+  std::vector<std::string> arguments;  // --resume needs all of them.
   std::optional<std::string> budget;
   std::string out;
   bool json = false;
   JudgeOptions gate;
-  // Optional, so that an empty shell variable is an error and not a run with no gate.
+  // These are optional, so that an empty shell variable is an error and not a run with no gate.
   std::optional<std::string> baseline;
   std::optional<std::string> against;
   std::optional<std::string> against_worker;
@@ -83,7 +83,7 @@ struct BisectOptions {
 };
 
 struct NightlyOptions {
-  RunOptions run;  // its `out` is a folder
+  RunOptions run;  // Its `out` is a folder.
   std::string history;
   std::vector<std::string> shards;
   bool bisect = false;
@@ -96,9 +96,9 @@ struct ReportOptions {
   std::string figures;
   std::string figure_format = "svg";
 };
-std::string write_report(const ReportOptions& options);  // returns its headline
+std::string write_report(const ReportOptions& options);  // Returns the report's headline.
 
-// `bench` starts itself in these two parts, with a command to run. People never do.
+// `bench` starts itself in these two internal roles, with a command to run.
 int adapter_part(const std::vector<std::string>& words);
 int node_agent_part(const std::vector<std::string>& words);
 

@@ -1,4 +1,4 @@
-// Shell completion. The shell's part only asks `bench`, so it never falls behind the flags.
+// The shell's completion script only asks `bench`, so it never falls behind the flags.
 #pragma once
 
 #include <CLI/CLI.hpp>

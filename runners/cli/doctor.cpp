@@ -43,7 +43,7 @@ std::vector<std::string> host_warnings(const Environment& environment, double bu
   return warnings;
 }
 
-// The run's card, or every card where the worker uses none.
+// Describes the run's GPU, or every GPU if the worker uses none.
 void add_gpus(const Side& side, Table& table, std::vector<std::string>& warnings) {
   const auto gpus = side.gpu ? std::vector{*side.gpu} : Gpu::all();
   if (gpus.empty()) table.add({"NVML", "finds no GPU"});

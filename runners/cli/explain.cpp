@@ -35,7 +35,7 @@ using Cases = std::vector<const CaseResult*>;
 
 constexpr std::ptrdiff_t causes_shown = 3;
 
-// The case with this id, or else every case whose id holds these whole parts.
+// Returns the case with this id, or else every case whose id contains these whole parts.
 Cases cases_named(const Record& record, const std::string& name) {
   Cases found;
   for (const auto& result : record.cases) {
@@ -114,7 +114,7 @@ Record profile(const ExplainOptions& options) {
   return record;
 }
 
-// The cases to explain. Of a pair, the second is the reference.
+// In a pair of cases, the second is the reference.
 struct Subjects {
   Record record;
   Cases cases;
@@ -153,7 +153,7 @@ int explain_command(ExplainOptions options) {
   if (!options.axes.empty() && options.worker.scripts.empty())
     throw InputError("--axis requires --script");
   if (options.worker.scripts.empty())
-    parse_scripts(options.worker, {});  // which refuses a script's flags
+    parse_scripts(options.worker, {});  // It rejects a script's flags.
   const bool scripts = !options.worker.scripts.empty();
   if (scripts && !options.record.empty()) {
     throw InputError(
@@ -180,7 +180,7 @@ int explain_command(ExplainOptions options) {
   const bool crashed = scripts && std::ranges::count(cases, Status::error, &CaseResult::status) > 0;
   const auto exit = crashed ? Exit::could_not_judge : Exit::passed;
 
-  auto in_order = cases;  // as they were given
+  auto in_order = cases;  // The output follows the order of the arguments.
   if (traces) std::ranges::reverse(in_order);
   if (options.json) {
     std::vector<Finding> findings;

@@ -1,4 +1,4 @@
-// The flags that several commands share.
+// Declares the flags that several commands share.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -7,7 +7,7 @@
 
 namespace trainbench::inline cli {
 
-// An option with a short name for its value.
+// Adds an option whose value has a short name in the help.
 template <typename T>
 CLI::Option* option(CLI::App& app, const char* name, const char* value_name, T& value,
                     const char* help) {

@@ -1,4 +1,3 @@
-// The layout of --help.
 #pragma once
 
 #include <CLI/CLI.hpp>

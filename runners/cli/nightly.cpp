@@ -24,7 +24,7 @@ const std::map<std::string, Output> nights_files{{"record.json", Output::record}
                                                  {"summary.md", Output::markdown},
                                                  {"junit.xml", Output::junit}};
 
-// Outside the checkout, which a CI job may wipe, and apart from other projects'.
+// The history lives outside the checkout, which a CI job may wipe, and each project has its own.
 fs::path usual_history(const fs::path& root) {
   const auto state = variable("XDG_STATE_HOME");
   return (state.empty() ? fs::path(variable("HOME")) / ".local/state" : fs::path(state)) /
@@ -107,7 +107,7 @@ int nightly_command(const NightlyOptions& options) {
     whole &= attempt([&] { write_atomically(folder / "summary.md", markdown_text(record)); });
     whole &= attempt([&] { write_atomically(folder / "junit.xml", junit_text(record)); });
   };
-  write_reports();  // first, since a CI job's time may run out during a bisection
+  write_reports();  // A CI job may time out during the bisection, so the reports come first.
   if (options.bisect && tally_of(record).regressed > 0 &&
       attempt([&] { add_bisection(record, path); })) {
     if (prints) print_chapters(record);

@@ -1,5 +1,5 @@
-// A run's arguments as its record holds them: with no secret in them, and for a project's jobs with
-// paths that start at the project's folder.
+// Converts a run's arguments to and from their form in a record, which has no secrets. For a
+// project's jobs, its paths are relative to the project's folder.
 #pragma once
 
 #include "runners/cli/commands.hpp"
@@ -9,11 +9,11 @@ namespace trainbench::inline cli {
 
 Words without_secrets(Words arguments);
 
-// Each relative path that meant a file from one folder, so that it means that file from the other.
+// Rewrites each relative path so that it names the same file from `to` as it did from `from`.
 Words with_paths_moved(Words arguments, const std::filesystem::path& from,
                        const std::filesystem::path& to);
 
-// The options of the `bench run` that wrote a record, as if typed here. Throws InputError.
+// Returns the options of the `bench run` that wrote a record, as if typed here. Throws InputError.
 RunOptions recorded_options(const Record& record, const std::string& name);
 
 }  // namespace trainbench::inline cli

@@ -1,4 +1,4 @@
-// The commands of `bench`. Each has a file of its own, which declares its options and runs it.
+// Each command of `bench` has a file of its own, which declares its options and runs it.
 #pragma once
 
 #include <functional>

@@ -32,7 +32,7 @@ Record joined(const std::vector<fs::path>& files) {
   return join(parts);
 }
 
-// The record, and the words that the terminal would use for it, so that Python decides nothing.
+// Returns the record with the terminal's wording for it, so that the Python report decides nothing.
 JsonOut page_for(Record record, const std::string& path) {
   const auto verdicts = verdicts_by_case(record);
   JsonOut page{{"summary", summary_sentence(record)}, {"attention", JsonOut::array()}};
@@ -100,7 +100,7 @@ JsonOut page_for_traces(const std::vector<std::string>& paths) {
   return page;
 }
 
-// A report is read on other machines too.
+// A report is read on other machines too, so it shows no absolute path.
 std::string name_for_readers(const fs::path& file) {
   return is_inside(fs::weakly_canonical(file), fs::current_path()) ? fs::proximate(file)
                                                                    : file.filename();

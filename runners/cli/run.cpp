@@ -27,7 +27,7 @@ Against parse_against(const RunOptions& options, const Scripts& scripts) {
   return AgainstRival{scripts.rivals};
 }
 
-// The options that are not the usual ones, apart from those that select cases.
+// Returns the options that differ from their defaults, apart from those that select cases.
 Words repeated_options(const RunOptions& options) {
   Words words;
   const auto add = [&](const char* flag, const std::optional<std::string>& value,

@@ -15,7 +15,7 @@ namespace {
 
 using Setting = std::optional<std::string>;
 
-// A job that does not say gets these, or for its steps and its budget at most these.
+// These defaults apply where a job sets nothing. For steps, the default is an upper limit.
 constexpr const char* usual_threshold = "5%";
 constexpr const char* usual_timeout = "10m";
 constexpr int usual_steps = 100;

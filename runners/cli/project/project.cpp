@@ -109,7 +109,7 @@ class Keys {
   std::vector<std::string> known_;
 };
 
-// What the project may set for all its jobs, and a job for itself.
+// Reads the settings that the project may give all its jobs, and that a job may override.
 void read_shared_settings(Keys& keys, ProjectJob& job) {
   keys.read("threshold", job.threshold, "5%", parse_percentage);
   keys.read("budget", job.budget, "10m", parse_duration);
@@ -223,7 +223,7 @@ Project read_project(const toml::node& node, const fs::path& file) {
   return project;
 }
 
-// A pyproject.toml that does not speak to us is not ours to find fault with.
+// A broken pyproject.toml that does not mention trainbench is not an error.
 bool is_meant_for_us(const fs::path& file) {
   std::error_code unreadable;
   if (!fs::is_regular_file(file, unreadable)) return false;

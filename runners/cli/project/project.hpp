@@ -1,5 +1,5 @@
-// The project file: trainbench.toml, or [tool.trainbench] in pyproject.toml. docs/project.md is the
-// reference.
+// The project file is trainbench.toml, or [tool.trainbench] in pyproject.toml. docs/project.md is
+// the reference.
 #pragma once
 
 #include <filesystem>
@@ -18,7 +18,7 @@ struct ProjectJob {
   std::optional<std::string> command;
   std::optional<std::string> worker;
   std::vector<std::string> suites;
-  std::vector<std::string> axes;  // as NAME=V1,V2
+  std::vector<std::string> axes;  // Each has the form NAME=V1,V2.
   std::optional<std::string> filter;
   std::optional<std::string> scale;
   std::optional<std::string> step;
@@ -39,7 +39,7 @@ struct ProjectJob {
 struct Project {
   std::filesystem::path file;
   std::filesystem::path baselines;
-  std::vector<ProjectJob> jobs;  // in the file's order
+  std::vector<ProjectJob> jobs;  // They keep the file's order.
 
   [[nodiscard]] std::filesystem::path root() const { return file.parent_path(); }
 };
@@ -47,13 +47,13 @@ struct Project {
 // Throws InputError.
 void check_job_name(const std::string& name);
 
-// In just this folder. Throws InputError.
+// Looks in this folder only. Throws InputError.
 std::optional<Project> project_at(const std::filesystem::path& folder);
 
-// Where find_project() would find it, or else the current folder, whatever is wrong with the file.
+// Returns the project file's folder, even if the file is broken, or else the current folder.
 std::filesystem::path project_folder();
 
-// In the current folder or the nearest above, within one repository. Throws InputError.
+// Searches from the current folder upwards, within one repository. Throws InputError.
 std::optional<Project> find_project();
 
 }  // namespace trainbench::inline cli

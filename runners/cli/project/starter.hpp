@@ -1,4 +1,4 @@
-// The files with which `bench init` starts a project off. Nothing that is there is ever replaced.
+// Writes the files with which `bench init` starts a project. An existing file is never replaced.
 #pragma once
 
 #include "runners/cli/project/project.hpp"
@@ -6,7 +6,7 @@
 namespace trainbench::inline cli {
 
 struct Started {
-  std::vector<std::string> lines;  // what was done with each file, for people
+  std::vector<std::string> lines;  // These tell the user what was done with each file.
   std::vector<std::filesystem::path> written;
 };
 

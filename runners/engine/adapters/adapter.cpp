@@ -16,7 +16,7 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-// A script rather than its interpreter. With neither, the folder is all that tells versions apart.
+// Prefers a script to its interpreter. With neither in the project, the folder marks the version.
 fs::path program_of(const Command& command) {
   auto executable = executable_of(command);
   if (is_inside(executable, fs::current_path()) || is_gbench_program(command)) return executable;
@@ -51,7 +51,7 @@ Handshake handshake_for(const Adapted& adapted, Subject& subject, const Setup& s
           .suites = {suite}};
 }
 
-// An untimed run, in which any Python says what it imports. Old code must not borrow today's.
+// Runs the command untimed and lists its Python imports, to catch old code that borrows today's.
 Reply trial_run(const Adapted& adapted) {
   const Descriptor memory(memfd_create("imports", MFD_CLOEXEC));
   const auto imports = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());

@@ -1,4 +1,4 @@
-// A worker that answers for a program which does not speak the protocol.
+// An adapter is a worker that answers on behalf of a program which does not speak the protocol.
 #pragma once
 
 #include <filesystem>
@@ -11,8 +11,8 @@ namespace trainbench::inline engine {
 struct Adapted {
   Command command;
   std::string suite;
-  std::string name;  // of a whole process; empty for a Google Benchmark program
-  std::string hook;  // folders that make Python report what it imports, once they are on its path
+  std::string name;  // A whole process has a name, and a Google Benchmark program has none.
+  std::string hook;  // These folders on its path make Python report what it imports.
 
   // Returns the command with the hook on the path of any Python that it starts.
   [[nodiscard]] Command with_hook() const;

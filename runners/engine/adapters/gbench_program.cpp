@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* short_repetitions =
-    "--benchmark_min_time=0.003";  // old releases take no unit
+    "--benchmark_min_time=0.003";  // Old releases take no unit.
 constexpr std::int64_t most_repetitions = 10;
 // This is Google Benchmark's own default, so it sees whatever a plain run of the program would.
 constexpr const char* long_repetition = "--benchmark_min_time=0.5";
@@ -52,7 +52,7 @@ class GbenchProgram : public Subject {
                             [](auto& line) { return line.starts_with("Benchmark  "); }))
       throw InputError(
           "it ran its benchmarks when asked to list them; pass its arguments on, with \"$@\"");
-    // What the program prints in any case is no benchmark.
+    // Lines that the program prints even when nothing matches are not benchmark names.
     listing.words.emplace_back("--benchmark_filter=^$");
     const auto chatter = run_to_end(listing).lines;
     std::set<std::string> seen(chatter.begin(), chatter.end());
@@ -116,7 +116,7 @@ class GbenchProgram : public Subject {
     for (const auto& repetition : result.launches)
       sample.seconds = std::min(sample.seconds, repetition.front());
     for (const auto& counter : result.counters) {
-      // A rate says again what the time does, and would be a second chance of a false alarm.
+      // A throughput counter repeats the time, so gating it would double the false alarms.
       sample.counters.push_back(
           {.name = counter.name,
            .value = counter.value,
@@ -160,7 +160,7 @@ bool is_gbench_program(const Command& command) {
     return true;
   const auto path = executable_of(command);
   if (path.empty() || access(path.c_str(), R_OK) != 0) return false;
-  // Its usage text, or the shared library that has its main function or that this calls.
+  // These strings come from the library's usage text, its shared main, and its entry point.
   bool found = false;
   std::string window;
   read_in_chunks(path, [&](std::string_view chunk) {

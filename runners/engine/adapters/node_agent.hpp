@@ -1,5 +1,5 @@
-// Stands in for `bench` where a launcher such as srun has started part of a job out of its reach.
-// The hook puts it before the Python that it finds itself in.
+// The node agent stands in for `bench` where a launcher such as srun has started part of a job out
+// of its reach. The hook restarts that part's Python under the agent.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace trainbench::inline engine {
 
-// Runs the command under protection, ends it when `bench` hangs up, and returns its exit status.
+// Runs the command in the sandbox, ends it when `bench` hangs up, and returns its exit status.
 int run_node_agent(std::vector<std::string> words, const std::optional<Sandbox>& sandbox);
 
 }  // namespace trainbench::inline engine

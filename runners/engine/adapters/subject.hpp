@@ -1,4 +1,4 @@
-// A program that knows nothing of `bench`, and is measured by running it.
+// A subject is a program that knows nothing of `bench`, and is measured by running it.
 #pragma once
 
 #include <memory>
@@ -25,13 +25,13 @@ std::unique_ptr<Subject> whole_process(Command command, std::string name);
 // A step is one iteration of a benchmark.
 std::unique_ptr<Subject> gbench_program(Command command);
 
-// Told from the executable's contents, because to try a flag on any program could do harm.
+// Reads the executable's contents, because trying a flag on an unknown program could do harm.
 bool is_gbench_program(const Command& command);
 
-// The file that the command runs, past a wrapper such as env or taskset. Empty if there is none.
+// Returns the file that the command runs, past a wrapper such as env or taskset, or an empty path.
 std::filesystem::path executable_of(const Command& command);
 
-// Runs it to its end. Throws InputError, with its last output, unless it exits with 0.
+// Throws InputError, with the command's last output, unless it exits with 0.
 Seconds timed_run(const Command& command);
 
 }  // namespace trainbench::inline engine

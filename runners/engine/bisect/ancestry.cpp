@@ -31,7 +31,7 @@ Ancestry::Ancestry(const Range& range) {
       held_[node] |= held_[parent];
       bases_[node] = std::min(bases_[node], bases_[parent]);
     }
-    if (links.parents.empty()) bases_[node] = 0;  // the root of an unrelated history
+    if (links.parents.empty()) bases_[node] = 0;  // An unrelated history starts here.
   }
   for (const auto& [commit, revert] : range.reverted_by) {
     if (inside.contains(commit)) reverts_[numbers.at(commit)] = numbers.at(revert);

@@ -1,4 +1,4 @@
-// Which commits of a range hold the changes of which others.
+// Ancestry tells which commits of a range contain the changes of which others.
 #pragma once
 
 #include <boost/dynamic_bitset.hpp>
@@ -7,7 +7,7 @@
 
 namespace trainbench::inline engine {
 
-// A commit's number. The good end is 0 and the bad end is last, and parents come before children.
+// Commits are numbered from the good end, 0, to the bad end, with parents before children.
 using Node = std::size_t;
 using Nodes = boost::dynamic_bitset<>;
 
@@ -21,9 +21,9 @@ class Ancestry {
   [[nodiscard]] const std::string& hash(Node node) const { return hashes_.at(node); }
   [[nodiscard]] const std::vector<Node>& parents(Node node) const { return parents_.at(node); }
 
-  // Itself and its ancestors, as far as they are in the range.
+  // Returns the commit and those of its ancestors that are in the range.
   [[nodiscard]] const Nodes& held_by(Node node) const { return held_.at(node); }
-  // The commit before the range that it builds on: the good end, if that is an ancestor.
+  // Returns the commit before the range that it builds on, preferring the good end.
   [[nodiscard]] Node base_of(Node node) const { return bases_.at(node); }
   [[nodiscard]] std::optional<Node> reverted_by(Node node) const {
     return reverts_.contains(node) ? std::optional(reverts_.at(node)) : std::nullopt;

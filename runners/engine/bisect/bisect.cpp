@@ -19,7 +19,7 @@
 namespace trainbench::inline engine {
 namespace {
 
-// What a run on this machine is gated on.
+// Returns the baselines that a run on this machine is gated on.
 Record stored_results(const BisectRequest& request, const Record& run) {
   if (request.baseline) return read_record(*request.baseline);
   Record all;
@@ -31,7 +31,7 @@ Record stored_results(const BisectRequest& request, const Record& run) {
   return all;
 }
 
-// The first release wrote no commit into a verdict.
+// A stored record may have no commit in its verdicts, so this falls back on the run's reference.
 std::string reference_commit(const BisectRequest& request, const Record& failed,
                              const Verdict& verdict) {
   constexpr std::string_view lead = "commit ";

@@ -1,4 +1,4 @@
-// Which commit made it slower: a request in, a record with a bisection out.
+// Finds the commits that caused a regression, for `bench bisect`.
 #pragma once
 
 #include "runners/engine/run/request.hpp"
@@ -6,11 +6,11 @@
 namespace trainbench::inline engine {
 
 struct BisectRequest {
-  RunRequest run;  // what to measure and how to judge it; what it is against is left aside
+  RunRequest run;  // Its `against` is ignored, because the good end is the reference.
   std::string good;
   std::string bad = "HEAD";
-  std::optional<std::filesystem::path> baseline;  // in place of the folder's
-  bool restart = false;                           // forget an interrupted search
+  std::optional<std::filesystem::path> baseline;  // This file overrides the baselines folder.
+  bool restart = false;                           // A restart forgets an interrupted search.
   std::vector<std::string> notes;
 };
 
@@ -18,10 +18,10 @@ struct BisectRequest {
 // the request has none. Throws InputError.
 void aim_at_failure(BisectRequest& request, const Record& failed, const std::string& name);
 
-// The record is that of the bad end against the good one. Throws InputError, or Interrupted.
+// The returned record compares the bad end with the good one. Throws InputError or Interrupted.
 Record bisect(BisectRequest request, const ProgressSink& sink = {});
 
-// For several jobs, one after another, as one record.
+// Bisects several jobs in turn, and joins their records.
 Record bisect_each(const std::vector<BisectRequest>& requests, const ProgressSink& sink = {});
 
 }  // namespace trainbench::inline engine

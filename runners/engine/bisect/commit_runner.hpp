@@ -6,13 +6,13 @@
 
 namespace trainbench::inline engine {
 
-// That a commit cannot be measured, and why.
 struct CommitError {
   Node commit;
   std::string reason;
 };
 
-// Each commit is checked out and built once. Every function throws CommitError.
+// Each commit is checked out and built once. Every function throws CommitError if that commit
+// cannot be measured.
 class CommitRunner {
  public:
   CommitRunner(const RunRequest& request, const Ancestry& ancestry, const ProgressSink& sink);
@@ -20,9 +20,9 @@ class CommitRunner {
   // `like` is the case as the bad end ran it.
   // The result has its work counts, and no timing.
   const CaseResult& inspected(const CaseResult& like, Node commit);
-  // The same, with a profile of the steps that are timed.
+  // Does the same, and also profiles the timed steps.
   const CaseResult& profiled(const CaseResult& like, Node commit);
-  // With one launch, and one of `reference` as its old side.
+  // Times one launch of `commit`, in alternation with `reference` as its old side.
   CaseResult alternated(const CaseResult& like, Node commit, Node reference);
 
  private:

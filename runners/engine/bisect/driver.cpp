@@ -23,7 +23,7 @@ const Count& count_of(const Metric& metric) {
   return *std::ranges::find(counts, metric.name, &Count::name);
 }
 
-// One for each launch, and above 0 where the new side is worse.
+// Returns a log ratio for each launch, which is positive where the new side is worse.
 std::vector<double> log_ratios_in(const CaseResult& paired, const Metric& metric) {
   if (!paired.old) return {};
   if (metric.kind == MetricKind::time) return pairs_of(paired, *paired.old).log_ratios;
@@ -68,7 +68,7 @@ class BisectDriver::Measurer : public Oracle {
   Measurer(BisectDriver& driver, const CaseResult& result, Metric metric)
       : inquiry_(driver), result_(result), metric_(std::move(metric)) {}
 
-  // It is taken to, until it is first measured.
+  // A commit is assumed to run until a measurement of it fails.
   bool runs(Node commit) override { return !inquiry_.journal_.failures().contains(key(commit)); }
 
   std::optional<double> compare(Node commit, Node reference) override {
@@ -77,7 +77,7 @@ class BisectDriver::Measurer : public Oracle {
     const auto after = count(commit);
     const auto before = count(reference);
     if (!after || !before) return std::nullopt;
-    // So that a count which begins at zero has a ratio.
+    // The offset gives a ratio to a count that starts at zero.
     const double offset = count_of(metric_).never_zero ? 0 : 1;
     return std::log((*after + offset) / (*before + offset));
   }
@@ -259,7 +259,7 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
       continue;
     }
     const auto steps = follow_noisy(result, verdict, suspects, found);
-    // More work matters through time alone, so a commit that only did that is excused.
+    // Extra work matters only if it costs time, so a commit that only raised a count is excused.
     if (kind == MetricKind::time && !steps.empty()) {
       std::erase_if(leads, [&](const auto& entry) {
         const auto& metric = entry.second.metric;

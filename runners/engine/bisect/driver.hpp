@@ -1,4 +1,4 @@
-// From the verdicts on a range's two ends to the commits behind them, case by case.
+// Searches case by case for the commits behind the verdicts on a range's two ends.
 #pragma once
 
 #include "runners/engine/bisect/commit_runner.hpp"

@@ -1,12 +1,12 @@
-// What else has changed, where the two ends of a range are the same today.
+// Explains a slowdown that no commit caused, when both ends of a range are equally fast today.
 #pragma once
 
 #include "runners/model/record/record.hpp"
 
 namespace trainbench::inline engine {
 
-// Sentences. `then` holds what was measured when all was well, and `today` both ends as they are
-// now.
+// Returns a sentence for each change outside the code. `then` holds the measurements from before
+// the slowdown, and `today` those of both ends now.
 std::vector<std::string> changes_outside_the_code(const Record& then, const Record& today);
 
 }  // namespace trainbench::inline engine

@@ -16,7 +16,7 @@ Journal::Journal(const std::string& identity, bool restart)
   fs::create_directories(folder_);
   lock_ = try_lock_folder(folder_);
   if (!lock_) throw InputError("the same bisection is running already; wait for it, or end it");
-  // By then the machine and its packages may be others.
+  // After this long, the machine and its packages may have changed.
   constexpr std::chrono::days shelf_life(2);
   if (restart || fs::file_time_type::clock::now() - fs::last_write_time(folder_) > shelf_life)
     discard();

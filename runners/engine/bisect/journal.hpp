@@ -1,5 +1,5 @@
-// The answers that a search has had, on disk. The search is a function of those answers, so an
-// interrupted one goes on by asking the same questions again.
+// Keeps a search's measurements on disk. The search is a function of those answers, so an
+// interrupted one resumes by asking the same questions again.
 #pragma once
 
 #include <functional>

@@ -9,10 +9,10 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr double false_culprit_rate = 0.005;  // at each look of a retest
+constexpr double false_culprit_rate = 0.005;  // The rate applies to each look of a retest.
 constexpr double false_acquittals = 0.02;
 constexpr std::size_t most_acquittals = 4;
-constexpr std::size_t most_rewrites = 4;  // of one culprit, that get a retest
+constexpr std::size_t most_rewrites = 4;  // Each culprit has at most this many rewrites retested.
 constexpr std::size_t most_steps = 8;
 
 std::size_t most_probes(std::size_t candidates) {
@@ -28,7 +28,7 @@ bool undoes(const CommitChange& later, const CommitChange& earlier) {
 }  // namespace
 
 double noise_of_a_probe(const std::vector<double>& log_ratios) {
-  constexpr double least = 0.02;  // a few launches can agree by chance
+  constexpr double least = 0.02;  // A few launches can agree by chance.
   return std::max(least, trimmed_mean(log_ratios).standard_error * std::sqrt(log_ratios.size()));
 }
 
@@ -50,7 +50,7 @@ bool NoisyBisect::runs(Node commit) {
   return !broken_[commit];
 }
 
-// A comparison, less what the known culprits add to it.
+// Compares two commits, and subtracts the effect of the changes that are already known.
 std::optional<double> NoisyBisect::unexplained(Node commit, Node reference) {
   auto log_ratio = oracle_.compare(commit, reference);
   if (!log_ratio) {
@@ -64,6 +64,8 @@ std::optional<double> NoisyBisect::unexplained(Node commit, Node reference) {
   return direction_ * *log_ratio;
 }
 
+// Runs a sequential test, which adds pairs of launches until the slowdown is significant or is
+// clearly below `expected`. An exact count has no noise, so one pair decides it.
 std::optional<Estimate> NoisyBisect::retest(Node commit, Node reference, double expected) {
   std::vector<double> log_ratios;
   while (log_ratios.size() < most_pairs) {
@@ -118,6 +120,8 @@ Nodes NoisyBisect::candidates_in(Node from, Node to) const {
   return candidates;
 }
 
+// Probes the commit that splits the posterior most evenly until one suspect stands out, and then
+// retests that suspect. If the retest clears it, its prior is cut and the probing goes on.
 std::optional<CommitChange> NoisyBisect::locate(const Segment& segment) {
   const auto candidates = candidates_in(segment.from, segment.to);
   Posterior posterior(ancestry_, candidates, {segment.slowdown, smallest_, noise_});
@@ -149,7 +153,8 @@ std::optional<CommitChange> NoisyBisect::locate(const Segment& segment) {
   return std::nullopt;
 }
 
-// The ends were chosen for looking far apart, so a remainder within their error is none.
+// Returns the next segment between known changes that a retest shows to hide another change. The
+// ends were chosen for looking far apart, so a remainder within their error counts as none.
 std::optional<NoisyBisect::Segment> NoisyBisect::next_segment(const Estimate& whole) {
   if (changes_.empty()) {
     const bool first = searched_.emplace(0, ancestry_.bad(), 1).second;

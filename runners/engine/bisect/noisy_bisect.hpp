@@ -1,11 +1,11 @@
-// Finds the commits that make up a slowdown. It launches nothing itself, so tests can answer it.
+// Finds the commits that make up a slowdown. An Oracle does the measuring, so tests can fake it.
 //
 // Probes lead to a suspect. A retest then compares the suspect with its parent in fresh launches,
-// which the search has not chosen it by. While the culprits so far leave part of the slowdown
-// unexplained, the segments before, between and after them get a retest too. Where they explain
-// more than all of it, a later commit has won some back, and that is found in the same way.
-// A slowdown that was undone can also hide a later one of its size. So the commits that rewrite a
-// culprit's lines are retested as well.
+// because the probes that chose it are biased against it. While the culprits so far leave part of
+// the slowdown unexplained, the segments before, between and after them get a retest too. Where
+// they explain more than all of it, a later commit has won some back, and that is found in the same
+// way. A slowdown that was undone can also hide a later one of its size. So the commits that
+// rewrite a culprit's lines are retested as well.
 #pragma once
 
 #include <set>
@@ -18,27 +18,27 @@ namespace trainbench::inline engine {
 class Oracle {
  public:
   virtual ~Oracle() = default;
-  // False if it does not build or start, or has failed a comparison.
+  // Returns false if the commit does not build or start, or has failed a comparison.
   virtual bool runs(Node commit) = 0;
-  // From one fresh launch of each: the log of a ratio that is above 1 where `commit` is worse.
-  // Nothing if either failed.
+  // Launches each commit once, and returns a log ratio that is positive where `commit` is worse.
+  // Returns nothing if either launch failed.
   virtual std::optional<double> compare(Node commit, Node reference) = 0;
-  // Later commits that change its lines, and so may have undone it. Oldest first.
+  // Returns the later commits that change its lines and so may have undone it, oldest first.
   virtual std::vector<Node> rewrites_of(Node commit) = 0;
 };
 
 struct CommitChange {
   Node commit = 0;
-  Node parent = 0;             // the nearest that runs
-  std::vector<Node> untested;  // between the two
+  Node parent = 0;             // Commits that do not run are skipped to find the parent.
+  std::vector<Node> untested;  // These lie between the parent and the commit.
   Estimate size;
 };
 
-// Its standard deviation, from launches of one pair.
+// Estimates one probe's standard deviation from repeated launches of one pair of commits.
 double noise_of_a_probe(const std::vector<double>& log_ratios);
 
-// The bad end over the good one. The gate may have stopped after too few pairs for an error of
-// their own.
+// Estimates the log ratio of the bad end to the good one. If the gate stopped after too few pairs
+// to estimate their variance, the noise of a probe is assumed.
 Estimate size_of_the_whole(const std::vector<double>& log_ratios);
 
 class NoisyBisect {
@@ -46,15 +46,16 @@ class NoisyBisect {
   // `smallest` and `noise` are as in Slowdown.
   NoisyBisect(const Ancestry& ancestry, Oracle& oracle, double smallest, double noise);
 
-  // By how much `commit` is worse, if fresh launches show that it is.
+  // Returns how much worse `commit` is, if fresh launches confirm that it is worse.
   std::optional<Estimate> retest(Node commit, Node reference) {
     return retest(commit, reference, smallest_);
   }
 
-  // Where the gate's budget ended before it could say whether they differ.
+  // Retests the two ends when the gate's budget ran out before it could tell them apart.
   std::optional<Estimate> retest_ends(const Estimate& so_far);
 
-  // Oldest first. `whole` is the bad end over the good one. The suspects are retested first.
+  // Returns the culprits, oldest first. `whole` is the log ratio of the bad end to the good one.
+  // The suspects are retested before any search.
   std::vector<CommitChange> culprits(const Estimate& whole, const std::vector<Node>& suspects = {});
 
  private:
@@ -81,8 +82,8 @@ class NoisyBisect {
   double smallest_;
   double noise_;
   Nodes broken_;
-  std::vector<CommitChange> changes_;  // speed-ups too
-  double direction_ = 1;               // -1 while it looks for a speed-up
+  std::vector<CommitChange> changes_;  // Speed-ups are included.
+  double direction_ = 1;               // The sign is -1 during the search for a speed-up.
   std::set<std::tuple<Node, Node, double>> searched_;
 };
 

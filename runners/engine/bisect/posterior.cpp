@@ -9,10 +9,11 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr double chance_of_a_part = 0.25;  // that a slow commit has less than the whole slowdown
+constexpr double chance_of_a_part = 0.25;  // A slow commit may show only part of the slowdown.
 constexpr double chance_of_a_wild_probe = 0.03;
-constexpr double doubt_left = 0.04;  // on either side of a probe that is not worth making
-constexpr double certain = 30;       // as log odds
+// A probe whose outcome is less uncertain than this is skipped.
+constexpr double doubt_left = 0.04;
+constexpr double certain = 30;  // These log odds stand for certainty.
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
@@ -28,7 +29,7 @@ void Posterior::doubt(const Nodes& cleared) {
   for (const auto node : members(cleared)) log_priors_[node] += std::log(0.01);
 }
 
-// The error is taken to be logistic, whose tails are heavier than the normal's, as timing's are.
+// Timing noise has heavier tails than a normal distribution, so the error is modelled as logistic.
 double Posterior::log_odds_of_slow(const std::vector<double>& log_ratios) const {
   const auto [whole, smallest, noise] = slowdown_;
   const double level = std::clamp(median(log_ratios), 0.0, whole);

@@ -1,9 +1,9 @@
-// How likely each commit is to be the first slow one, after noisy comparisons.
+// Estimates each commit's probability of being the first slow one, from noisy comparisons.
 //
 // Plain bisection believes every answer, so one wrong answer loses the culprit for good. Here a
-// probe only moves probability. A commit that holds the culprit should be slower than the good
-// end, by the whole slowdown or by a part of it, and any other should not. The next probe is the
-// one that divides the probability most evenly, which comes back to a doubtful answer by itself.
+// probe only moves probability. A commit that holds the culprit should be slower than the good end,
+// by the whole slowdown or by a part of it, and any other should not. The next probe is the one
+// that divides the probability most evenly, which comes back to a doubtful answer by itself.
 #pragma once
 
 #include <map>
@@ -13,11 +13,10 @@
 
 namespace trainbench::inline engine {
 
-// All three are logarithms of ratios.
 struct Slowdown {
   double whole = 0;
-  double smallest = 0;  // that counts
-  double noise = 0;     // the standard deviation of one probe; 0 for an exact count
+  double smallest = 0;  // Any smaller slowdown is ignored. All three are log ratios.
+  double noise = 0;     // One probe has this standard deviation, which is 0 for an exact count.
 };
 
 class Posterior {
@@ -27,9 +26,9 @@ class Posterior {
   void observe(Node probed, double log_ratio) { seen_[probed].push_back(log_ratio); }
   void doubt(const Nodes& cleared);
 
-  // Nothing once no commit outside `broken` would tell much.
+  // Returns nothing once no commit outside `broken` would be informative.
   [[nodiscard]] std::optional<Node> next_probe(const Nodes& broken) const;
-  // The earliest commit outside `broken` that very likely holds the culprit.
+  // Returns the earliest commit outside `broken` that probably contains the culprit.
   [[nodiscard]] Node likeliest(const Nodes& broken) const;
 
  private:

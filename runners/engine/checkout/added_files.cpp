@@ -20,8 +20,9 @@ std::vector<std::string> log_since(const fs::path& checkout, const Repository& t
   return git(checkout, options).lines;
 }
 
-// Commit by commit, newest first, and then all at once. The first way knows a file that was also
-// rewritten, and the second a rename that is only staged or that a shallow clone has no commit of.
+// Lists renames commit by commit, newest first, and then from one whole diff. The log follows a
+// file that was also rewritten. The diff sees a rename that is only staged, or that a shallow clone
+// has no commit for.
 std::vector<std::string> renames(const fs::path& name, const Repository& today,
                                  const fs::path& checkout) {
   auto lines = log_since(checkout, today, name, {"--follow", "--format=", "--name-status"});
@@ -34,7 +35,7 @@ std::vector<std::string> renames(const fs::path& name, const Repository& today,
 
 fs::path former_name(fs::path name, const Repository& today, const fs::path& checkout) {
   for (const auto& line : renames(name, today, checkout)) {
-    std::vector<std::string> fields;  // R and the likeness, the old name and the new one
+    std::vector<std::string> fields;  // A line is R<similarity>, the old name and the new name.
     boost::split(fields, line, boost::is_any_of("\t"));
     if (!line.starts_with('R') || fields.back() != name) continue;
     name = fields.at(1);

@@ -8,7 +8,7 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-using Index = std::map<fs::path, std::string>;  // It gives the mode and the hash of each file.
+using Index = std::map<fs::path, std::string>;  // The value is a file's mode and hash.
 
 // The two indexes are compared here, because `git diff` in a partial clone would fetch the old
 // files into the user's repository.

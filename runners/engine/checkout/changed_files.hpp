@@ -1,4 +1,4 @@
-// How today's files, committed or not, differ from those of an old checkout.
+// Finds how today's files, committed or not, differ from those of an old checkout.
 #pragma once
 
 #include <filesystem>
@@ -10,8 +10,9 @@ namespace trainbench::inline engine {
 
 // Every path is relative to the root, and those in submodules are included.
 struct ChangedFiles {
-  std::set<std::filesystem::path> changed;             // These were edited, added or deleted.
-  std::map<std::filesystem::path, std::string> modes;  // It has git's mode of each old file.
+  std::set<std::filesystem::path> changed;  // These were edited, added or deleted.
+  // Git gives each old file one of these modes.
+  std::map<std::filesystem::path, std::string> modes;
 
   // Returns a changed source or build file of a compiled language, or an empty path.
   [[nodiscard]] std::filesystem::path compiled_source() const;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t max_checkouts = 6;
 
-// A new repository that reads the objects and the remotes of another.
+// Creates a repository that reads the objects and the remotes of another.
 class Borrower {
  public:
   Borrower(fs::path source, fs::path root) : source_(std::move(source)), root_(std::move(root)) {
@@ -53,7 +53,7 @@ class Borrower {
                                 first_line(git(source_, {"rev-parse", "--git-path", name})));
   }
 
-  // Through the environment, so that a CI job's token is not written into the cache.
+  // The settings go through the environment, so that a CI job's token is not written to the cache.
   void borrow_remotes() {
     auto count = std::strtol(variable("GIT_CONFIG_COUNT").c_str(), nullptr, 10);
     const auto* const wanted =

@@ -1,4 +1,4 @@
-// Old commits, checked out into the cache.
+// Checks old commits out into the cache.
 //
 // A checkout is a repository of its own, because `git worktree add` would leave an entry in the
 // user's. It borrows their objects, and fetches what a shallow or blobless clone lacks from their
@@ -11,7 +11,7 @@
 
 namespace trainbench::inline engine {
 
-// The merge base of HEAD and a revision. Throws InputError.
+// Returns the merge base of HEAD and the revision. Throws InputError.
 std::string merge_base(const Repository& repository, const std::string& revision);
 
 struct Checkout {
@@ -19,8 +19,8 @@ struct Checkout {
   std::shared_ptr<Descriptor> lease;
 };
 
-// It comes with its submodules. `commit` is a hash. Each `variant` has a checkout of its own, which
-// its users may change in the way that the text stands for. Throws InputError.
+// Checks out the hash `commit` with its submodules. Each `variant` gets a checkout of its own, so
+// callers that modify theirs in different ways do not share one. Throws InputError.
 Checkout check_out(const Repository& repository, const std::string& commit,
                    const std::string& variant = {});
 

@@ -18,12 +18,12 @@ namespace fs = std::filesystem;
 namespace {
 
 using Names = std::vector<std::string>;
-// By file name alone, which holds when the project moves and tells nothing about the user.
+// The key is the file name alone, which survives a move and reveals nothing about the user.
 using Groups = std::map<std::string, std::vector<fs::path>>;
 
-constexpr const char* generated = "generated";  // stands in for the hash of such a module
+constexpr const char* generated = "generated";  // A generated module gets this in place of a hash.
 
-// Both sides of a run usually load the same gigabyte of libraries.
+// Hashes are cached, because both sides usually load the same gigabyte of libraries.
 std::string hash_of_code(const fs::path& path) {
   static std::map<std::pair<fs::path, fs::file_time_type>, std::string> known;
   auto& hash = known[{path, fs::last_write_time(path)}];
@@ -31,7 +31,7 @@ std::string hash_of_code(const fs::path& path) {
   return hash;
 }
 
-// A dataset or a checkpoint is told by its size and by pieces from all through it.
+// A dataset or a checkpoint is too large to read, so its size and evenly spaced pieces are hashed.
 std::string hash_of_input(const fs::path& path) {
   constexpr std::uintmax_t pieces = 256;
   constexpr std::uintmax_t piece_bytes = 64 << 10;
@@ -68,7 +68,7 @@ struct Contents {
   Groups modules;
   Groups inputs;
   std::map<std::string, Package> packages;
-  std::vector<fs::path> representatives;  // one file of each package
+  std::vector<fs::path> representatives;  // Each package is represented by one file.
 
   explicit Contents(const Footprint& footprint) {
     for (const auto& file : footprint.at_handshake) {
@@ -77,7 +77,7 @@ struct Contents {
     for (const auto& file : footprint.inputs) {
       if (is_readable(file)) inputs[file.filename()].push_back(file);
     }
-    const Package* last = nullptr;  // thousands of files in a row belong to one
+    const Package* last = nullptr;  // Thousands of files in a row belong to one package.
     for (const auto& file : footprint.later) {
       const bool is_python = file.extension() == ".py";
       if (is_python && last != nullptr && is_inside(file, last->path)) continue;

@@ -1,4 +1,4 @@
-// What a side's launches were made of, as hashes in its Origin.
+// A fingerprint hashes the files that a side's launches used, and is kept in its Origin.
 //
 // Old code runs in today's surroundings. If a module, a package or a configuration file that it
 // uses has changed, it slows down with today's code, and pairing would hide that.
@@ -24,17 +24,17 @@ struct Footprint {
 // Sets `files`, once, and the other hashes every time.
 void take_fingerprint(const Footprint& footprint, Origin& origin);
 
-// By path, so that they can be checked with no launch: each module that was loaded after the
-// handshake, and one file for each package.
+// Hashes each module that was loaded after the handshake, and one file of each package. The keys
+// are paths, so that the files can be checked later without a launch.
 Settings sources_of(const Footprint& footprint);
 std::vector<std::string> changed_on_disk(const Settings& sources);
 
-// What `now` uses that is not as it was in `then`, by name. Files in `checkout`, if there is one,
-// are old by construction. An origin is held to the hashes that it has.
+// Names whatever `now` uses that has changed since `then`. Files in `checkout`, if there is one,
+// are old by construction. Only the hashes that the origin has are compared.
 std::vector<std::string> changes_since(const Origin& then, const Footprint& now,
                                        const std::filesystem::path& checkout);
 
-// The installed packages that both imported and that differ.
+// Returns the installed packages that both imported and that differ.
 std::vector<std::string> changed_packages(const Origin& before, const Origin& after);
 
 }  // namespace trainbench::inline engine

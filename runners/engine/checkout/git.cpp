@@ -8,8 +8,8 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 
 void forget_hook_variables() {
-  // Those of `git rev-parse --local-env-vars` that name a repository or a part of one. The ones
-  // that carry configuration stay, because CI sets safe.directory through them.
+  // These are the variables of `git rev-parse --local-env-vars` that name a repository or a part of
+  // one. The ones that carry configuration stay, because CI sets safe.directory through them.
   for (const char* name :
        {"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR",
         "GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX",

@@ -1,4 +1,4 @@
-// Reading the user's repository. Nothing in versions/ writes to their checkout or its .git folder.
+// Reads the user's repository. Nothing in this folder writes to their checkout or its .git folder.
 #pragma once
 
 #include <filesystem>
@@ -16,20 +16,20 @@ void forget_hook_variables();
 
 Finished git(const std::filesystem::path& folder, std::vector<std::string> words,
              std::map<std::string, std::string> variables = {});
-std::string first_line(const Finished& finished);  // empty if it failed
+std::string first_line(const Finished& finished);  // A failed command gives an empty line.
 
 struct Repository {
   std::filesystem::path root;
   std::string commit;
-  bool dirty = false;  // a tracked file differs from the commit, baselines aside
+  bool dirty = false;  // A tracked file other than a baseline differs from the commit.
 };
 
 std::optional<Repository> repository_at(const std::filesystem::path& folder);
 
-// This is the repository of the current folder, as it was when a command first asked.
+// Returns the current folder's repository, as it was at the first call.
 const std::optional<Repository>& current_repository();
 
-// The full hash, or nothing.
+// Returns the full hash, or an empty string for an unknown revision.
 std::string resolve(const std::filesystem::path& root, const std::string& revision);
 bool is_shallow(const std::filesystem::path& root);
 

@@ -7,11 +7,11 @@
 
 namespace trainbench::inline engine {
 
-// The lines of the code and settings files that git ignores in the current folder's repository.
+// Collects the lines of the code and settings files that git ignores in the current repository.
 class IgnoredLines {
  public:
-  // It also reads those of `loaded` that are ignored, however deep in an ignored folder they lie.
-  // The redactor learns the secrets that all these files assign.
+  // Also reads the ignored files among `loaded`, however deep in an ignored folder they lie. The
+  // redactor learns the secrets that all these files assign.
   explicit IgnoredLines(const std::set<std::filesystem::path>& loaded = {});
 
   // Returns a program's output or source with a placeholder for each line that quotes one.
@@ -19,7 +19,7 @@ class IgnoredLines {
 
  private:
   void read(const std::filesystem::path& file);
-  // Whether the text holds one of the lines, or is the start of one.
+  // Returns whether the text contains one of the lines, or is the start of one.
   [[nodiscard]] bool are_quoted_by(const std::string& text) const;
 
   std::set<std::string> lines_;

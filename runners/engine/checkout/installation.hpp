@@ -1,4 +1,4 @@
-// Where the other parts of this copy of bench are, in a build folder or installed.
+// Locates the other parts of this copy of bench, whether it is in a build folder or installed.
 #pragma once
 
 #include <filesystem>
@@ -10,10 +10,10 @@ std::filesystem::path programs_folder();
 
 bool is_installed_copy();
 
-// The checkout, or the installed folder that holds its Python parts under the same names.
+// Returns the checkout, or the installed folder that has its Python parts under the same names.
 std::filesystem::path sources_folder();
 
-// The interpreter that has matplotlib and Jinja2.
+// Returns the interpreter that has matplotlib and Jinja2.
 std::string report_python();
 
 std::filesystem::path python_api_folder();

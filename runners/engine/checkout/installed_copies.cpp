@@ -12,7 +12,7 @@ namespace {
 
 using Modules = std::multimap<std::string, fs::path>;
 
-// Under each name that they could be installed as: src/pkg/a.py is also pkg/a.py and a.py.
+// Indexes each module by every name it could be installed as: src/pkg/a.py, pkg/a.py and a.py.
 const Modules& tracked_modules(const fs::path& root) {
   static std::map<fs::path, Modules> known;
   const auto [entry, added] = known.try_emplace(root);

@@ -7,8 +7,8 @@
 
 namespace trainbench::inline engine {
 
-// The project's module that this installed file is a copy of, as a path from the root, if the old
-// checkout has another version of that module than today's.
+// Returns the module, relative to the root, that this installed file is a copy of, if that module
+// differs between the old checkout and today's.
 std::optional<std::filesystem::path> changed_original_of(const std::filesystem::path& installed,
                                                          const std::filesystem::path& root,
                                                          const std::filesystem::path& checkout);

@@ -13,7 +13,7 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-// It prints the interpreter's version, and then a package a line. The first mention of one counts.
+// This script prints Python's version and then one package a line. A package's first line counts.
 constexpr const char* list_packages = R"(
 import sys
 del sys.path[0]
@@ -31,7 +31,7 @@ bool has_uv() {
   return found;
 }
 
-// This is the report that `pip install --report` documents.
+// Parses the output of `pip install --report`.
 std::map<std::string, std::string> installs_in(const std::string& report) {
   std::map<std::string, std::string> lines;
   for (const auto& item : parse_json(report).value("install", JsonIn::array())) {

@@ -12,7 +12,7 @@
 
 namespace trainbench::inline engine {
 
-// These are the lines of a requirements file.
+// A request consists of the lines of a requirements file.
 struct PackageRequest {
   std::set<std::string> options;
   std::set<std::string> lines;
@@ -25,7 +25,7 @@ class Installer {
 
   // Returns an empty string for a package that is absent, and "unknown" for one with no metadata.
   [[nodiscard]] std::string version_of(const std::string& name) const;
-  // It differs whenever the interpreter or any installed version does.
+  // The identity changes with the interpreter and with any installed version.
   [[nodiscard]] const std::string& identity() const { return identity_; }
 
   // Returns a line for each package that would have to be added or replaced, by its name.

@@ -93,7 +93,7 @@ std::optional<KeptWorker> keep_worker(const Command& command, const fs::path& pr
   fs::create_directory_symlink(program.parent_path().parent_path() / "lib",
                                cache_directory() / name / "lib", linked_already);
   *named = copy;
-  // Written last, so an entry with a command is complete.
+  // The command is written last, so an entry that has one is complete.
   write_atomically(cache_directory() / name / "command",
                    folder.string() + nul + boost::join(words, nul) + nul);
   auto kept = open_entry(name);

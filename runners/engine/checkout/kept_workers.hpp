@@ -1,4 +1,4 @@
-// The cache of workers that earlier runs used, so that a baseline's code can run again.
+// Caches the workers that earlier runs used, so that a baseline's code can run again.
 //
 // An entry is a folder named by a hash of the program and its arguments. It holds a copy of the
 // program, the command that starts the copy, and a pin for each baseline that rests on it.
@@ -18,7 +18,7 @@ inline constexpr std::size_t max_unpinned_workers = 16;
 struct KeptWorker {
   std::string name;
   Command command;
-  std::shared_ptr<Descriptor> lease;  // no other run evicts the entry while this lives
+  std::shared_ptr<Descriptor> lease;  // No other run evicts the entry while this lives.
 };
 
 // `program` is the file that holds the worker's code. Nothing is kept unless the command names it.
@@ -26,7 +26,7 @@ std::optional<KeptWorker> keep_worker(const Command& command, const std::filesys
 
 std::optional<KeptWorker> find_kept_worker(const std::string& name);
 
-// Keeps the entry for as long as this baseline file mentions it. False if it is not in the cache.
+// Keeps the entry for as long as this baseline file mentions it. Returns false if it is not cached.
 bool pin_worker(const std::string& name, const std::filesystem::path& baseline);
 
 // Deletes the least recently used folders beyond `limit`, except leased and spared ones. Call it

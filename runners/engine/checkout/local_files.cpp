@@ -17,12 +17,12 @@ bool is_there(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, unreadable));
 }
 
-// From today's sources, so it must not stand in for the old commit's.
+// A file that was built from today's sources must not stand in for the old commit's.
 bool is_built(const fs::path& root, const fs::path& path) {
   static const std::set<fs::path> endings{".pyc", ".so", ".o", ".a"};
   auto folder = root;
   for (const auto& part : path) {
-    // Elsewhere, "build" may as well be a class of images.
+    // A folder named "build" with no build file beside it may be a class of images.
     const auto is_here = [&](const char* name) { return is_there(folder / name); };
     constexpr std::array recipes{".git", "setup.py", "pyproject.toml", "CMakeLists.txt",
                                  "Makefile"};
@@ -173,7 +173,7 @@ void LocalFiles::link(const fs::path& path) {
   }
 }
 
-// For a script that reads ../data.
+// A script may read ../data, so the project's sibling folders are linked too.
 void LocalFiles::link_neighbours() {
   constexpr int most = 1000;
   const auto itself = checkout_.parent_path() / root_.filename();

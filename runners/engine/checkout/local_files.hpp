@@ -1,5 +1,5 @@
-// What an old checkout needs and git does not hold: data, local settings and environments.
-// Each is a link to today's, so both sides read the same.
+// An old checkout needs files that git does not hold: data, local settings and environments. Each
+// is linked to today's copy, so both sides read the same.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@
 
 namespace trainbench::inline engine {
 
-// Which of today's files an old checkout is to get. Every path is relative to the root.
+// Lists which of today's files an old checkout gets. Every path is relative to the root.
 struct SharingPlan {
   std::vector<std::filesystem::path> ignored;
   // These ignored programs may be built from a source that has changed, so they are kept back.
@@ -59,7 +59,7 @@ class LocalFiles {
 // Returns paths from the root, with a wholly ignored folder in place of its files.
 std::vector<std::filesystem::path> ignored_paths(const std::filesystem::path& root);
 
-// A Python file that git ignores, such as local settings. No commit has a version of its own.
+// Returns whether git ignores this Python file, so that no commit has its own version of it.
 bool is_local_module(const std::filesystem::path& file, const std::filesystem::path& root);
 
 bool is_environment(const std::filesystem::path& folder);

@@ -1,4 +1,3 @@
-// The files from which an old commit runs.
 #pragma once
 
 #include <memory>
@@ -10,15 +9,15 @@
 namespace trainbench::inline engine {
 
 struct OldTree {
-  std::filesystem::path root;      // This is today's checkout.
-  std::filesystem::path checkout;  // It is empty for a side that is no old commit.
+  std::filesystem::path root;      // The root is that of today's checkout.
+  std::filesystem::path checkout;  // A side that is not an old commit has no checkout.
   ChangedFiles files;
   std::vector<std::filesystem::path> withheld;  // Today's side has these, and no commit does.
   bool was_built = false;
   bool has_own_packages = false;
-  std::string doubt;  // It says why the two sides may not each have their own dependencies.
-  std::string note;   // It names the changed requirements that one version satisfies on both sides.
-  std::vector<std::shared_ptr<Descriptor>> leases;  // They keep its folders in the cache.
+  std::string doubt;  // A doubt says why the sides may not each have their own dependencies.
+  std::string note;   // A note names changed requirements that one version meets on both sides.
+  std::vector<std::shared_ptr<Descriptor>> leases;  // The leases keep its folders in the cache.
 };
 
 }  // namespace trainbench::inline engine

@@ -14,7 +14,7 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-// By the first part of each file's name in RECORD, since `import yaml` comes from PyYAML.
+// Import names are taken from the paths in RECORD, since `import yaml` comes from PyYAML.
 std::map<std::string, std::set<std::string>> versions_in(const fs::path& site) {
   std::map<std::string, std::set<std::string>> versions;
   std::error_code unreadable;

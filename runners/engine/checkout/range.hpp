@@ -1,4 +1,4 @@
-// The commits between two others.
+// Lists the commits between two others.
 #pragma once
 
 #include <map>
@@ -16,16 +16,16 @@ struct CommitLinks {
 };
 
 struct Range {
-  std::string good;  // the revision itself, or else its merge base with `bad`
+  std::string good;  // A good revision on another branch is replaced by its merge base with `bad`.
   std::string bad;
-  std::vector<CommitLinks> commits;  // that `bad` has and `good` lacks; parents before children
-  std::map<std::string, std::string> reverted_by;  // among those, by `git revert`'s message
+  std::vector<CommitLinks> commits;  // Only `bad` has these. Parents come before children.
+  std::map<std::string, std::string> reverted_by;  // Reverts are recognised by git's message.
 };
 
 // Throws InputError, also for a range that is empty or too long.
 Range range_between(const Repository& repository, const std::string& good, const std::string& bad);
 
-// Or the first of them, if git knows of none.
+// Returns the first of the commits if git knows of no common ancestor.
 std::string common_ancestor(const Repository& repository, const std::set<std::string>& commits);
 
 std::string subject_line(const Repository& repository, const std::string& commit);

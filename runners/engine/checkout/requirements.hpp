@@ -9,10 +9,10 @@
 
 namespace trainbench::inline engine {
 
-// This is one requirements file, one lock file, or one list of a pyproject.toml.
+// A list comes from a requirements file, a lock file, or one array of a pyproject.toml.
 struct RequirementList {
-  std::filesystem::path file;  // It is relative to the root.
-  bool is_main = false;        // Every user installs this list, and not only some.
+  std::filesystem::path file;  // The path is relative to the root.
+  bool is_main = false;        // Every user installs a main list, whereas others are optional.
   bool is_lock = false;
   std::map<std::string, std::set<std::string>> lines;  // The key is the package's normal name.
   std::set<std::string> options;                       // These say where packages are found.

@@ -10,10 +10,10 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr std::size_t telling_length = 6;  // a bracket or an `else:` comes and goes in any commit
+constexpr std::size_t telling_length = 6;  // Shorter lines, such as `else:`, change in any commit.
 constexpr std::size_t most_files = 100;
 
-// The sign of a patch's line, and its text however it is indented. Nothing for any other line.
+// Returns an added or removed line's sign and unindented text, or nothing for any other line.
 std::string change_in(const std::string& line) {
   const bool heading = line.starts_with("+++ ") || line.starts_with("--- ");
   if (heading || !(line.starts_with('+') || line.starts_with('-'))) return {};
@@ -25,7 +25,7 @@ std::string change_in(const std::string& line) {
 
 std::vector<std::string> rewrites_of(const Repository& repository, const std::string& commit,
                                      const std::string& last) {
-  // Asked in a checkout, since a partial clone would fetch what it lacks into the user's own.
+  // Git runs in a checkout, since a partial clone would fetch missing objects into the user's own.
   const auto checkout = check_out(repository, last);
   const auto changes = [&](const char* form) {
     return git(checkout.root, {"diff-tree", "-r", form, commit + '^', commit, "--"}).lines;

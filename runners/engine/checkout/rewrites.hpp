@@ -1,4 +1,4 @@
-// Which later commits may have undone a commit by hand. Only a measurement can say that one did.
+// Finds later commits that may have undone a commit by hand. Only a measurement can confirm it.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace trainbench::inline engine {
 
-// Those up to `last` that take out a line that `commit` added, or put back one that it took out.
-// A merge counts if it does so to any of its parents. Oldest first.
+// Returns the commits up to `last`, oldest first, that remove a line that `commit` added or restore
+// one that it removed. A merge counts if it does so against any of its parents.
 std::vector<std::string> rewrites_of(const Repository& repository, const std::string& commit,
                                      const std::string& last);
 

@@ -38,11 +38,11 @@ Series measure_series(std::vector<CaseRun*> jobs, int most, Seconds budget,
 Calibrated calibrate_machine(CalibrationRequest request, const ProgressSink& sink) {
   auto parts = open_parts(request.target, request.selection, sink);
   auto plan = plan_for(parts);
-  std::map<const Side*, Side> copies;  // the same code, in processes of its own
+  std::map<const Side*, Side> copies;  // Each copy runs the same code in processes of its own.
   for (auto& part : parts) copies.emplace(&part.today, part.today);
   const auto& environment = parts.front().today.origin.environment;
   check_writable(request.baselines / environment.machine / "calibration.json");
-  std::ignore = drift_for(request.baselines, environment, "");  // refuses a corrupt file now
+  std::ignore = drift_for(request.baselines, environment, "");  // A corrupt file fails now.
 
   Calibrated calibrated{.environment = environment};
   for (const auto& suite : plan.suites) {

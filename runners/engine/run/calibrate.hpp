@@ -8,23 +8,24 @@
 
 namespace trainbench::inline engine {
 
-inline constexpr int least_calibration_launches = 12;  // two runs of six, for a drift between them
+// Two runs of six launches each show the drift between runs.
+inline constexpr int least_calibration_launches = 12;
 
 struct CalibrationRequest {
   TargetSet target;
   Selection selection;
-  std::int64_t steps = 0;  // of a stretch
+  std::int64_t steps = 0;  // Only a case that is sampled as a stretch uses this.
   std::filesystem::path baselines;
   double threshold = default_threshold;
-  Seconds budget{};  // for all suites together
-  int launches = 0;  // at most
+  Seconds budget{};  // All suites share the budget.
+  int launches = 0;  // The budget may end the calibration sooner.
   bool forget = false;
-  std::set<std::string> renewed;  // suites that another job has just calibrated, and shares
+  std::set<std::string> renewed;  // Another job has just calibrated these, so `forget` spares them.
 };
 
 struct CalibratedSuite {
   std::string name;
-  std::optional<Calibration> found;  // nothing if no case ran
+  std::optional<Calibration> found;  // Nothing is found if no case ran.
   double stored_drift = 0;
 };
 

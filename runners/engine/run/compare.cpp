@@ -87,7 +87,7 @@ Record merge_files(const std::vector<std::string>& shards, const fs::path& out,
       absent.push_back(path);
     }
   }
-  // More files than the run has shards is a slip of the pen, and no lost shard.
+  // If more files are named than the run has shards, an absent one is a typo and not a lost shard.
   const auto expected = records.empty() ? 0 : records.front().second.run.value_or(RunPlan{}).shards;
   if (!absent.empty() && std::ssize(shards) > expected) {
     throw InputError("cannot read {}: there is no such file", absent.front());

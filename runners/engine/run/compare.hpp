@@ -9,7 +9,7 @@ namespace trainbench::inline engine {
 Record compare_files(const std::string& before, const std::string& after,
                      const GateOptions& options, const std::filesystem::path& out);
 
-// The records of a run's shards as one, saved in `out`. A file that is absent is a lost shard.
+// Merges a run's shards into one record, and saves it in `out`. An absent file is a lost shard.
 Record merge_files(const std::vector<std::string>& shards, const std::filesystem::path& out,
                    const std::filesystem::path& baselines);
 

@@ -129,7 +129,7 @@ std::optional<Inspection> Comparison::next_old_side_check(CaseRun& job) {
   return live_ ? next_live_side_check(job) : replays_.examine(job);
 }
 
-// Even if today's code has failed: whether the old code runs decides what that failure means.
+// The old side is checked even if today's has failed, because its result decides what that means.
 std::optional<Inspection> Comparison::next_live_side_check(CaseRun& job) {
   if (job.old == nullptr) return std::nullopt;
   if (const auto file = part_.kind.borrowed_from_today(*job.old)) {
@@ -167,7 +167,7 @@ std::optional<double> Comparison::wants_perturbed_run(const CaseRun& job) const 
   return perturbation_needed(job.result, before);
 }
 
-// A case with no time to be held to is profiled for its findings, and any other only if it slowed.
+// A case with no reference time is profiled for its findings, and any other only if it slowed.
 std::optional<Explanation> Comparison::wants_profile(const CaseRun& job) const {
   const auto all = verdicts(job);
   const auto time = std::ranges::find(all, MetricKind::time,

@@ -1,4 +1,4 @@
-// What one part of a run is compared with, baselines or old code, and the evidence that it lacks.
+// Compares one part of a run with baselines or old code, and says what evidence is still missing.
 #pragma once
 
 #include "runners/engine/run/open.hpp"
@@ -10,7 +10,7 @@ namespace trainbench::inline engine {
 class Comparison : public StoppingRule {
  public:
   // Reads every baseline, policy and calibration, so that a bad one stops the run before it
-  // measures, and pairs the plan's jobs with old code where there is any.
+  // measures, and pairs the plan's cases with old code where there is any.
   Comparison(const RunRequest& request, Part& part, Plan& plan, const ProgressSink& sink);
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
@@ -64,8 +64,8 @@ class Comparison : public StoppingRule {
   std::string against_;
   std::string base_commit_;
   bool same_code_ = false;
-  std::string fault_of_ours_;  // It says why the old side's failure is bench's doing, if it is.
-  Settings lost_;              // It says, for each id, what the reference has and this run lacks.
+  std::string fault_of_ours_;  // It explains an old side's failure that bench itself caused.
+  Settings lost_;              // For each id, this says what the reference has and the run lacks.
   std::vector<std::string> changed_packages_;
   std::vector<std::string> notes_;
   std::vector<std::string> gaps_;

@@ -1,4 +1,4 @@
-// How a Comparison finds what it compares with: baselines, an old commit or a rival program.
+// A Comparison finds its reference here: baselines, an old commit or another command.
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -134,7 +134,7 @@ void Comparison::open(const AgainstCommit& against, const ProgressSink& sink) {
   note_what_both_sides_share();
 }
 
-// What has changed since the old commit, and yet is today's on both sides.
+// Notes whatever has changed since the old commit and yet is today's on both sides.
 void Comparison::note_what_both_sides_share() {
   const auto& repository = part_.kind.repository().value();
   const auto& old = live_.value();
@@ -189,8 +189,7 @@ void Comparison::migrate_references() {
     const auto migrated = part_.kind.migrated_id(id, reference.origin);
     if (!migrated) continue;
     inherited[*migrated] = reference;
-    inherited[*migrated].origin.command =
-        today_.origin.command;  // the same, as it is now written down
+    inherited[*migrated].origin.command = today_.origin.command;  // Only its spelling differs.
   }
   references_.merge(inherited);
 }

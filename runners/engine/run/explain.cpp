@@ -5,7 +5,7 @@
 namespace trainbench::inline engine {
 namespace {
 
-// A script that ends too soon has too few steps left to time. This many leave it two thirds.
+// A script that ends too soon has too few steps left to time, so a second launch observes a third.
 std::int64_t steps_to_observe_instead(const Reply& reply) {
   const auto& profile = reply.profile.value();
   if (!profile.coverage || !reply.message.empty()) return 0;
@@ -18,7 +18,7 @@ std::int64_t steps_to_observe_instead(const Reply& reply) {
 
 CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
                           const ProgressSink& sink) {
-  // The hook keeps the time itself, step by step. This limit is for a hook that is stuck.
+  // The agent enforces `patience` step by step. This limit only catches an agent that is stuck.
   Side side{.program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60))};
   auto& program = side.program;
   sink.say("The script will be launched up to three times, with TRAINBENCH=1, and ended early. " +

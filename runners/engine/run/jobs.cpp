@@ -69,8 +69,7 @@ SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Progr
   check_output(path, Output::record, inputs, first.gate.baselines);
   const ScratchFolder scratch;
   NamedRecords parts;
-  // Saving takes longer as the record grows, so it is done more rarely and keeps its share of a
-  // run.
+  // Saving takes longer as the record grows, so saves are spaced out to bound their share of a run.
   constexpr int rest_between_saves = 20;
   auto next_save = Clock::now();
   const auto save = [&] {

@@ -5,7 +5,7 @@
 namespace trainbench::inline engine {
 namespace {
 
-// With no old code to take turns with, only more launches narrow an interval.
+// With no old code to alternate with, only more launches narrow a confidence interval.
 constexpr std::size_t most_unpaired_launches = 6;
 // A noisy counter would otherwise take the whole budget of every run.
 constexpr std::size_t most_launches_for_a_counter = 16;
@@ -43,7 +43,7 @@ bool moved_the_wrong_way(const Verdict& verdict, const Measurement& now) {
          (verdict.after > verdict.before) == (counter->better == Better::lower);
 }
 
-// Stored times resolve little, so they get every launch unless today's are plainly no slower.
+// Stored times are weak evidence, so a case gets every launch unless it is plainly no slower.
 std::size_t unpaired_launches(const CaseRun& job, const std::vector<Verdict>& verdicts,
                               const Rule& rule) {
   if (job.scale().launches > 0) return job.scale().launches;

@@ -1,4 +1,4 @@
-// Whether a case's verdicts call for one more launch.
+// Decides whether a case's verdicts call for one more launch.
 #pragma once
 
 #include "runners/analysis/gate/rule.hpp"
@@ -7,7 +7,7 @@
 
 namespace trainbench::inline engine {
 
-// How much that launch matters, or nothing if the case has had enough. `rule` is that for its time.
+// Returns that launch's priority, or nothing if the case has had enough. `rule` judges its time.
 std::optional<Priority> need_for_a_launch(const CaseRun& job, std::vector<Verdict> verdicts,
                                           const Rule& rule);
 

@@ -1,4 +1,4 @@
-// The first steps of every command that launches something.
+// Every command that launches something begins with these steps.
 #pragma once
 
 #include "runners/engine/run/request.hpp"
@@ -9,7 +9,7 @@ namespace trainbench::inline engine {
 // Target.
 void start_engine();
 
-// One of a target's kinds, opened, and what is selected of it.
+// A part is one Target of the run, with today's side opened and its cases selected.
 struct Part {
   const Target& kind;
   std::size_t number;
@@ -17,7 +17,7 @@ struct Part {
   Selection selection;
 };
 
-// Of the first kind.
+// Opens today's side of the first Target in the set.
 Side open_target(const TargetSet& target, const ProgressSink& sink = {});
 
 // Fills in the usual scale.

@@ -10,15 +10,15 @@
 
 namespace trainbench::inline engine {
 
-// What a job's run has to account for, beyond its own cases, because it belongs to a project.
+// A project's job has to account for more than its own cases, such as jobs that have vanished.
 struct ProjectContext {
   bool whole_job = false;  // No flag narrows or replaces the job's cases.
-  // Whether a baseline's case of this job and suite belongs to no job of today's project file.
+  // Returns whether a baseline's case of this job and suite belongs to no job of today's project.
   std::function<bool(const std::string& job, const std::string& suite)> is_orphan;
 
   // These three come from the project file of the base commit.
   std::optional<std::filesystem::path> base_baselines;
-  Settings lost;  // It says, for each id, what the base measures and the change does not.
+  Settings lost;  // For each id, this says what the base measures and the change does not.
   std::vector<std::string> changes;
 };
 

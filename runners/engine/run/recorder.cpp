@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::chrono::seconds checkpoint_interval(5);
-// Saving takes longer as a record grows, so it is done more rarely, and keeps its share of a run.
+// Saving takes longer as a record grows, so saves are spaced out to bound their share of a run.
 constexpr int rest_between_saves = 20;
 constexpr std::chrono::milliseconds unnoticed_save(20);
 
@@ -110,7 +110,7 @@ void Recorder::restore_launches(const Record& earlier) {
         "the interrupted run was gated on other baselines than this one finds; go on from the same "
         "folder, or start again without --resume");
   }
-  // Mending a setting that made a case hang is a reason to resume, so this is only a doubt.
+  // Fixing a setting that made a case hang is a reason to resume, so an edit is not an error.
   auto& run = frame_.run.value();
   run.gaps.insert(run.gaps.end(), earlier.run->gaps.begin(), earlier.run->gaps.end());
   for (const auto& input : conflicts(inputs_of(earlier), inputs_of(frame_))) {
@@ -134,7 +134,7 @@ void Recorder::restore_launches(const Record& earlier) {
     if (found == earlier.pending.end() || found->launches.empty()) continue;
     begun[&job] = &*found;
     const auto old_launches = found->old ? found->old->launches.size() : 0;
-    // What a script learnt on the old side is not in the record, so that launch is made again.
+    // The record lacks the old side's training trace, so a script's launch is repeated.
     if (job.is_stretch() || old_launches != (job.old == nullptr ? 0 : found->launches.size())) {
       restarted.insert(job.group);
     }
@@ -186,7 +186,7 @@ Record Recorder::assemble() const {
     finished[job.result.id] = &job.result;
     const auto& verdicts = verdicts_.at(job.result.id);
     std::ranges::copy(verdicts, std::back_inserter(record.verdicts));
-    // To call it bound by its arithmetic would excuse a regression.
+    // Calling a regressed case compute-bound would seem to excuse the regression.
     const bool regressed =
         std::ranges::count(verdicts, Decision::regressed, &Verdict::decision) > 0;
     for (auto& finding : find_causes(job.result)) {

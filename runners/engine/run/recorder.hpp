@@ -15,11 +15,11 @@ class Recorder {
 
   // Takes over the finished cases of an earlier record of the same run.
   void restore(const Record& earlier, const std::string& name);
-  // Takes over the launches of its unfinished cases, once it is known which jobs are paired.
+  // Takes over the launches of its unfinished cases, once it is known which cases are paired.
   void restore_launches(const Record& earlier);
 
   Record& frame() { return frame_; }
-  // Adds those that the record does not have yet.
+  // Adds only the notes that the record does not have yet.
   void note(const std::vector<std::string>& notes);
   void finished(const CaseRun& job, std::vector<Verdict> verdicts);
 
@@ -36,12 +36,12 @@ class Recorder {
   std::filesystem::path path_;
   Record frame_;
   Plan& plan_;
-  std::map<Side*, std::string> origins_;  // their names in the record
+  std::map<Side*, std::string> origins_;  // The record knows each side by this name.
   std::map<Side*, Settings> earlier_modules_;
   std::map<std::string, std::vector<Verdict>> verdicts_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point saved_ = started_;
-  Clock::duration saving_{};  // what the last save took, beyond a moment
+  Clock::duration saving_{};  // The last save took this much longer than `unnoticed_save`.
   bool has_unsaved_case_ = true;
 };
 

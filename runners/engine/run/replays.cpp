@@ -104,6 +104,11 @@ void Replays::choose_side(CaseRun& job, Pairing& pairing) {
   pairings_.erase(&job);
 }
 
+// Checks that the replay is the code that the baseline measured, trying the kept worker first and
+// then the commit. The files that it has loaded must match the baseline's fingerprint, and its work
+// counts must match the stored ones. When counts are missing or in doubt, this returns an
+// Inspection, and the schedule calls again once it has them. A mismatch sets the source's refusal,
+// so the next pass of the loop moves on to the next source or unpairs the case.
 std::optional<Inspection> Replays::examine(CaseRun& job) {
   if (job.result.status != Status::ok && pairings_.erase(&job) > 0) job.unpair();
   while (pairings_.contains(&job)) {

@@ -1,7 +1,7 @@
 // Runs a baseline's code again, beside today's: its kept worker, or else its commit.
 //
 // A replay is evidence only while it can be shown to be what the baseline measured. One whose
-// fingerprint or work counts differ is dropped, and the stored figures are used.
+// fingerprint or work counts differ is dropped, and the stored measurements are used.
 #pragma once
 
 #include <array>
@@ -17,13 +17,14 @@ class Replays {
  public:
   Replays(const Target& kind, const Side& today, const ProgressSink& sink);
 
-  // Pairs the job with the code that measured its baseline, if that can be had.
+  // Pairs the case with the code that measured its baseline, if that code is available.
   void pair(CaseRun& job, const Reference& reference);
 
-  // What the job's old side has yet to show. One that fails to is replaced, or dropped.
+  // Returns the next inspection that the old side needs, if any. An old side that turns out not to
+  // match its baseline is replaced or dropped.
   std::optional<Inspection> examine(CaseRun& job);
 
-  // Why some baselines are not replayed.
+  // Explains why some baselines are not replayed.
   [[nodiscard]] std::vector<std::string> notes() const;
 
  private:

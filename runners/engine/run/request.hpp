@@ -1,4 +1,4 @@
-// What to measure, what to compare it with and how to judge it, with nothing left to parse.
+// A run's request is fully parsed: what to measure, what to compare it with and how to judge it.
 #pragma once
 
 #include <filesystem>
@@ -17,57 +17,58 @@ namespace trainbench::inline engine {
 using Targets = std::vector<std::shared_ptr<const Target>>;
 
 struct TargetSet {
-  Targets kinds;  // any after the first are contrasted with it
+  Targets kinds;  // Any after the first are contrasted with it.
   Setup setup;
   Seconds timeout{600};
-  std::optional<std::string> machine;  // in place of the name that the hardware gives
-  std::string commit;                  // measure this commit, and not the files on disk
+  std::optional<std::string> machine;  // It overrides the name that the hardware gives.
+  std::string commit;  // If it is set, this commit is measured instead of the files on disk.
 };
 
 struct AgainstBaselines {
-  std::optional<std::filesystem::path> file;  // in place of the folder's
+  std::optional<std::filesystem::path> file;  // This file overrides the baselines folder.
   bool replay = true;
 };
 struct AgainstRevision {
-  std::string revision;  // its merge base with HEAD is what runs
+  std::string revision;  // The old side is its merge base with HEAD.
 };
 struct AgainstCommit {
   std::string commit;
 };
 struct AgainstRival {
-  Targets kinds;  // one for each of the target's
+  Targets kinds;  // Each Target of the run has its counterpart here.
 };
 struct AgainstNothing {};
 using Against =
     std::variant<AgainstBaselines, AgainstRevision, AgainstCommit, AgainstRival, AgainstNothing>;
 
 struct GateOptions {
-  std::filesystem::path baselines = "baselines";  // which also holds the policy and calibrations
+  std::filesystem::path baselines = "baselines";  // The policy and calibrations are here too.
   double threshold = default_threshold;
   std::optional<double> drift;
   Evidence require = Evidence::none;
   bool strict = false;
   bool same_training = false;
-  std::size_t runs = 1;  // that share one chance of a false alarm
+  std::size_t runs = 1;  // This many runs share one false-alarm rate.
 };
 
-// How the user asked, for the commands that a record suggests.
+// A record keeps what the user typed, so that it can suggest commands.
 struct Invocation {
   std::string program = "bench";
-  Words arguments;  // all of them, for --resume
-  Words repeated;   // those that a run of a single case needs too
-  std::string job;  // of the project file, if that is what chose the cases
+  Words arguments;  // --resume needs all of them.
+  Words repeated;   // A run of a single case needs these too.
+  std::string job;  // It is set if a job of the project file chose the cases.
 };
 
 struct RunRequest {
   TargetSet target;
-  Selection selection;     // an empty scale stands for the device's usual one
-  std::int64_t steps = 0;  // of a stretch; 0 for the reference's, or else the worker's choice
+  Selection selection;  // An empty scale stands for the device's usual one.
+  // With 0, a stretch is as long as the reference's, or else the worker chooses.
+  std::int64_t steps = 0;
   Against against;
   GateOptions gate;
   std::optional<Seconds> budget;
-  std::filesystem::path out;     // empty for `resume`, or else a new file in results/
-  std::filesystem::path resume;  // the record of an interrupted run
+  std::filesystem::path out;     // It defaults to `resume`, or else to a new file in results/.
+  std::filesystem::path resume;  // It names the record of an interrupted run.
   Invocation invocation;
   ProjectContext project;
 };

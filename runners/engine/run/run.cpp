@@ -156,7 +156,7 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
   } catch (const Interrupted&) {
     const auto record = recorder.save();
     say_what_is_known(record, plan, sink);
-    if (request.invocation.arguments.empty()) throw;  // it is part of another command's work
+    if (request.invocation.arguments.empty()) throw;  // Another command started this run.
     sink.say(fmt::format(
         "Interrupted with {} finished. Go on with: {}", counted(record.cases.size(), "case"),
         pasteable_command({request.invocation.program, "run", "--resume", request.out})));

@@ -1,4 +1,4 @@
-// The engine: a request in, a record out. It prints nothing, and reads no command line.
+// The engine turns a request into a record. It prints nothing, and reads no command line.
 #pragma once
 
 #include "runners/engine/run/request.hpp"
@@ -6,14 +6,14 @@
 namespace trainbench::inline engine {
 
 struct SavedRun {
-  Record record;  // its outcome holds the exit status
+  Record record;  // Its outcome has the exit status.
   std::filesystem::path path;
 };
 
-// For a record that the user gave no place.
+// Returns the default path of a record, for when the user gave none.
 std::filesystem::path new_record_path(const std::string& stem);
 
-// The files on its command lines, which no output may replace.
+// Returns the files on the targets' command lines, which no output may overwrite.
 std::vector<std::filesystem::path> inputs_of(const TargetSet& target);
 
 // Throws InputError if the request's `out` may not be written.

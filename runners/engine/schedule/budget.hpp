@@ -1,4 +1,4 @@
-// What a run may still spend its time on.
+// Decides what a run may still spend its time on.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,10 @@
 namespace trainbench::inline engine {
 
 enum class Priority {
-  optional,  // further launches of an undecided case, a trace, and the profile behind findings
-  planned,   // the launches that a verdict usually takes
-  evidence,  // checks, counts, the confirmation of a failure, and its cause
-  required,  // the first launch, without which a case has no time
+  optional,  // Further launches of an undecided case, traces and profiles for findings can go.
+  planned,   // A verdict usually takes these launches.
+  evidence,  // Checks, counts, and confirming and explaining a failure are evidence.
+  required,  // Without its first launch, a case has no time.
 };
 
 // A budget that the user gave is a promise, and only required work may break it, and then
@@ -19,15 +19,15 @@ enum class Priority {
 // cannot know the job's size, so it limits only optional work.
 class Budget {
  public:
-  Budget() = default;  // It has no limit.
+  Budget() = default;  // A default-constructed budget has no limit.
   Budget(Seconds total, bool given, Clock::time_point start);
 
-  // The deadline for work that is expected to take `price`, or nothing if it may not begin.
+  // Returns the deadline for work that is expected to take `price`, or nothing if it may not begin.
   [[nodiscard]] std::optional<Clock::time_point> allow(Priority priority, Seconds price) const;
 
-  // How long the first launch of a group of cases may go on taking turns.
+  // Returns how long the first launch of a group of cases may go on taking turns.
   [[nodiscard]] Seconds for_first_turns(std::size_t groups_to_come, std::size_t groups) const;
-  // The same for a stretch, whose first launch fixes the steps that all later ones cover.
+  // Does the same for a stretch, whose first launch fixes the steps that all later ones cover.
   [[nodiscard]] Seconds for_a_stretch(std::size_t groups_to_come) const;
 
   // If the required work has overrun the budget, this grants the evidence a moment, once.

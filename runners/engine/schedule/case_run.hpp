@@ -1,4 +1,4 @@
-// A case on its way through a run.
+// A CaseRun tracks one case through a run.
 #pragma once
 
 #include <string>
@@ -8,27 +8,26 @@
 
 namespace trainbench::inline engine {
 
-// The two sides of a job.
 enum class Arm { today, old };
 
 struct CaseRun {
   CaseResult result;
   const SuiteSpec* suite = nullptr;
   Side* today = nullptr;
-  Side* old = nullptr;    // the code that it alternates with, for as long as that works
-  std::size_t group = 0;  // cases joined by contrasts alternate, and stay in one shard
-  std::string process;    // only cases that agree on this may share a process
+  Side* old = nullptr;    // The case alternates with this side until it fails.
+  std::size_t group = 0;  // Cases joined by contrasts alternate, and stay in one shard.
+  std::string process;    // Only cases that agree on this may share a process.
 
-  bool alone = false;      // it cannot be live beside others, so whole launches alternate
+  bool alone = false;      // If it cannot be live beside others, whole launches alternate.
   bool inspected = false;  // Its checks and its counts have had their turn.
   bool old_inspected = false;
   bool finished = false;
-  std::int64_t steps = 0;           // of a stretch; 0 until the first launch has chosen
-  std::vector<std::int64_t> turns;  // the steps in each turn of that stretch
-  std::int64_t warm_up = 0;         // untimed steps of a script before that
-  StepRange counted;                // of a stretch; empty until the first count has chosen
-  std::int64_t rounds = 0;          // of a case in windows; 0 until the window is chosen
-  std::string estimate;             // what its turns have shown so far, in words
+  std::int64_t steps = 0;  // A stretch has this many steps, or 0 until its first launch has chosen.
+  std::vector<std::int64_t> turns;  // Each turn of the stretch takes this many steps.
+  std::int64_t warm_up = 0;         // A script takes this many untimed steps first.
+  StepRange counted;        // The first count of a stretch chooses the steps for later ones.
+  std::int64_t rounds = 0;  // A launch takes this many windows, or 0 until the window is chosen.
+  std::string estimate;     // The progress line shows this summary of the turns so far.
   std::vector<double> first_steps;
   std::vector<double> device_seconds;
 
@@ -45,9 +44,9 @@ struct CaseRun {
   void pair_with(Side& side, const Measurement& reference);
   void unpair();
 
-  // Whether to try again. One kill may be the work of anything on the machine.
+  // Returns whether to retry. One kill is forgiven, since anything on the machine may cause it.
   bool forgives(const Fault& fault);
-  // A fault of today's side ends the job. One of the old side leaves the job unpaired.
+  // A fault of today's side ends the case. A fault of the old side only leaves it unpaired.
   void fail(Arm arm, const Fault& fault);
 };
 

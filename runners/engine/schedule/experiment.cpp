@@ -1,4 +1,4 @@
-// An experiment's timed launches. Its instruments are in inspect.cpp.
+// An Experiment's timed launches are here, and its instruments are in inspect.cpp.
 #include "runners/engine/schedule/experiment.hpp"
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 namespace trainbench::inline engine {
 namespace {
 
-// The time of a step this long is said at once, because the table may be minutes away.
+// A step this long is reported at once, because the table may be minutes away.
 constexpr double step_worth_a_line = 1;
 
 std::vector<Jobs> shuffled_groups(const Jobs& jobs, std::mt19937& random) {
@@ -35,7 +35,7 @@ void note_other_processes(const Jobs& jobs) {
 
 }  // namespace
 
-// A full card has many ways of saying so, and a script may catch the error and say another.
+// A full GPU fails in many ways, and a script may catch the error and raise another.
 bool may_be_memory(const CaseRun& job, const Fault& fault) {
   const bool on_device = device_type(job.today->handshake.environment) != "cpu";
   return fault.status == Status::out_of_memory ||
@@ -106,7 +106,7 @@ bool Experiment::time_group(Jobs jobs, const std::string& stage, const LaunchOpt
       close();
       if (met.job->forgives(met.fault)) continue;
       if (may_be_memory(*met.job, met.fault) && launch.is_shared()) {
-        for (auto* job : jobs) job->alone = true;  // each may fit by itself
+        for (auto* job : jobs) job->alone = true;  // Each may fit by itself.
         continue;
       }
       met.job->fail(met.arm, met.fault);

@@ -1,12 +1,12 @@
-// The one driver of launches, for `run`, `calibrate`, `explain`, `bisect` and `tune`.
+// An Experiment drives every launch of `run`, `calibrate`, `explain`, `bisect` and `tune`.
 //
 // Timing comes first. The processes of a timed launch then stay live, so that checks, counts and a
 // profile need no start of their own. Those instruments slow a step down, so each has a price,
 // which is worked out from the timed step, and runs only if the budget allows. Nothing is ever
 // timed in a process that has run one.
 //
-// A fault ends the side of the job that met it, and is never thrown. It decides nothing else:
-// what to measure next is its caller's choice.
+// A fault ends the side of the case that met it, and is never thrown. The Experiment decides
+// nothing else: what to measure next is its caller's choice.
 #pragma once
 
 #include <random>
@@ -16,14 +16,14 @@
 
 namespace trainbench::inline engine {
 
-// Hears how the work is going. By default nobody does.
+// The default callbacks discard all progress.
 struct ProgressSink {
   std::function<void(const std::string& line)> say = [](const std::string&) {};
   std::function<void(const std::string& stage, const std::string& detail)> show =
       [](const std::string&, const std::string&) {};
 };
 
-// The steps of a stretch that a profile should watch.
+// Chooses which steps of a stretch a profile watches.
 enum class Focus {
   any_steps,    // The next few stand for all, so the live launch will do.
   timed_steps,  // What matters happens in only some of them.
@@ -33,23 +33,23 @@ class Experiment {
  public:
   explicit Experiment(const ProgressSink& sink, Budget budget = {});
 
-  // Adds a launch to every job, group by group. It returns false if the budget left any out.
+  // Adds a launch to every case, group by group. Returns false if the budget left any out.
   bool time(const Jobs& jobs, const std::string& stage, Priority priority = Priority::required,
             const LaunchOptions& options = {});
 
   void check(CaseRun& job, Arm arm);
   // Counts the work of a few steps. A side that has failed a check then ends as invalid.
   void count(CaseRun& job, Arm arm);
-  // Counts once more, in another launch. It returns false if the budget does not allow that.
+  // Counts once more, in another launch. Returns false if the budget does not allow that.
   bool recount(CaseRun& job, Arm arm);
   // Finds where the time of a step goes. On a device that includes a trace.
   void profile(CaseRun& job, Arm arm, Priority priority, Focus focus = Focus::any_steps);
-  // What a side learns in so many steps of a fresh launch, or nothing if that is not to be had.
+  // Records the losses and weights of `steps` steps in a fresh launch, if it can.
   std::optional<TrainingTrace> record_training(CaseRun& job, Arm arm, std::int64_t steps,
                                                const Perturbation& perturbation = {});
 
-  // For a program that profiles itself from its start, and is not probed or timed beforehand.
-  // These two throw Fault.
+  // These two serve a program that profiles itself from its start, and is not probed or timed
+  // beforehand. They throw Fault.
   Handshake shake_hands(CaseRun& job);
   Reply take_own_profile(CaseRun& job);
   void trace(CaseRun& job, Arm arm, Priority priority);
@@ -75,12 +75,12 @@ class Experiment {
   const ProgressSink& sink_;
   Budget budget_;
   Pool pool_;
-  std::map<std::string, Seconds> launch_times_;  // by case: its share of its group's last launch
+  std::map<std::string, Seconds> launch_times_;  // A case has its share of its group's last launch.
   std::mt19937 random_{std::random_device{}()};
   Seconds time_in_steps_{};
 };
 
-// Whether a fault may only say that the device or the host was full.
+// Returns whether a fault may only mean that the device or the host ran out of memory.
 bool may_be_memory(const CaseRun& job, const Fault& fault);
 
 }  // namespace trainbench::inline engine

@@ -1,4 +1,9 @@
-// An experiment's instruments, and what each is expected to cost.
+// An Experiment's instruments: checks, work counts, profiles, device traces and training traces.
+//
+// Each instrument estimates its price from the timed step and runs inside attempt(), which skips it
+// if the budget is too short and turns a Fault into a failed side. ask() reuses the live worker
+// where it can, and retries after a kill or, with the other workers ended, after running out of
+// memory. A script cannot repeat a step, so it is relaunched when the wanted steps have passed.
 #include <algorithm>
 #include <cmath>
 
@@ -14,9 +19,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::int64_t second_step = 2;  // Step 1 of a script is its set-up.
-constexpr double observer_slowdown = 2;  // while the number of operators is still unknown
+constexpr double observer_slowdown = 2;  // It is assumed until the operators have been counted.
 constexpr Seconds cost_of_observing_an_operator = 150us;
-constexpr Seconds dearest_count = 150s;            // whatever the budget
+constexpr Seconds dearest_count = 150s;            // No budget allows a longer count.
 constexpr double most_traced_operators = 200'000;  // The profiler keeps every event in memory.
 
 Seconds step_of(const Measurement& side) {
@@ -27,7 +32,7 @@ std::int64_t steps_within(Seconds time, Seconds step, double least, double most)
   return std::llround(std::clamp(time / std::max<Seconds>(step, 1ns), least, most));
 }
 
-// The steps that follow the timed ones, unless the script has none left.
+// Chooses the steps that follow the timed ones, or the first ones if the script has none left.
 StepRange steps_to_count(const Measurement& side) {
   const auto& timed = side.coverage;
   const auto step = step_of(side);
@@ -119,7 +124,7 @@ Reply Experiment::ask_for_steps(CaseRun& job, Arm arm, Request request) {
   return ask(job, arm, request);
 }
 
-// It returns false if the budget did not allow the work.
+// Returns false if the budget did not allow the work.
 bool Experiment::attempt(CaseRun& job, Arm arm, Priority priority, Seconds price,
                          const std::function<void()>& work) {
   const auto deadline = budget_.allow(priority, price + price_of_a_start(job, arm));
@@ -176,7 +181,7 @@ void Experiment::count_work(CaseRun& job, Arm arm) {
       job.is_stretch()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
           : price_of_a_case(side, Seconds(job.first_steps.empty() ? 0 : job.first_steps.back()));
-  // Of a program that bench only runs, this asks no more than whether it has the case.
+  // For a program that bench only runs, a count merely asks whether it has the case.
   const bool free = job.side(arm)->program.traits.is_benchs_own;
   if (price > dearest_count && !free) {
     leave_uncounted(side, "observing its step would take about " + format_seconds(price.count()));
@@ -254,7 +259,7 @@ void Experiment::profile(CaseRun& job, Arm arm, Priority priority, Focus focus) 
 
 void Experiment::trace(CaseRun& job, Arm arm, Priority priority) {
   auto& side = job.measurement(arm);
-  // Of a job with several ranks, the trace is rank 0's.
+  // A job with several ranks is traced on rank 0 only.
   if (!job.side(arm)->handshake.traces || !side.profile || side.profile->rank.value_or(0) != 0)
     return;
   show(job.suite->name + ": tracing the device", job);

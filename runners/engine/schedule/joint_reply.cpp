@@ -51,7 +51,7 @@ Reply joint_reply(std::vector<Reply> replies) {
   for (std::size_t rank = 1; rank < replies.size(); ++rank) add_rank(all, replies[rank]);
   if (all.handshake) all.handshake->environment.details["ranks"] = std::to_string(replies.size());
   if (all.profile && !all.ranks.empty()) {
-    // Where none is clearly late, the one with most to do tells most.
+    // If no rank is clearly late, the profile of the one with the most FLOPs is the most useful.
     const auto lag = lag_among(all.ranks);
     const auto& late = replies.at(
         lag ? lag->late->rank : std::ranges::max_element(all.ranks, {}, &Rank::flops)->rank);

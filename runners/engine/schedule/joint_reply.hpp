@@ -1,4 +1,4 @@
-// One reply from those of all ranks.
+// Combines the replies of all ranks into one.
 #pragma once
 
 #include "runners/model/protocol/protocol.hpp"

@@ -8,14 +8,14 @@
 
 namespace trainbench::inline engine {
 
-// One side of one case, during one launch.
+// A slot collects the samples of one side of one case, until commit() adds them to the result.
 struct Launch::Slot {
   CaseRun* job;
   Arm arm;
   Prepared prepared;
   std::vector<Sample> samples;
   double peak_bytes = 0;
-  std::vector<Rank> ranks;  // over all its steps so far
+  std::vector<Rank> ranks;  // Their times cover all steps so far.
   std::optional<TrainingTrace> training;
 
   [[nodiscard]] Pool::Key worker() const { return Pool::key_of(*job, arm); }
@@ -34,10 +34,10 @@ struct Launch::Slot {
 
 namespace {
 
-// Short of memory, cuDNN takes a slower plan without a word, so the last to prepare would lose.
+// Short of memory, cuDNN silently picks a slower algorithm, so the last to prepare would lose.
 constexpr double most_shared_fill = 0.8;
 
-// Their times become the mean over launches. The rest stays as the profile gave it.
+// The ranks' times become the mean over launches. The rest stays as the profile gave it.
 void add_ranks(Measurement& side, const std::vector<Rank>& ranks) {
   if (ranks.empty()) return;
   if (side.ranks.size() != ranks.size()) side.ranks = ranks;
@@ -122,6 +122,10 @@ Launch::Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allo
 
 Launch::~Launch() = default;
 
+// All slots start together and take turns in rounds, so that drift in the machine's speed affects
+// them alike. Slots that cannot be live together run one after another instead. The cases are
+// copied first and restored after a fault, because launches pair up by index and half of one would
+// shift the pairs.
 void Launch::run() {
   std::vector<CaseRun> before;
   before.reserve(jobs_.size());
@@ -153,7 +157,7 @@ Reply Launch::ask(Slot& slot, Request request, Seconds expected) {
     auto reply = worker.ask(request, expected);
     if (request.op == Op::sample) slot.ranks = reply.ranks;
     if (reply.training) slot.training = reply.training;
-    // Any other worker holds several cases, so its memory is none of theirs.
+    // Only a stretch has a process to itself, so only its peak RSS belongs to one case.
     if (slot.job->is_stretch()) slot.peak_bytes = std::max(slot.peak_bytes, worker.peak_bytes());
     return reply;
   } catch (const Fault& fault) {
@@ -161,6 +165,8 @@ Reply Launch::ask(Slot& slot, Request request, Seconds expected) {
   }
 }
 
+// Starts the workers and prepares each slot. If they do not fit together, this throws an
+// out-of-memory fault, and the Experiment then retries them one at a time.
 void Launch::start(const Seats& slots) {
   const auto crowded = [&] {
     return JobFault{slots.front()->job, Arm::today, {Status::out_of_memory}};
@@ -175,7 +181,7 @@ void Launch::start(const Seats& slots) {
   for (const auto* slot : slots) {
     if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
     try {
-      pool_[slot->worker()].handshake();  // which leaves it stopped
+      pool_[slot->worker()].handshake();  // The worker is stopped after its handshake.
     } catch (const Fault& fault) {
       throw JobFault{slot->job, slot->arm, fault};
     }
@@ -189,12 +195,13 @@ void Launch::start(const Seats& slots) {
       if (slot->is_in_play()) slot->prepared = ask(*slot, request).prepared.value();
     } catch (const JobFault& met) {
       if (met.fault.status != Status::skipped) throw;
-      met.job->fail(met.arm, met.fault);  // That leaves its worker fit for the other cases.
+      met.job->fail(met.arm, met.fault);  // A skip leaves the worker fit for the other cases.
     }
     if (slots.size() > 1 && slot->prepared.device_fill > most_shared_fill) throw crowded();
   }
 }
 
+// In each round, a case's Sampler chooses a number of steps, and each of its sides takes that many.
 void Launch::alternate(Seats slots) {
   start(slots);
   std::erase_if(slots, std::not_fn(&Slot::is_in_play));
@@ -215,7 +222,7 @@ void Launch::alternate(Seats slots) {
       }
       announce(*own.front()->job);
       if (steps == 0 || std::ranges::all_of(own, &Slot::has_ended)) own.clear();
-      // Forwards, then backwards, so that no seat is always the one that follows another.
+      // The order reverses each round, so that no slot always follows the same one.
       std::ranges::reverse(own);
     }
     std::erase_if(cases, [](const Seats& own) { return own.empty(); });

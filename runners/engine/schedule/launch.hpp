@@ -1,4 +1,4 @@
-// One launch of a group of cases: fresh processes, one running at a time, in short turns.
+// A Launch times a group of cases in fresh processes, which run one at a time in short turns.
 #pragma once
 
 #include <functional>
@@ -13,13 +13,12 @@ using Jobs = std::vector<CaseRun*>;
 
 struct LaunchOptions {
   bool records_training = false;  // A script then reports its losses and its weights.
-  // Whether a paired case should take more turns, given its launches up to now.
+  // Returns whether a paired case should take more turns, given its launches so far.
   std::function<bool(const CaseRun&, const Pairs&)> needs_turns;
-  // Hears of a side whose turns are over, while its process is still live.
+  // It is called for each side whose turns are over, while its process is still live.
   std::function<void(CaseRun&, Arm)> after_turns = [](CaseRun&, Arm) {};
 };
 
-// A fault, and where it was met.
 struct JobFault {
   CaseRun* job;
   Arm arm;
@@ -28,17 +27,17 @@ struct JobFault {
 
 class Launch {
  public:
-  // The turns may take `allowance` in all. `moved` hears of each job whose estimate has changed.
+  // The turns may take `allowance` in all. `moved` is called when a case's estimate changes.
   Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
          std::function<void(const CaseRun&)> moved);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
   ~Launch();
 
-  // Adds a launch to every job. If it throws, such as a JobFault, the jobs are as they were.
+  // Adds a launch to every case. If it throws, such as a JobFault, the cases are left as they were.
   void run();
 
-  // Whether several sides were live at once, so that a fault may be one of memory.
+  // Returns whether several sides were live at once, and so competed for memory.
   [[nodiscard]] bool is_shared() const { return !alone_; }
   [[nodiscard]] Seconds time_in_steps() const { return time_in_steps_; }
 

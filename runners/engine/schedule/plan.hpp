@@ -1,4 +1,4 @@
-// From what the user selected to the list of cases to measure.
+// Turns the user's selection into the list of cases to measure.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@
 namespace trainbench::inline engine {
 
 struct Selection {
-  std::vector<std::string> suites;  // empty for all
+  std::vector<std::string> suites;  // An empty list selects all.
   std::string scale;
   AxisValues axes;
   std::function<bool(const std::string& id)> filter = [](const std::string&) { return true; };
@@ -21,17 +21,17 @@ struct Selection {
 
 struct Plan {
   std::vector<SuiteHeading> suites;
-  std::vector<CaseRun> jobs;  // of this shard, suite by suite
+  std::vector<CaseRun> jobs;  // Only this shard's cases are here, suite by suite.
   std::vector<Contrast> contrasts;
-  std::set<std::string> selected;  // the ids in all shards
+  std::set<std::string> selected;  // These ids cover all shards.
   std::string fingerprint;
 };
 
-// Throws InputError for a suite, scale, axis or value that a side does not have. The jobs point
-// into the sides. Those of any later side are contrasted with the first job.
+// Throws InputError for a suite, scale, axis or value that a side does not have. The cases point
+// into the sides. The cases of any later side are contrasted with the first case.
 Plan make_plan(const std::vector<std::pair<Side*, Selection>>& parts);
 
-// What a side would call this case, before measuring it.
+// Returns a result that only identifies the case, as this side would name it.
 CaseResult blank_result(const Side& side, const SuiteSpec& suite, const CaseKey& key);
 
 }  // namespace trainbench::inline engine

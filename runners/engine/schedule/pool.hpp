@@ -1,4 +1,4 @@
-// The workers that are live. Only an Experiment has one.
+// The pool owns an Experiment's live workers.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@ namespace trainbench::inline engine {
 
 class Pool {
  public:
-  using Key = std::pair<Side*, std::string>;  // a side, and its process-wide settings
+  using Key = std::pair<Side*, std::string>;  // The string names the process-wide settings.
 
   static Key key_of(const CaseRun& job, Arm arm) { return {job.side(arm), job.process}; }
 
@@ -24,11 +24,11 @@ class Pool {
   void close(const Key& key) { workers_.erase(key); }
   void clear() { workers_.clear(); }
 
-  // The seed of that worker, if it is live.
+  // Returns the worker's seed, if it is live.
   [[nodiscard]] std::optional<std::size_t> seed_of(const Key& key) const;
   Worker& operator[](const Key& key);
 
-  // It returns the deadline that held before.
+  // Returns the previous deadline.
   Clock::time_point set_deadline(Clock::time_point deadline) {
     return std::exchange(deadline_, deadline);
   }

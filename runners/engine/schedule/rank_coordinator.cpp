@@ -70,6 +70,9 @@ bool RankCoordinator::all(bool (*holds)(const Peer&)) const {
          std::ranges::all_of(ranks_, [&](const auto& rank) { return holds(*rank.second); });
 }
 
+// The Worker calls this whenever a socket is readable, and it never waits for a line. It accepts
+// new connections and handles every complete line. A request is done once all ranks have registered
+// and answered. A rank that hangs up with no answer has died.
 bool RankCoordinator::attend() {
   while (auto admitted = listener_.accept()) peers_.push_back({.line = std::move(*admitted)});
   for (auto& peer : peers_) {
@@ -84,6 +87,8 @@ bool RankCoordinator::attend() {
   return !trouble_.empty() || all([](const Peer& peer) { return peer.answer.has_value(); });
 }
 
+// A peer has to give the token first. After that, a JSON line is its answer to the current request,
+// and any other line is one of the messages that the header lists.
 void RankCoordinator::handle_line(Peer& peer, std::string line) {
   if (!peer.known) {
     peer.known = line == "hello " + token_;
@@ -131,6 +136,7 @@ void RankCoordinator::register_rank(Peer& peer, std::istream& words) {
     one->line.send(fmt::format("team {}\n", on_machine[one->machine]));
 }
 
+// A vote is a barrier. Every voter gets the same result, so that all ranks decide alike.
 void RankCoordinator::count_votes() {
   if (!all([](const Peer& peer) { return peer.vote || peer.answer; })) return;
   std::int64_t together = 0;
@@ -149,6 +155,7 @@ std::vector<std::string> RankCoordinator::take_answers() {
   return answers;
 }
 
+// Asks every rank where it is. A straggler has not answered, voted or entered a collective.
 std::string RankCoordinator::describe_stragglers() {
   using namespace std::chrono_literals;
   for (const auto& [number, peer] : ranks_) peer->line.send("where\n");

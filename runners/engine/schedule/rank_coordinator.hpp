@@ -1,4 +1,4 @@
-// The ranks of one launch. Each connects to `bench`, gets every request, and answers for itself.
+// Each rank of a distributed launch connects to `bench`, gets every request and answers for itself.
 //
 // Besides the protocol's JSON, these lines pass, with trainbench/agent/distributed/coordinator.py
 // at the other end:
@@ -21,7 +21,8 @@
 
 namespace trainbench::inline engine {
 
-inline constexpr const char* coordinator_variable = "TRAINBENCH_TEAM";  // "HOST PORT TOKEN"
+// Its value is "HOST PORT TOKEN".
+inline constexpr const char* coordinator_variable = "TRAINBENCH_TEAM";
 inline constexpr const char* inside_variable = "TRAINBENCH_INSIDE";
 
 // Lets a process tell whether it descends from this one.
@@ -37,19 +38,19 @@ class RankCoordinator : public PollSource {
 
   [[nodiscard]] const std::string& offer() const { return offer_; }
 
-  // To every rank, including those that come later.
+  // Sends the request to every rank, including those that connect later.
   void send(std::string request);
 
   [[nodiscard]] std::vector<int> descriptors() const override;
-  // True once every rank has answered, or there is trouble.
+  // Handles what has arrived, and returns true once every rank has answered or one is in trouble.
   bool attend() override;
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
-  std::vector<std::string> take_answers();  // by rank
+  std::vector<std::string> take_answers();  // The answers are in rank order.
 
-  // Which ranks keep the others waiting, and at which line.
+  // Says which ranks keep the others waiting, and at which line.
   std::string describe_stragglers();
 
-  // Every rank and every node agent then ends.
+  // Closes the connections, which ends every rank and every node agent.
   void dismiss();
 
  private:

@@ -38,7 +38,7 @@ class Windows : public Sampler {
 
  private:
   static constexpr double most_rounds = 12;
-  static constexpr double most_stretch = 10;  // of a window on the slower side
+  static constexpr double most_stretch = 10;  // The slower side may take this many windows' time.
   static constexpr std::int64_t least_paired_rounds = 6;
   static constexpr std::int64_t most_paired_rounds = 60;
 
@@ -78,7 +78,7 @@ class Fastest : public Windows {
   }
 };
 
-// A workload that ends, such as training to an accuracy, says itself how it is cut.
+// A workload that ends, such as training to an accuracy, chooses its own windows.
 class WholeJob : public Sampler {
  public:
   explicit WholeJob(const Prepared& prepared) : prepared_(prepared) {}

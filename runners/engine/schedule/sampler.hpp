@@ -1,4 +1,4 @@
-// The ways of cutting a launch into turns, and of summing those turns up.
+// A Sampler cuts a launch into turns, and summarises their samples.
 #pragma once
 
 #include <algorithm>
@@ -9,16 +9,16 @@
 
 namespace trainbench::inline engine {
 
-// How far the launch of one case has come.
+// Tells a Sampler how far the launch of one case has come.
 struct Turns {
-  std::size_t round = 0;  // the turns that each side has had
-  // Seconds a step, on the fastest and on the slowest side. They are 0 before the first turn.
+  std::size_t round = 0;  // Each side has had this many turns.
+  // These are the step times of the fastest and the slowest side, or 0 before the first turn.
   double fastest = 0;
   double slowest = 0;
-  Seconds left = Seconds::max();  // that each side may still spend
-  // Whether the verdict would gain from more turns. It is empty where no old side is live.
+  Seconds left = Seconds::max();  // Each side may still spend this long.
+  // Returns whether the verdict would gain from more turns. It is empty if no old side is live.
   std::function<bool()> undecided;
-  // Takes a first turn of this many steps on each side, and gives the sides' steps.
+  // Takes a first turn of this many steps on each side, and returns the range of step times.
   std::function<std::ranges::minmax_result<double>(std::int64_t steps)> trial;
 };
 
@@ -26,11 +26,10 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  // The steps of the next turn, or 0 if the launch is complete. It keeps its choices in the job, so
-  // that later launches make the same ones. The last trial, if there is any, is the first turn.
+  // Returns the steps of the next turn, or 0 if the launch is complete. Choices are kept in the
+  // CaseRun, so that later launches repeat them. The last trial, if any, counts as the first turn.
   [[nodiscard]] virtual std::int64_t next_turn(CaseRun& job, const Turns& turns) const = 0;
 
-  // Adds what one launch showed.
   virtual void add_launch(const CaseRun& job, const std::vector<Sample>& samples,
                           Measurement& side) const;
 };
@@ -39,10 +38,10 @@ std::unique_ptr<Sampler> sampler_for(const CaseRun& job, const Prepared& prepare
 
 std::vector<double> seconds_of(const std::vector<Sample>& samples);
 
-// The smallest window of at least this length that the workload allows.
+// Returns the smallest window of at least this length that the workload allows.
 std::int64_t whole_periods(double steps, const Prepared& prepared);
 
-// Has later launches of a stretch stop where today's first one did.
+// Makes later launches of a stretch stop where today's first one did.
 void settle_stretch(CaseRun& job);
 
 }  // namespace trainbench::inline engine

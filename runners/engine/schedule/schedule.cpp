@@ -55,8 +55,8 @@ void Schedule::run(std::vector<CaseRun>& jobs) {
     suites.back().push_back(all.emplace_back(&job));
   }
   auto& budget = experiment_.budget();
-  // Only so can a budget be kept whatever the later suites cost. Otherwise each suite is taken to
-  // its end at once, in the processes that timed it.
+  // A given budget can only be kept if every case is timed first. Without one, each suite is
+  // finished at once, in the processes that timed it.
   if (budget.is_given()) {
     time_first(all);
     budget.end_required_work();
@@ -102,7 +102,7 @@ void Schedule::time_first(const Jobs& jobs) {
   listener_.checkpoint();
 }
 
-// Nobody knows what a check costs until it has run, so the usual launches of a pair come before it.
+// A check's cost is unknown until it has run, so a pair's usual launches come first.
 void Schedule::decide_first(Jobs jobs) {
   do {
     jobs = those_that(jobs, [&](const CaseRun* job) {
@@ -128,7 +128,7 @@ void Schedule::inspect(const Jobs& jobs) {
   }
 }
 
-// It returns whether anything was in doubt.
+// Returns whether the old side needed an inspection.
 bool Schedule::inspect_old_side(CaseRun& job) {
   const auto inspection = stopping_rule_(job).next_old_side_check(job);
   if (!inspection) return false;
@@ -150,7 +150,7 @@ void Schedule::settle(Jobs jobs) {
     Jobs timed;
     for (auto* job : jobs) {
       summarise_both_sides(*job);
-      // A job loses its launches when its old side is replaced.
+      // A case loses its launches when its old side is replaced.
       const auto priority = !is_running(job) ? std::nullopt
                             : job->result.launches.empty()
                                 ? Priority::required

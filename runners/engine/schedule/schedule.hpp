@@ -1,4 +1,4 @@
-// The order of a run's work: every case's time first, then its checks and counts, then as many more
+// A run's work goes in this order: every case's time, then its checks and counts, then as many more
 // launches as its verdict needs, and last a profile of whatever moved.
 #pragma once
 
@@ -8,7 +8,6 @@
 
 namespace trainbench::inline engine {
 
-// What to ask of a job's old side.
 struct Inspection {
   bool checks = false;
 };
@@ -19,25 +18,25 @@ struct Explanation {
   bool of_both_sides = false;
 };
 
-// Says what evidence a job still lacks. The schedule gathers it, and judges nothing.
+// Says what evidence a case still lacks. The schedule gathers it, and judges nothing.
 class StoppingRule {
  public:
   virtual ~StoppingRule() = default;
 
-  // Asked between launches, until it answers nothing. It may replace or drop the job's old side.
+  // It is called between launches until it returns nothing, and may replace or drop the old side.
   virtual std::optional<Inspection> next_old_side_check(CaseRun& job) = 0;
   [[nodiscard]] virtual bool wants_turns(const CaseRun& job, const Pairs& so_far) const = 0;
-  // How much it matters that the job is launched once more, if at all.
+  // Returns the priority of one more launch, or nothing if the case needs none.
   [[nodiscard]] virtual std::optional<Priority> wants_launch(const CaseRun& job) const = 0;
   [[nodiscard]] virtual bool wants_recount(const CaseRun& job) const = 0;
-  // The rounding that one more perturbed run should stand for, if one is needed.
+  // Returns the rounding error that one more perturbed run should simulate, if one is needed.
   [[nodiscard]] virtual std::optional<double> wants_perturbed_run(const CaseRun& job) const = 0;
   [[nodiscard]] virtual std::optional<Explanation> wants_profile(const CaseRun& job) const = 0;
 };
 
 struct ScheduleEvents {
   std::function<void(CaseRun&)> finished;
-  std::function<void()> checkpoint;  // no worker is running, so this may take its time
+  std::function<void()> checkpoint;  // No worker is running, so this may take its time.
 };
 
 class Schedule {

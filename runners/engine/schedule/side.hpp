@@ -1,4 +1,4 @@
-// One version of the code: how to launch it, and what its launches have shown about it.
+// A side is one version of the code: how to launch it, and what its launches have shown about it.
 #pragma once
 
 #include <filesystem>
@@ -18,15 +18,15 @@ struct Side {
   Origin origin;
   std::optional<Gpu> gpu;
   std::filesystem::file_time_type opened;
-  Paths files;                    // the code that it had loaded at its first handshake
-  Paths loaded;                   // the code that any of its launches has loaded
-  std::size_t fingerprinted = 0;  // how many of those `origin` covers
-  Settings sources;               // their hashes by path, as first seen
+  Paths files;                    // It had loaded this code at its first handshake.
+  Paths loaded;                   // Any of its launches may add to these.
+  std::size_t fingerprinted = 0;  // `origin` covers this many of the loaded files.
+  Settings sources;               // Each path keeps the hash that it first had.
   std::map<std::filesystem::path, std::filesystem::file_time_type> written;
   OldTree tree;
-  std::shared_ptr<Descriptor> lease;  // keeps its files in the cache while it is in use
-  Seconds start_time{};               // that the probe took
-  unsigned other_gpu_processes = 0;   // before any worker was live
+  std::shared_ptr<Descriptor> lease;  // The lease keeps its files in the cache.
+  Seconds start_time{};               // The probe took this long.
+  unsigned other_gpu_processes = 0;   // They were counted before any worker was live.
   std::shared_ptr<Spare> spare;
 };
 

@@ -1,4 +1,4 @@
-// The launch that probed a side, stopped until it is timed. A start costs seconds on a GPU.
+// A spare is the launch that probed a side, kept for timing because a start costs seconds on a GPU.
 //
 // Sides are opened one by one, by code that knows nothing of the others. So the spares keep a list
 // of themselves, and any launch that needs their room can end them.
@@ -13,8 +13,8 @@ namespace trainbench::inline engine {
 
 class Spare {
  public:
-  // After `until` it is too old to use. One that does not `fit_beside` a copy ends before another
-  // side starts.
+  // A spare is too old to use after `until`. Unless it `fits_beside` another launch, it ends before
+  // another side starts.
   static std::shared_ptr<Spare> keep(std::unique_ptr<Worker> worker, Clock::time_point until,
                                      bool fits_beside);
 
@@ -23,7 +23,7 @@ class Spare {
   static void dismiss_all(const std::set<const Spare*>& except = {});
 
   [[nodiscard]] bool is_ready() const { return worker_ && Clock::now() <= until_; }
-  // It gives null if the launch is gone or too old.
+  // Returns null if the launch is gone or too old.
   std::unique_ptr<Worker> take();
 
  private:

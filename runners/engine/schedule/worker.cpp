@@ -171,7 +171,7 @@ Reply Worker::await(const Request& request, Seconds limit) {
   loaded_->insert(reply.loaded.begin(), reply.loaded.end());
   if (reply.handshake)
     loaded_->insert(reply.handshake->files.begin(), reply.handshake->files.end());
-  if (ends_the_process(request, reply)) {  // only its exit status tells whether it ended well
+  if (ends_the_process(request, reply)) {  // Only the exit status shows success.
     process_.end(std::clamp<Seconds>(deadline_ - Clock::now(), 0s, 30s));
     ended_ = true;
     if (process_.status().value_or(0) == 0) return reply;
@@ -205,7 +205,7 @@ void Worker::give_up_on(Process::ReadFailure failure, Op op, Seconds limit) {
   auto when = op == Op::open ? traits.before_handshake : traits.after_handshake;
   if (when.empty()) when = fmt::format("during '{}'", op);
   if (failure == Process::ReadFailure::elsewhere) {
-    process_.wait(3s);  // for the launcher's own account
+    process_.wait(3s);  // The launcher may still print why the rank died.
     give_up({speaks_of_memory(process_.last_output()) ? Status::out_of_memory : Status::error,
              fmt::format("{} {}", coordinator_->trouble(), traits.after_handshake)});
   }

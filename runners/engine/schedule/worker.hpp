@@ -1,4 +1,4 @@
-// One launch of a worker. It runs only while it is answering, and is stopped in between.
+// A Worker is one launched process tree. It runs only while answering, and is stopped in between.
 #pragma once
 
 #include <filesystem>
@@ -13,30 +13,30 @@
 
 namespace trainbench::inline engine {
 
-// A request that did not end as `ok`, whether the worker said so or died. Ask it nothing more,
-// unless the status is `skipped`.
+// A Fault is thrown when a request does not end as `ok`, whether the worker said so or died. Ask
+// that worker nothing more, unless the status is `skipped`.
 struct Fault {
   Status status;
   std::string message;
-  bool killed = false;   // by a signal that may have come from outside
-  bool crashed = false;  // by a signal of its own making
+  bool killed = false;   // The signal may have come from outside.
+  bool crashed = false;  // The process caused the signal itself.
 };
 
 // The deadline passed before a reply came. The worker has been ended, through no fault of its own.
 struct OutOfTime {};
 
-// How messages speak of a program, and how long it may take to start.
+// The traits say how messages speak of a program, and how it starts.
 struct LaunchTraits {
-  std::string title;  // its command, where that cannot be shown as it is
+  std::string title;  // A title replaces a command that cannot be shown as it is.
   std::string noun = "the worker";
   std::string unfit = "does not work as a worker";
-  std::string before_handshake;  // empty to name the request
+  std::string before_handshake;  // If these are empty, a message names the request.
   std::string after_handshake;
   // Starting is not a step, and a short --timeout should not fail on a cold disk.
   Seconds least_time_to_start{60};
   bool sets_up_at_start = false;
   bool may_have_ranks = false;
-  bool is_benchs_own = false;  // it only runs the user's program, so its code says nothing of that
+  bool is_benchs_own = false;  // An adapter's own code says nothing about the user's program.
 };
 
 struct Program {
@@ -57,7 +57,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  // For when what `loaded` is part of has moved.
+  // Call this when the Side that owns `loaded` has moved.
   void report_to(Paths& loaded);
 
   // Any wait that lasts beyond this throws OutOfTime.
@@ -79,10 +79,10 @@ class Worker {
   [[nodiscard]] bool may_block_others();
 
   [[nodiscard]] bool has_ended() const { return ended_; }
-  // Whether it has been asked for steps. Those of a stretch can be taken only once.
+  // The steps of a stretch can be taken only once, so callers need to know whether any were.
   [[nodiscard]] bool has_stepped() const { return stepped_; }
 
-  // Of all its processes, as far as can be seen now.
+  // Returns the peak RSS of all its processes, or 0 if some of them are out of bench's reach.
   [[nodiscard]] double peak_bytes() {
     const bool out_of_sight = coordinator_ && coordinator_->is_partly_remote();
     return out_of_sight ? 0 : peak_resident_bytes(process_.scan_tree());
@@ -109,8 +109,8 @@ class Worker {
   bool idle_ = false;
   bool ended_ = false;
   bool stepped_ = false;
-  std::map<std::vector<std::string>, std::unique_ptr<Worker>> delegates_;  // null if it failed
-  std::map<CaseKey, Worker*> delegated_;                                   // the prepared cases
+  std::map<std::vector<std::string>, std::unique_ptr<Worker>> delegates_;  // A failed one is null.
+  std::map<CaseKey, Worker*> delegated_;  // A prepared case stays with its delegate.
 };
 
 }  // namespace trainbench::inline engine

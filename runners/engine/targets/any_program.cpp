@@ -55,7 +55,7 @@ class AnyProgram : public Target {
  private:
   [[nodiscard]] Command command() const override { return {.words = line_.words}; }
 
-  // The adapter protects each run. A list of substitutes may be too long for a variable.
+  // The adapter sandboxes each run. The substitutes go in a file, as a variable may be too small.
   [[nodiscard]] OldCode old_code(const std::string& commit) const override {
     auto old = prepare_old_code({.repository = repository().value(),
                                  .commit = commit,
@@ -108,7 +108,7 @@ class AnyProgram : public Target {
   ScriptLine line_;
   ScriptOptions options_;
   std::string suite_;
-  std::string name_;  // of a whole process
+  std::string name_;  // It is empty for a Google Benchmark program.
 };
 
 }  // namespace

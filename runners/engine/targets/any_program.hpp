@@ -1,4 +1,4 @@
-// A Google Benchmark program, or any whole process. runners/engine/adapters makes a worker of it.
+// Measures a Google Benchmark program or any whole process, through an adapter in engine/adapters.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace trainbench::inline engine {
 
-// `own` gives the names, so that a rival's cases are those of the command that it is held to.
+// The case names come from `own`, so that --against-command has the same cases as --command.
 std::unique_ptr<Target> any_program(const ScriptLine& line, const ScriptLine& own,
                                     ScriptOptions options);
 

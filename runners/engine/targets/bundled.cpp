@@ -51,7 +51,7 @@ class Bundled : public Target {
  private:
   [[nodiscard]] Command command() const override { return {.words = {program_}}; }
 
-  // The build is bench's own, which keeps its environments in the cache and takes its own lock.
+  // This build is bench's own, keeps its environments in the cache and takes its own lock.
   [[nodiscard]] OldCode old_code(const std::string& commit) const override {
     const auto [checkout, lease] = check_out(repository().value(), commit);
     Finished built;
@@ -66,7 +66,7 @@ class Bundled : public Target {
             .tree = {.root = repository()->root, .checkout = checkout, .leases = {lease}}};
   }
 
-  // It runs from its copy, so a rebuild in another terminal cannot disturb a run.
+  // The worker runs from its copy, so a rebuild in another terminal cannot disturb a run.
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override {
     if (!fs::exists(program_)) ask_builder("--build");
     const auto kept = keep_worker(command(), program_).value();

@@ -137,7 +137,7 @@ struct Difference {
   PackageRequest old;
   PackageRequest today;
   PackageRequest dropped;  // Only the old side lists these, and they are not installed.
-  Lines installed;         // These are the names of the others.
+  Lines installed;         // The other differing packages are installed.
   Lines files;
 };
 
@@ -198,7 +198,7 @@ Dependencies install_beside(const Installer& installer, const PackageRequest& re
 std::string note_on_shared(Lines names, const Installer& installer, const fs::path& site) {
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(site, absent)) {
-    const auto folder = entry.path().filename().string();  // It is NAME-VERSION.dist-info.
+    const auto folder = entry.path().filename().string();  // The name is NAME-VERSION.dist-info.
     names.erase(normal_name(folder.substr(0, folder.find('-'))));
   }
   Words shared;
@@ -265,7 +265,7 @@ Dependencies make_environment(const std::string& line, const DependencySources& 
   return own;
 }
 
-// An environment of conda's may hold anything, so only a command of the user's can make it again.
+// A conda environment may hold anything, so only the user's own command can recreate it.
 fs::path changed_file_of_another_tool(const DependencySources& sources,
                                       const std::set<fs::path>& folders) {
   static const std::regex comment("(^|[ \t]+)#.*|\r");

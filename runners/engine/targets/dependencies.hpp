@@ -14,20 +14,20 @@ namespace trainbench::inline engine {
 struct DependencySources {
   std::filesystem::path root;
   std::filesystem::path checkout;
-  std::filesystem::path folder;  // The old side runs here. It is relative to the root.
+  std::filesystem::path folder;  // The old side runs here, relative to the root.
   const ChangedFiles& files;
   std::string python;       // Today's side runs on this interpreter, if that is known.
   std::string environment;  // This shell line makes an environment in $TRAINBENCH_ENV.
-  std::function<std::optional<Sandbox>()> sandbox;  // The line runs under it.
+  std::function<std::optional<Sandbox>()> sandbox;  // The shell line runs in this sandbox.
 };
 
 struct Dependencies {
   std::filesystem::path packages;  // At most one of these two is set.
   std::filesystem::path environment;
   std::shared_ptr<Descriptor> lease;
-  std::string doubt;  // It says why the two sides may not each have their own.
+  std::string doubt;  // A doubt says why the sides may not each have their own packages.
   std::string note;
-  bool may_be_at_fault = false;  // If the old side fails, that may be for its packages.
+  bool may_be_at_fault = false;  // If the old side fails, its packages may be the cause.
   bool keeps_uv_from_syncing = false;
 
   void give_to(Command& command) const;

@@ -18,7 +18,7 @@ std::vector<std::string> words_of(const JobAtCommit& job, const Settings& fillin
 }
 
 void rename_in(std::string& word, const fs::path& file, const fs::path& former) {
-  const auto value = word.find('=') + 1;  // as in --config=x
+  const auto value = word.find('=') + 1;  // A word may be --config=PATH.
   std::error_code no_file;
   if (!fs::equivalent(word.substr(value), file, no_file)) return;
   word = word.substr(0, value) + ("." / former.lexically_relative(fs::current_path())).string();

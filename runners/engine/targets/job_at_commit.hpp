@@ -14,19 +14,19 @@
 namespace trainbench::inline engine {
 
 struct JobAtCommit {
-  std::string text;  // its command
+  std::string text;  // The text is the job's command.
   AxisValues axes;
   std::filesystem::path folder;  // Its project file lies here, in the old checkout.
-  // Each of these is set if it is to take the place of today's.
+  // Each of these replaces today's value if it is set.
   std::optional<std::string> build;
   std::optional<std::string> environment;
   std::optional<std::string> step;
 };
 
-// From the project file in the given folder of an old checkout. Nothing if it lacks the job.
+// Reads the job from the project file in a folder of an old checkout, if that file has it.
 using JobFinder = std::function<std::optional<JobAtCommit>(const std::filesystem::path& folder)>;
 
-// Neither the job nor one of its files was there yet.
+// The job is newer than the old commit, which has neither it nor a file that it names.
 struct NewSince : InputError {
   using InputError::InputError;
 };
@@ -36,11 +36,11 @@ struct LaunchSpec {
   std::string build;  // These two are shell lines, or empty.
   std::string environment;
   std::optional<std::string> step;
-  std::filesystem::path folder;  // The command runs here. It is relative to the root.
+  std::filesystem::path folder;  // The command runs here, relative to the root.
 };
 
-// `today`, as it was in that checkout. `find` is empty for a command that is no project's job, and
-// `filling` is the case's value on each axis. Throws NewSince.
+// Returns `today` as it was in that checkout. `find` is empty for a command that is not a project's
+// job, and `filling` is the case's value on each axis. Throws NewSince.
 LaunchSpec as_it_was(LaunchSpec today, const JobFinder& find, const Settings& filling,
                      const Repository& repository, const std::filesystem::path& checkout);
 

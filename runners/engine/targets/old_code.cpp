@@ -73,7 +73,7 @@ bool mentions(const std::string& text, const std::string& name, std::string_view
   return false;
 }
 
-// This finds a file inside a folder that the old side does have, such as one that it has built.
+// Finds a file inside a folder that the old side does have, such as one that it has built.
 fs::path lacking_file_named_in(const std::string& failure, const OldTree& tree) {
   Words words;
   boost::split(words, failure, boost::is_any_of(" \n'\"`:,()[]"));

@@ -8,26 +8,25 @@
 
 namespace trainbench::inline engine {
 
-// This says how the user's job is built, apart from its command.
 struct BuildOptions {
   std::string build;  // These two are shell lines.
   std::string environment;
-  JobFinder former;  // It is set for a job of the project file.
-  // It is asked only if something has to be built, and gives nothing if any write is allowed.
+  JobFinder former;  // Only a job of the project file has one.
+  // It is called only if something has to be built, and returns nothing if all writes are allowed.
   std::function<std::optional<Sandbox>()> sandbox;
 };
 
 struct OldCode {
   Command command;
   OldTree tree;
-  std::optional<std::string> step;  // It is the old project file's, if that has this job.
-  // These two are for the launch's protection.
+  std::optional<std::string> step;  // The old project file sets this, if it has the job.
+  // The launch's sandbox needs these two.
   std::vector<std::filesystem::path> linked_folders;
   std::map<std::filesystem::path, std::filesystem::path> substitutes;
 };
 
-// Whether an old commit also gets the files that git ignores. Only a job whose writes can be thrown
-// away does, since it would otherwise write into today's.
+// An old commit gets the files that git ignores only if the job's writes can be thrown away, since
+// it would otherwise write into today's.
 enum class LocalData { shared, absent };
 
 struct OldCodeRequest {
@@ -35,7 +34,7 @@ struct OldCodeRequest {
   std::string commit;
   Command today;
   const BuildOptions& options;
-  Settings filling;    // It holds the case's value on each axis.
+  Settings filling;    // The case has these values on its axes.
   std::string python;  // Today's side runs on this interpreter, if that is known.
   LocalData data = LocalData::shared;
 };

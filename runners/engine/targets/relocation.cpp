@@ -49,7 +49,7 @@ Command Relocation::moved(Command command) const {
 
 void share_untracked(std::string& word, const fs::path& folder, const fs::path& checkout,
                      LocalFiles& local) {
-  const auto value = word.find('=') + 1;  // as in --data=x
+  const auto value = word.find('=') + 1;  // A word may be --data=PATH.
   const fs::path named = word.substr(value);
   const auto path = (folder / named).lexically_normal();
   std::error_code no_path;

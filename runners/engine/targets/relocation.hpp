@@ -7,9 +7,9 @@
 namespace trainbench::inline engine {
 
 struct Relocation {
-  std::filesystem::path root;  // of today's checkout
+  std::filesystem::path root;  // The root is that of today's checkout.
   std::filesystem::path checkout;
-  std::filesystem::path folder;  // A moved command runs here. It is relative to the checkout.
+  std::filesystem::path folder;  // A moved command runs here, relative to the checkout.
 
   [[nodiscard]] std::string moved(const std::string& given) const;
   [[nodiscard]] Command moved(Command command) const;

@@ -104,7 +104,7 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
   const auto step = variables.try_emplace("TRAINBENCH_STEP", options_.step).first->second;
   variables["TRAINBENCH_TIMEOUT"] = std::to_string(timeout.count());
   variables["TRAINBENCH_DEPUTY"] = programs_folder() / "bench";
-  if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // the order of a set
+  if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // It fixes set order.
   if (variable("WANDB_MODE").empty()) variables["WANDB_MODE"] = "disabled";
   const auto before_the_script = after_python(command.words) - command.words.cbegin();
   keep_on_python_path(std::span(command.words).first(static_cast<std::size_t>(before_the_script)),
@@ -150,7 +150,7 @@ Side Script::open_with(const Settings& variables, const Setup& setup, Seconds ti
   return completed(probe(hooked(std::move(varied), setup, timeout)));
 }
 
-// A copy of its one file would import today's modules.
+// Nothing is kept, because a copy of the script's one file would import today's modules.
 Side Script::open_and_keep(const Setup& setup, Seconds timeout) const {
   return open(command(), setup, timeout);
 }

@@ -1,4 +1,4 @@
-// An unmodified training script. The hook in runners/python makes its process a worker.
+// Measures an unmodified training script. The hook in runners/python makes its process a worker.
 #pragma once
 
 #include "runners/engine/targets/job_at_commit.hpp"
@@ -11,21 +11,21 @@ namespace trainbench::inline engine {
 struct ScriptLine {
   Words words;
   ScriptCase called;
-  std::string former_id;        // from when ids left out leading variables; empty if it had none
+  std::string former_id;        // A stored baseline may use this id, which omits leading variables.
   std::string id_with_secrets;  // A stored baseline may have the case under this id too.
-  Words selecting;              // the arguments of `bench run` that give this line
-  Settings filling;             // its value on each axis
+  Words selecting;              // These arguments of `bench run` give this line.
+  Settings filling;             // The case has these values on its axes.
 };
 
 struct ScriptOptions {
   BuildOptions old;
-  int threads = 0;                 // 0 leaves the script its own choice
-  std::optional<Sandbox> sandbox;  // nothing lets it write wherever it likes
-  Words allowed_writes;  // as the user gave them, for the parts of a job on other machines
-  std::string step;      // empty to find it out
+  int threads = 0;                 // With 0, the script chooses.
+  std::optional<Sandbox> sandbox;  // Without one, the script may write anywhere.
+  Words allowed_writes;            // Node agents build their own sandboxes from these.
+  std::string step;                // If it is empty, the agent detects the step.
   bool allow_uploads = false;
 
-  // Sets what a script and a command are both told through their environment.
+  // Sets the environment variables that scripts and commands share.
   void set_variables(Command& command) const;
   [[nodiscard]] std::string fate_of_writes() const;
 };
@@ -33,10 +33,10 @@ struct ScriptOptions {
 // Throws InputError for a command that the hook cannot get into. `what` names the option.
 void check_can_be_hooked(const Words& words, std::string_view what);
 
-// Throws InputError for what --step does not take.
+// Throws InputError for a value that --step does not accept.
 void check_step(const std::string& step);
 
-// Later launches then need not find out again what a step is.
+// Passes the detected step on to later launches, so that they need not detect it again.
 void pin_step(Program& program, const Handshake& handshake);
 
 class Script : public Target {
@@ -45,14 +45,14 @@ class Script : public Target {
 
   [[nodiscard]] std::string id() const { return line_.called.id(); }
   [[nodiscard]] Program program(const Setup& setup, Seconds timeout) const;
-  // As it is on disk now, with these added to its environment, and with the allocator's settings
-  // that its user runs it with.
+  // Opens the script as it is on disk now, with these variables added to its environment. The
+  // allocator keeps the settings that the user runs it with.
   [[nodiscard]] Side open_with(const Settings& variables, const Setup& setup,
                                Seconds timeout) const;
 
   [[nodiscard]] Side open_kept(const Origin& origin, const Side& today) const override;
   [[nodiscard]] bool takes_a_device() const override { return false; }
-  // Just this script's case, so that other scripts in the same baseline are not missed.
+  // Selects only this script's case, so that other scripts in the baseline do not count as lost.
   void narrow(Selection& selection) const override;
   [[nodiscard]] Words selecting(const CaseKey& key) const override;
   [[nodiscard]] std::optional<std::string> migrated_id(const std::string& id,

@@ -1,4 +1,4 @@
-// What a script's case is called.
+// Derives the name and the id of a script's case from its command.
 #pragma once
 
 #include <filesystem>
@@ -12,13 +12,13 @@ using Words = std::vector<std::string>;
 
 struct ScriptCase {
   std::string name;
-  std::vector<std::pair<std::string, std::string>> parts;  // further axes, and its value on each
+  std::vector<std::pair<std::string, std::string>> parts;  // Each is a further axis and its value.
 
   [[nodiscard]] std::string id() const;
 };
 
-// A case is named after these words of its command. Names of files are relative to `project`, or
-// else the current folder.
+// Returns the words of a command that its case is named after. File names are made relative to
+// `project`, or else to the current folder.
 std::string text_of_name(Words words, const std::filesystem::path& project);
 
 // Returns any text as a part of an id. A secret is left out, so a new token keeps the baseline.
@@ -26,10 +26,10 @@ std::string plain_name(const std::string& text);
 // A stored baseline may have an id that was made with the secret in it.
 std::string unredacted_name(const std::string& text);
 
-// What follows the interpreter, which is left out of names so that it may be upgraded.
+// Finds the words after the interpreter. Names leave the interpreter out, so it can be upgraded.
 Words::const_iterator after_python(const Words& words);
 
-// Whether the last part of a path matches a regular expression.
+// Returns whether the last part of a path matches a regular expression.
 bool is_named(const std::string& word, const char* pattern);
 
 }  // namespace trainbench::inline engine

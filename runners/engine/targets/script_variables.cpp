@@ -21,7 +21,8 @@ bool is_setting(const std::string& word) {
          std::regex_match(word.substr(0, equals), std::regex(R"([A-Za-z_]\w*)"));
 }
 
-// Those that an `env` sets on the way to Python. parse_command has put one before leading settings.
+// Finds the variables that an `env` sets before Python starts. parse_command has already put an
+// `env` before any leading settings.
 template <typename List>
 auto settings_in(List& words) {
   std::vector<decltype(&words.front())> settings;

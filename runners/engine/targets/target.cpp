@@ -16,8 +16,8 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-// Whether today's checkout shaped this file. An environment that merely sits inside the checkout
-// (.venv, a conda prefix) holds other people's code, and so may bench's cache.
+// Returns whether the file is the project's own. An environment that merely sits inside the
+// checkout (.venv, a conda prefix) holds other people's code, and so may bench's cache.
 bool is_project_file(const fs::path& path, const fs::path& root) {
   if (!is_inside(path, root) || is_inside(path, fs::weakly_canonical(cache_folder()))) return false;
   for (auto folder = path.parent_path(); folder != root; folder = folder.parent_path()) {

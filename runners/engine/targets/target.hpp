@@ -1,4 +1,4 @@
-// A kind of job that bench can measure, and how to launch it as it is today and as it once was.
+// A Target knows how to launch one kind of job, both as it is today and as it was at an old commit.
 // A new kind is one more file in this folder, and a flag in cli/ that chooses it.
 #pragma once
 
@@ -30,13 +30,13 @@ class Target {
 
   [[nodiscard]] const std::optional<Repository>& repository() const { return repository_; }
 
-  // As it is on disk now. What is needed to replay it later goes into the cache.
+  // Opens the code as it is on disk now, and caches what is needed to replay it later.
   [[nodiscard]] Side open_today(const Setup& setup, Seconds timeout) const;
-  // As it is on disk now, only to alternate with.
+  // Opens the code on disk as the other side of `today`, and caches nothing.
   [[nodiscard]] Side open_rival(const Side& today) const;
-  // The copy in the cache that measured a baseline.
+  // Opens the cached copy of the worker that measured a baseline.
   [[nodiscard]] virtual Side open_kept(const Origin& origin, const Side& today) const;
-  // It is checked out and built, with its own dependencies.
+  // Checks the commit out and builds it, with its own dependencies.
   [[nodiscard]] Side open_commit(const std::string& commit, const Setup& setup,
                                  Seconds timeout) const;
   // Returns why an old side's failure may be bench's doing, or nothing.
@@ -51,17 +51,17 @@ class Target {
   [[nodiscard]] std::vector<std::filesystem::path> inputs() const {
     return files_named_by(command());
   }
-  // False for a program that chooses its device itself.
+  // Returns false for a program that chooses its device itself.
   [[nodiscard]] virtual bool takes_a_device() const { return true; }
   virtual void narrow(Selection& /*selection*/) const {}
-  // The arguments of `bench run` that select just this case.
+  // Returns the arguments of `bench run` that select just this case.
   [[nodiscard]] virtual Words selecting(const CaseKey& key) const;
-  // The id of today's case, if an earlier release stored that very case under this one.
+  // Returns the id of today's case, if a stored baseline has that very case under `id`.
   [[nodiscard]] virtual std::optional<std::string> migrated_id(const std::string& /*id*/,
                                                                const Origin& /*origin*/) const {
     return std::nullopt;
   }
-  // What the user should know before the first launch, if anything.
+  // Returns what the user should know before the first launch, if anything.
   [[nodiscard]] virtual std::string announcement() const { return {}; }
 
  protected:
@@ -69,18 +69,18 @@ class Target {
 
   [[nodiscard]] virtual Command command() const = 0;
   [[nodiscard]] virtual OldCode old_code(const std::string& commit) const = 0;
-  // Whether the job's failure to start is the old code's own error, and not a refusal of today's
-  // command or of its setting.
+  // Returns whether a failure to start is the old code's own error, rather than its refusal of
+  // today's command or settings.
   [[nodiscard]] virtual bool is_a_crash(const std::string& /*failure*/) const { return false; }
-  // This is today's interpreter, once today's side has been opened and has named one.
+  // The interpreter is known once today's side has been opened and has named one.
   [[nodiscard]] const std::string& python() const { return today_.interpreter; }
   [[nodiscard]] virtual Side open(Command command, const Setup& setup, Seconds timeout) const;
   [[nodiscard]] virtual Side open_and_keep(const Setup& setup, Seconds timeout) const = 0;
-  // Whether an old commit may load this file of today's checkout.
+  // Returns whether an old commit may load this file of today's checkout.
   [[nodiscard]] virtual bool may_share(const std::filesystem::path& /*file*/) const {
     return false;
   }
-  // Whether it could be given --build, and was not.
+  // Returns whether --build applies to this target and was not given.
   [[nodiscard]] virtual bool lacks_a_build() const { return false; }
 
  private:

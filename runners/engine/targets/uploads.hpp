@@ -7,7 +7,7 @@ namespace trainbench::inline engine {
 
 inline constexpr const char* uploads_variable = "TRAINBENCH_UPLOADS";
 
-// This is the value of that variable, which switches the withholding on.
+// Returns the value of that variable, which switches the withholding on.
 std::string upload_log();
 
 // Returns a sentence on the uploads that were withheld since the last call, or nothing.

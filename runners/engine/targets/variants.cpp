@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_variants = 100;
 
-// A place is marked before the command is split and filled afterwards, so a value stays text.
+// A placeholder is marked before the command is split and filled after, so a value is never parsed.
 std::string mark_of(const std::string& axis) { return '\1' + axis + '\2'; }
 
 struct Template {
@@ -144,7 +144,7 @@ std::vector<Variant> expand(const Variants& variants) {
     for (const auto& filling : fillings_of(templates[i], axes)) {
       auto& [line, other] =
           all.emplace_back(line_of(templates[i], filling, names.empty() ? "" : names[i], project));
-      // Such as one script under two interpreters.
+      // Two variants may share an id, as one script does under two interpreters.
       if (const int use = ++uses[line.called.id()]; use > 1)
         line.called.parts.emplace_back("variant", std::to_string(use));
       if (!rival) continue;

@@ -1,4 +1,4 @@
-// The scripts of one command line: each --script, once for each value of the axes that it names.
+// Expands each --script into one variant for each combination of values on the axes that it names.
 #pragma once
 
 #include "runners/engine/targets/script.hpp"
@@ -6,12 +6,12 @@
 namespace trainbench::inline engine {
 
 struct Variants {
-  Words texts;  // the commands, as typed
-  Words names;  // one for each, or none
+  Words texts;  // The commands are as the user typed them.
+  Words names;  // Either every command has a name, or none does.
   AxisValues axes;
-  std::optional<std::string> rival;  // a command to hold each of them to
-  std::filesystem::path project;     // names are relative to this; empty for the current folder
-  std::string noun = "script";       // or "command", as in the names of the options
+  std::optional<std::string> rival;  // Each variant is compared with this command.
+  std::filesystem::path project;     // Names are relative to this, or else to the current folder.
+  std::string noun = "script";       // Messages name the option as "script" or "command".
 };
 
 struct Variant {

@@ -1,4 +1,4 @@
-// The kinds of job that there are.
+// These Targets run programs that speak the protocol themselves.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace trainbench::inline engine {
 
-// bench's own worker, which `ci/build` builds.
+// Returns the Target for bench's own worker, which `ci/build` builds.
 std::unique_ptr<Target> bundled_worker();
 
 std::unique_ptr<Target> own_worker(Command command, BuildOptions options = {});

@@ -1,4 +1,4 @@
-// Which levers to try, and which first, from the explanation of the script as it is.
+// Chooses which levers to try, and in what order, from the findings on the unchanged script.
 #pragma once
 
 #include "runners/model/protocol/protocol.hpp"
@@ -11,8 +11,8 @@ struct TrialPlan {
   std::vector<UntriedLever> untried;
 };
 
-// Levers that are `wanted` by name are tried whatever the explanation says, and no others are.
-// Throws InputError for a name that is no lever's.
+// Levers that are `wanted` by name are tried whatever the findings say, and no others are. Throws
+// InputError for a name that is no lever's.
 TrialPlan plan_trials(const std::vector<Suggestion>& offers, const CaseResult& profiled,
                       const std::vector<std::string>& wanted);
 

@@ -15,7 +15,7 @@ namespace {
 constexpr const char* levers_variable = "TRAINBENCH_LEVERS";
 constexpr double timed_seconds = 2;
 constexpr double warm_up_seconds = 0.6;
-constexpr std::int64_t least_warm_up = 3;  // torch.compile may compile in the second and the third
+constexpr std::int64_t least_warm_up = 3;  // torch.compile may still compile in steps 2 and 3.
 
 Side open_plain(const Script& script, const TargetSet& target, const ProgressSink& sink) {
   sink.show("starting the script", "");
@@ -73,7 +73,7 @@ void TrialRunner::choose_steps(std::int64_t wanted) {
   result.windows.clear();
   result.turn_steps.clear();
   job_.turns.clear();
-  // Of all the steps that it was seen to take, these are the last.
+  // The timed steps or the profiled ones may have gone further into the script.
   auto last = result.coverage.value();
   const auto& profile = result.profile.value();
   const auto later = profile.undisturbed ? profile.undisturbed->coverage : profile.coverage.value();
@@ -83,7 +83,7 @@ void TrialRunner::choose_steps(std::int64_t wanted) {
   };
   job_.warm_up = lasting(warm_up_seconds, least_warm_up, 19);
   job_.steps = wanted > 0 ? wanted : lasting(timed_seconds, 4, 400);
-  if (wanted == 0 && job_.steps > 20) job_.steps -= job_.steps % 20;  // whole windows
+  if (wanted == 0 && job_.steps > 20) job_.steps -= job_.steps % 20;  // The turns come out even.
   if (!last.ended) {
     if (wanted == 0)
       job_.steps =
@@ -99,7 +99,7 @@ void TrialRunner::choose_steps(std::int64_t wanted) {
   job_.steps = std::min(job_.steps, last.last - job_.warm_up - 2);
 }
 
-// With no launches behind it, every job starts from the same seed.
+// With no launches behind it, every trial starts from the same seed.
 CaseRun TrialRunner::fresh_job(Side& side) const {
   auto job = job_;
   job.today = &side;
@@ -130,14 +130,14 @@ void TrialRunner::run_trials(const std::vector<Candidate*>& candidates, const st
   experiment_.time(all, stage);
   experiment_.close();
   const Seconds each = (Clock::now() - began) / static_cast<double>(jobs.size());
-  launch_time_ = std::min(each, 1.2 * launch_time_);  // a compilation is not repeated
+  launch_time_ = std::min(each, 1.2 * launch_time_);  // A compilation is not repeated.
 
   const auto& plain = jobs.front().result;
   if (plain.status != Status::ok)
     throw InputError("{} failed with no lever pulled: {}", side_.origin.command, plain.message);
   job_.result.launches.push_back(plain.launches.front());
   job_.result.coverage = plain.coverage;
-  job_.turns = jobs.front().turns;  // so that later launches keep step with each other
+  job_.turns = jobs.front().turns;  // Later launches then take the same turns.
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     auto& candidate = *candidates[i];
     const auto& result = jobs[i + 1].result;
@@ -188,7 +188,7 @@ void TrialRunner::check_training(Candidate& candidate) {
     sink_.show("telling a change from rounding", "");
     const auto perturbed = record_training(
         side_, steps, {.rounding = *rounding, .seed = std::ssize(plain.perturbed_runs)});
-    if (!perturbed) break;  // the verdict then says that rounding could not be ruled out
+    if (!perturbed) break;  // The verdict then says that rounding could not be ruled out.
     plain.perturbed_runs.push_back(*perturbed);
   }
   candidate.training = compare_training(pulled, plain);

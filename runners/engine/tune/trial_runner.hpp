@@ -1,4 +1,4 @@
-// Runs a script with sets of levers pulled, in alternation with the script as it is.
+// Runs a script with sets of levers applied, in alternation with the unchanged ("plain") script.
 #pragma once
 
 #include "runners/analysis/stats/estimate.hpp"
@@ -7,10 +7,10 @@
 
 namespace trainbench::inline engine {
 
-// The script with some levers pulled, and all that its launches have shown.
+// A candidate is a set of levers, with all that its launches have shown.
 struct Candidate {
   std::vector<Suggestion> levers;
-  std::vector<double> log_ratios;  // of its time over the plain script's, by launch
+  std::vector<double> log_ratios;  // Each launch adds its time over the plain script's.
   std::string failure;
   std::optional<TrainingVerdict> training;
   std::optional<double> loss_difference;
@@ -26,18 +26,18 @@ class TrialRunner {
   TrialRunner(const Script& script, const TargetSet& target, std::int64_t steps,
               const ProgressSink& sink);
 
-  // One fresh launch of each entry and of the plain script. An entry that takes longer than
+  // Launches each candidate and the plain script once. A candidate that takes longer than
   // `patience` to start has failed.
   void run_trials(const std::vector<Candidate*>& candidates, const std::string& stage,
                   Seconds patience);
-  // Whether it learns what the plain script does. That takes a launch or more of its own.
+  // Checks that its losses and weights match the plain script's, in launches of its own.
   void check_training(Candidate& candidate);
 
   [[nodiscard]] const std::vector<Suggestion>& offers() const { return side_.handshake.levers; }
   [[nodiscard]] const CaseResult& plain() const { return job_.result; }
-  // What a launch of the plain script has cost, on average.
+  // Returns the estimated cost of a launch of the plain script.
   [[nodiscard]] Seconds launch_time() const { return launch_time_; }
-  // Of the plain script, with every launch that it has had.
+  // Returns a record of the plain script, with every launch that it has had.
   [[nodiscard]] Record record();
 
  private:
@@ -53,7 +53,7 @@ class TrialRunner {
   std::vector<SuiteHeading> suites_;
   CaseRun job_;
   Experiment experiment_;
-  // What the plain script learns in so many steps, and its perturbed runs.
+  // The plain script's training trace and perturbed runs are cached by the number of steps.
   std::map<std::int64_t, Measurement> recorded_;
   Seconds launch_time_{};
 };

@@ -12,15 +12,15 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr std::size_t heats = 3;   // launches of a lever that keeps its promise
-constexpr std::size_t finals = 2;  // of each combination
+constexpr std::size_t heats = 3;   // A promising lever gets this many launches.
+constexpr std::size_t finals = 2;  // Each combination gets this many.
 constexpr std::size_t most_confirming = 10;
-constexpr double false_recommendations = 0.01;  // at each look
-// An edit is judged later, on a machine whose mood has changed, and intervals allow for that.
+constexpr double false_recommendations = 0.01;  // The rate applies to each look.
+// The machine drifts before an edit is judged, so confidence intervals are widened by this much.
 constexpr double drift_of_a_ratio = 0.03;
 constexpr double wide_interval = 0.08;
 constexpr std::size_t most_combined = 4;
-// Of the budget, by which these stages end.
+// Each stage has to end by this share of the budget.
 constexpr double first_launches_end = 0.55;
 constexpr double heats_end = 0.65;
 constexpr double finals_end = 0.8;
@@ -79,7 +79,7 @@ class Tuner {
     return left_until(share) > static_cast<double>(candidates + 1) * runner_.launch_time();
   }
 
-  // One at a time, because a crash or a long compilation would hold the others up.
+  // Levers run one at a time, because a crash or a long compilation would hold the others up.
   void try_each(const std::vector<Suggestion>& offers) {
     for (const auto& offer : offers) {
       if (!singles_.empty() && !affords(1, first_launches_end)) {
@@ -92,7 +92,7 @@ class Tuner {
     }
   }
 
-  // A single launch may be unlucky, so the bar rises with each.
+  // A single launch is noisy, so the bar starts low and rises with each launch.
   [[nodiscard]] bool has_promise(const Candidate& candidate) const {
     if (!candidate.failure.empty()) return false;
     const auto launches = candidate.log_ratios.size();
@@ -134,7 +134,7 @@ class Tuner {
     return found;
   }
 
-  // Two levers may cure the same thing, or undo each other. So the best one runs beside the best
+  // Two levers may fix the same thing, or undo each other. So the best one runs beside the best
   // two, the best three and so on, and a lever stays only if it adds to those before it.
   std::optional<Candidate> combine(const Entries& winners) {
     if (winners.empty()) return std::nullopt;
@@ -207,7 +207,7 @@ class Tuner {
                     .low = std::exp(estimate.centre - margin_of(estimate)),
                     .high = std::exp(estimate.centre + margin_of(estimate)),
                     .launches = std::ssize(launches)};
-    // Alone, these launches are the better evidence for its own row too.
+    // For a single lever, these launches are also the better evidence for its own row.
     for (auto& single : singles_) {
       if (single.names() == candidate.names()) single = candidate;
     }
@@ -253,7 +253,7 @@ class Tuner {
 
   const TuneRequest& request_;
   Clock::time_point start_ = Clock::now();
-  double gain_;  // the log of the largest ratio that is worth an edit
+  double gain_;  // An edit is worthwhile below this log ratio.
   TrialRunner runner_;
   std::deque<Candidate> singles_;
   Tuning tuning_;
