@@ -33,11 +33,13 @@ struct Pattern {
 };
 Pattern operator&(Pattern left, const Pattern& right);
 
-// `impl["loop"] / impl["native"]`: each case that fits the left, over its twin on the right.
+// `impl["loop"] / impl["native"]` divides each case that fits the left by its counterpart on the
+// right.
 struct Ratio {
   ContrastSpec spec;
 
-  // Words that name the report's hardware, its ratio if it gave both times, and where it applies.
+  // Attaches a published result: text that names its hardware, its ratio if it gave both times, and
+  // the cases to which it applies.
   [[nodiscard]] Ratio reported(std::string text, std::optional<double> ratio = std::nullopt,
                                const Pattern& where = {}) const;
 };
@@ -45,21 +47,21 @@ Ratio operator/(const Pattern& subject, const Pattern& reference);
 
 struct AxisDefinition {
   AxisSpec spec;
-  PerScale<std::vector<std::string>> values;  // a scale with none takes every choice
+  PerScale<std::vector<std::string>> values;  // A scale with no values takes every choice.
 };
 
-// Positive whole numbers. The command line may ask for ones that no scale lists.
+// An axis of positive whole numbers. The command line may ask for ones that no scale lists.
 struct Axis : AxisDefinition {
   Axis(std::string name, const PerScale<std::vector<int>>& numbers);
 
   Pattern operator[](int number) const;
-  // Each case over the one with the next smaller number.
+  // Compares each case with the one that has the next smaller number.
   [[nodiscard]] Ratio sweep() const;
 };
 
 struct ChoiceOptions {
-  PerScale<std::vector<std::string>> at;  // where a scale takes only some of the options
-  bool process_wide = false;              // each option needs a process of its own
+  PerScale<std::vector<std::string>> at;  // A scale that is listed here takes only these options.
+  bool process_wide = false;              // Each option needs a process of its own.
 };
 
 struct Choices : AxisDefinition {
@@ -67,13 +69,13 @@ struct Choices : AxisDefinition {
   [[nodiscard]] std::size_t index_of(const std::string& option) const;
 };
 
-// Named options, each standing for a value of any type.
+// An axis of named options, each of which stands for a value of any type.
 template <typename T>
 struct Choice : Choices {
   struct Option {
     std::string name;
     T value;
-    std::string label;  // shown beside the results, as for a deliberately bad case
+    std::string label;  // It is shown beside the results, as for a deliberately bad case.
   };
 
   Choice(std::string name, std::vector<Option> all, const ChoiceOptions& more = {})
@@ -94,7 +96,7 @@ struct Size {
   std::string name;
   PerScale<std::int64_t> values;
 
-  // For Case::with, so that a check can work on a smaller case.
+  // Makes a pattern for Case::with, so that a check can work on a smaller case.
   Pattern operator[](std::int64_t number) const { return {{{name, std::to_string(number)}}}; }
 };
 

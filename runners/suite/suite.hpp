@@ -15,28 +15,32 @@ namespace trainbench {
 
 using Tensors = std::vector<at::Tensor>;
 
-enum class Tf32 { library_default, off, on };  // the default: convolutions yes, matrix products no
+// By default, LibTorch uses TF32 for convolutions and not for matmuls.
+enum class Tf32 { library_default, off, on };
 
 struct Workload {
-  std::function<void()> step;  // the only thing that is timed
-  std::int64_t images = 0;     // in a step
+  std::function<void()> step;  // Only this function is timed.
+  std::int64_t images = 0;     // One step takes this many images.
   std::optional<std::int64_t> parameters;
-  std::string note;  // shown under the results
+  std::string note;  // The note is shown under the results.
 
-  std::int64_t period = 1;       // steps after which rare costs, such as validation, come round
-  std::int64_t min_steps = 1;    // in a window; more than a prefetch queue holds
-  std::int64_t windows = 0;      // for a job that ends: it lasts this many windows of min_steps
-  std::int64_t epoch_steps = 0;  // for a workload that streams data: no batch may repeat in these
+  std::int64_t period = 1;  // Rare costs, such as validation, recur after this many steps.
+  // A window has at least this many steps. Make it more than a prefetch queue holds.
+  std::int64_t min_steps = 1;
+  std::int64_t windows = 0;  // A job that ends lasts this many windows of min_steps.
+  // If the workload streams data, no batch may repeat in this many steps.
+  std::int64_t epoch_steps = 0;
 
-  at::ScalarType precision = at::kFloat;  // of its arithmetic, for the rate that it is held to
+  // Its FLOP/s are compared with those of a matmul in this dtype.
+  at::ScalarType precision = at::kFloat;
   Tf32 tf32 = Tf32::library_default;
-  bool autotune = false;  // cuDNN caches its choice, so an axis that sets this is process-wide
+  bool autotune = false;  // cuDNN caches its choice, so an axis that sets this is process-wide.
 
-  std::function<Tensors()> result;                 // for checks, which call it on a fresh workload
-  std::function<std::vector<Counter>()> counters;  // read after each window, untimed
+  std::function<Tensors()> result;                 // Checks call this on a fresh workload.
+  std::function<std::vector<Counter>()> counters;  // They are read after each window, untimed.
 };
 
-// Thrown by Case::skip.
+// Case::skip throws this.
 struct Skipped {
   std::string reason;
 };
@@ -63,7 +67,7 @@ class Case {
   [[nodiscard]] at::Device device() const { return device_; }
   [[nodiscard]] const std::string& data_folder() const { return data_folder_; }
 
-  // Drawn on the CPU, so that every device computes with the same values.
+  // Draws on the CPU, so that every device computes with the same values.
   [[nodiscard]] at::Tensor randn(at::IntArrayRef shape) const;
 
   // Seeds LibTorch and builds the workload. Every case gets the same seed.
@@ -86,40 +90,41 @@ struct CheckOutcome {
 struct Check {
   std::string name;
   std::function<CheckOutcome(const Case&)> run;
-  std::optional<Pattern> expected_to_fail;  // for a case that is wrong on purpose
+  std::optional<Pattern> expected_to_fail;  // Matching cases are wrong on purpose.
 };
 
 // Passes if each tensor's distance from its partner is at most `tolerance` of the partner's norm.
 CheckOutcome close_to(const Tensors& actual, const Tensors& expected, double tolerance);
 
-// Each case's result is that of its twin that fits `first`. That twin is compared with the one that
-// fits `second`, never with itself. `smaller` shrinks both sides.
+// Checks that each case's result equals that of its counterpart that fits `first`. That one is
+// compared with the one that fits `second`, never with itself. `smaller` shrinks both sides.
 Check same_result_across(const Pattern& first, const Pattern& second, double tolerance,
                          const Pattern& smaller = {});
 
 struct Scale {
-  std::string note;           // how the sizes differ from the report's
-  std::vector<Pattern> omit;  // left out unless the command line names one of their axes
-  std::int64_t launches = 0;  // 0 for the usual number
+  std::string note;  // The note says how the sizes differ from the published report's.
+  // These cases are left out unless the command line names one of their axes.
+  std::vector<Pattern> omit;
+  std::int64_t launches = 0;  // 0 asks for the usual number.
   bool time_gated = true;
 };
 
 struct SuiteDefinition {
   std::string name;
   std::string question;
-  std::int64_t version = 1;  // raise it when the workload changes, so old baselines stop applying
-  std::string timed;         // what a step is, if less than a training step: "backward only"
+  std::int64_t version = 1;  // Raise it when the workload changes, so old baselines stop applying.
+  std::string timed;  // Say what a step is if it is less than a training step: "backward only".
   std::vector<AxisDefinition> axes;
   std::vector<Size> sizes;
   PerScale<Scale> scales;
-  // For a suite that reads --data: reads all of the folder, and throws if it cannot.
+  // A suite that reads --data sets this. It must read all of the folder, and throw if it cannot.
   std::function<DataSummary(const std::string& folder)> data;
   std::function<Workload(const Case&)> prepare;
-  // For a case that another worker holds: that worker's command. Called before each request.
+  // Returns the command of another worker that holds the case. It is called before each request.
   std::function<std::vector<std::string>(const Case&, Op)> delegate;
   std::vector<Check> checks;
   std::vector<Ratio> contrasts;
-  bool may_run_out_of_memory = false;  // a result of the sweep, not a failure of the run
+  bool may_run_out_of_memory = false;  // Running out is then a result, not a failure of the run.
 };
 
 // Defining one at namespace scope adds it to the worker.
@@ -132,7 +137,7 @@ class Suite {
   [[nodiscard]] const SuiteDefinition& definition() const { return definition_; }
   [[nodiscard]] SuiteSpec spec() const;
 
-  static const std::vector<const Suite*>& all();  // by name
+  static const std::vector<const Suite*>& all();  // The suites are sorted by name.
 
  private:
   SuiteDefinition definition_;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int largest_number = 1'000'000;
 
-// The value as case ids spell it ("08" is "8"), or nothing if the axis does not take it.
+// Returns the value as case ids spell it ("08" is "8"), or nothing if the axis does not take it.
 std::optional<std::string> accepted(const AxisSpec& axis, const std::string& value) {
   if (!axis.choices.empty()) {
     return std::ranges::count(axis.choices, value) > 0 ? std::optional(value) : std::nullopt;

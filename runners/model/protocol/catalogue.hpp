@@ -17,27 +17,28 @@ using AxisValues = std::map<std::string, std::vector<std::string>>;
 
 struct AxisSpec {
   std::string name;
-  std::vector<std::string> choices;  // empty for an axis of positive whole numbers
-  Settings labels;                   // by choice, as "deliberately bad: the reported loop"
-  bool process_wide = false;         // each value needs a process of its own
-  bool verbatim = false;  // its choices are any text, and stand in an id without its name
+  std::vector<std::string> choices;  // An axis of positive whole numbers has no choices.
+  Settings labels;  // Maps a choice to a label, such as "deliberately bad: the reported loop".
+  bool process_wide = false;  // Each value needs a process of its own.
+  bool verbatim = false;  // The choices are free text, and appear in an id without the axis name.
 };
 
 struct ScaleSpec {
   AxisValues values;
-  std::vector<Settings> omit;  // combinations left out unless the user names one of their axes
+  // These combinations are left out unless the user names one of their axes.
+  std::vector<Settings> omit;
   Settings sizes;
   std::string note;
-  // `bench` decides how hard to measure, so that every kind of worker gets the same. This names
-  // one of its levels, and a figure below that is above 0 replaces that level's.
+  // `bench` decides how hard to measure, so that every kind of worker gets the same. `effort` names
+  // one of its levels, and any of the next three fields that is above 0 overrides it.
   std::string effort;
-  std::int64_t launches = 0;  // where there is no old code to take turns with
-  double window_seconds = 0;  // a sample takes enough steps to last about this long
-  double launch_seconds = 0;  // a case takes as many rounds as fit in this, from 1 to 12
+  std::int64_t launches = 0;  // This applies where there is no old code to take turns with.
+  double window_seconds = 0;  // A sample takes enough steps to last about this long.
+  double launch_seconds = 0;  // A case takes as many rounds as fit in this, from 1 to 12.
   bool time_gated = true;
 };
 
-// A public report's figure: words that name its hardware, and a ratio where it gave both times.
+// A published result. The text names its hardware, and there is a ratio if it gave both times.
 struct Reported {
   std::optional<double> ratio;
   std::string text;
@@ -59,13 +60,13 @@ struct ContrastSpec {
   Settings reference;
   std::string sweep;
   std::optional<Reported> reported;
-  Settings reported_for;  // the reported figure applies only to subjects that match this
+  Settings reported_for;  // `reported` applies only to subjects that match this.
 };
 
 enum class Sampling {
-  windows,  // any window of steps is like any other
-  stretch,  // steps differ, so every launch covers the same ones, and the process may end
-  fastest,  // as windows, and a launch counts only its fastest
+  windows,  // Any window of steps is like any other.
+  stretch,  // Steps differ, so every launch covers the same ones, and the process may end.
+  fastest,  // Windows are alike, and only the fastest of each launch counts.
 };
 constexpr auto names_of(Sampling) { return std::array{"windows", "stretch", "fastest"}; }
 
@@ -93,11 +94,11 @@ AxisValues parse_axes(const std::vector<std::string>& arguments);
 // Refuses an axis that none of the suites has, and a value that none of them takes.
 void check_axes(const std::vector<SuiteSpec>& suites, const AxisValues& chosen);
 
-// The cases of a scale, with `chosen` replacing the values of the axes that it names.
+// Returns the cases of a scale, with `chosen` replacing the values of the axes that it names.
 std::vector<CaseKey> expand(const SuiteSpec& suite, const std::string& scale,
                             const AxisValues& chosen = {});
 
-// The contrasts whose two sides are both among `cases`, with no ratio yet.
+// Returns the contrasts whose two sides are both among `cases`, with no ratio yet.
 std::vector<Contrast> contrasts_among(const SuiteSpec& suite, const std::vector<CaseKey>& cases);
 
 }  // namespace trainbench::inline schema

@@ -25,37 +25,37 @@ constexpr auto names_of(Idleness) {
 struct IdleTime {
   Idleness cause = Idleness::host;
   double seconds = 0;
-  std::string phase;  // of the host, for most of that time
+  std::string phase;  // The host was in this phase for most of that time.
 };
 
 struct Kernel {
   std::string name;
   std::string phase;
-  std::string launched_by;  // the outermost operator
+  std::string launched_by;  // This names the outermost operator.
   double calls = 0;
   double seconds = 0;
 };
 
-// All but the first two figures come from a trace. Each list has the longest first.
+// All but the two byte counts come from a trace. Each list has the longest first.
 struct DeviceWork {
   double bytes_to_device = 0;
   double bytes_to_host = 0;
   std::optional<double> kernel_seconds;
   std::optional<double> kernel_launches;
   std::optional<double> synchronisations;
-  std::string waits_most_in;  // an operator, or a call of the runtime
+  std::string waits_most_in;  // This names an operator or a runtime call.
   std::string name;
-  std::optional<double> busy_share;     // from its first work to its last
-  std::optional<double> overlap_share;  // of communication, during which another kernel runs
-  double seconds = 0;                   // busy and idle together
-  double copy_seconds = 0;              // copying to or from the host, and doing nothing else
-  double exposed_seconds = 0;           // communicating, and doing nothing else
+  std::optional<double> busy_share;     // It is measured from the device's first work to its last.
+  std::optional<double> overlap_share;  // Another kernel runs during this share of communication.
+  double seconds = 0;                   // This includes both busy and idle time.
+  double copy_seconds = 0;  // The device does nothing but copy to or from the host for this long.
+  double exposed_seconds = 0;  // The device does nothing but communicate for this long.
   std::vector<IdleTime> idle;
-  std::vector<PhaseTime> phases;  // kernels' time, by the phase that launched them
+  std::vector<PhaseTime> phases;  // Kernel time is charged to the phase that launched it.
   std::vector<Kernel> kernels;
 };
 
-// For a timeline: how much of each of its equal slices one thing fills.
+// One row of a timeline, which says how much of each equal slice an activity fills.
 struct Strip {
   std::string lane;  // "host", "device" or "idle"
   std::string name;
@@ -63,11 +63,11 @@ struct Strip {
 };
 
 struct Traced {
-  std::int64_t steps = 0;  // 0 if there are no marks, and then the whole trace is the step
-  bool ends_with_empty_step = false;  // as when the loop ends while the profiler still records
+  std::int64_t steps = 0;  // With no step marks this is 0, and the whole trace is one step.
+  bool ends_with_empty_step = false;  // The loop ended while the profiler still recorded.
   double seconds = 0;
   double communication_seconds = 0;
-  std::vector<PhaseTime> phases;  // of the host
+  std::vector<PhaseTime> phases;  // These are the host's phases.
   double drawn_seconds = 0;
   std::vector<Strip> strips;
 };

@@ -8,16 +8,16 @@
 
 namespace trainbench::inline schema {
 
-// The shares of an operator's time that a cure could save, by the reason why. They may overlap.
+// The shares of an operator's time that a fix could save, by reason. They may overlap.
 struct Waste {
-  double unused = 0;     // its result reaches no loss
-  double discarded = 0;  // the part of its result that is never read
-  double repeated = 0;   // it gave the same result before
-  double retraced = 0;   // an earlier backward pass of the step went through the same node
-  double needless = 0;   // no optimizer uses the gradient
+  double unused = 0;     // The result reaches no loss.
+  double discarded = 0;  // This part of the result is never read.
+  double repeated = 0;   // The operator gave the same result before.
+  double retraced = 0;   // An earlier backward pass of the step went through the same node.
+  double needless = 0;   // No optimizer uses the gradient.
   double denormal = 0;
-  double looped = 0;  // small calls that one line of one module makes many times a step
-  double grown = 0;   // it did less in the first step
+  double looped = 0;  // One line of one module makes many small calls a step.
+  double grown = 0;   // The operator did less in the first step.
 };
 
 // A module's own operators, without those of the modules in it.
@@ -43,13 +43,13 @@ struct KeptMemory {
   double tensor_bytes_a_step = 0;
   bool keeps_graph = false;
   std::string location;
-  std::string holder;  // a variable's name
+  std::string holder;  // This names the variable that keeps it.
 };
 
 struct Padding {
   std::int64_t length = 0;
-  double share = 0;           // of all positions
-  double beyond_longest = 0;  // the part of `share` that no sequence of the batch reaches
+  double share = 0;           // Padding fills this share of all positions.
+  double beyond_longest = 0;  // This part of `share` lies beyond the batch's longest sequence.
   std::string location;
 };
 
@@ -60,17 +60,17 @@ struct SomeWeights {
 
 struct TypeRate {
   std::string type;
-  double rate = 1;  // of a matrix product, over float32's
+  double rate = 1;  // This is the type's matmul throughput over float32's.
 };
 
 struct WasteReport {
-  std::vector<Growth> growth;  // the costliest first
+  std::vector<Growth> growth;  // The costliest comes first.
   KeptMemory memory;
   std::optional<Padding> padding;
-  std::optional<SomeWeights> unheld;   // they get gradients, and no optimizer holds them
-  std::optional<SomeWeights> cleared;  // their gradients are cleared before their optimizer steps
-  std::optional<TypeRate> precision;   // where most arithmetic is not in float32
-  bool repeats_within_a_step = false;  // more than from one step to another
+  std::optional<SomeWeights> unheld;   // These get gradients, and no optimizer holds them.
+  std::optional<SomeWeights> cleared;  // Their gradients are cleared before their optimizer steps.
+  std::optional<TypeRate> precision;   // It is set where most FLOPs are not in float32.
+  bool repeats_within_a_step = false;  // Work repeats more within a step than between steps.
 };
 
 // Sampled time at the user's innermost line.
@@ -78,15 +78,15 @@ struct LineTime {
   std::string phase;
   std::string location;
   std::string function;
-  std::string block;   // the statement of the loop, or of a forward method, that the line is under
-  std::string calls;   // the libraries' functions below it
-  bool layer = false;  // inside a library's module, or compiled code
+  std::string block;   // The line runs under this statement of the loop or of a forward method.
+  std::string calls;   // The line calls these library functions.
+  bool layer = false;  // The time is inside a library's module or compiled code.
   bool model = false;
   double seconds = 0;
-  double waiting_seconds = 0;  // the part in which the thread was not running
+  double waiting_seconds = 0;  // The thread was not running for this part of `seconds`.
 };
 
-// Seconds a step, in the first third of the steps and in the last.
+// A block's seconds a step, in the first third of the steps and in the last.
 struct GrowingBlock {
   std::string block;
   double first = 0;
@@ -95,19 +95,19 @@ struct GrowingBlock {
 
 struct Compilations {
   std::int64_t count = 0;
-  std::string guard;  // the last to fail
+  std::string guard;  // This guard was the last to fail.
   std::string function;
-  std::string compiler;  // empty for torch.compile
+  std::string compiler;  // An empty name means torch.compile.
 };
 
-// A doubtful setting, and the step's time with it put right over its time before.
+// A suspect setting. The ratio is the step's time with it corrected over the time before.
 struct Trial {
   std::string name;
   std::optional<double> ratio;
 };
 
 struct OtherThread {
-  double share = 0;  // of the time in which it runs
+  double share = 0;  // The thread runs for this share of the time.
   std::string location;
 };
 

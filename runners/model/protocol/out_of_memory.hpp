@@ -1,5 +1,5 @@
-// Only a device's caching allocator has a type for running out of memory. The CPU's allocator, the
-// CUDA runtime, cuBLAS and cuDNN say it in words. trainbench/worker.py has the same lists.
+// Only a device's caching allocator has an exception type for running out of memory. The CPU's
+// allocator, the CUDA runtime, cuBLAS and cuDNN only say so. The Python worker has the same lists.
 #pragma once
 
 #include <algorithm>

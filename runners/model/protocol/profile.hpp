@@ -19,7 +19,7 @@ struct Work {
   double host_reads = 0;
   double allocated_bytes = 0;
   double peak_bytes = 0;
-  std::optional<double> fused_flops;  // the part of `flops` that older workers did not count
+  std::optional<double> fused_flops;  // Older workers did not count this part of `flops`.
 };
 
 using Shape = std::vector<std::int64_t>;
@@ -29,21 +29,21 @@ struct Operator {
   std::string phase;
   std::string name;
   std::vector<Shape> shapes;
-  std::vector<Shape> strides;  // empty for a contiguous input
+  std::vector<Shape> strides;  // A contiguous input has an empty entry.
   Shape output;
   bool grad = false;
-  bool fixed = false;    // forward work with nothing to learn, as in a frozen backbone
-  std::string location;  // for Python, the user's file and line
+  bool fixed = false;    // The forward work has nothing to train, as in a frozen backbone.
+  std::string location;  // Python workers give the user's file and line.
   double calls = 0;
-  std::int64_t longest_run = 0;  // calls with nothing but views between them
+  std::int64_t longest_run = 0;  // At most this many calls had only views between them.
   double seconds = 0;
-  double copy_seconds = 0;  // the part of `seconds` spent copying tensors
+  double copy_seconds = 0;  // This part of `seconds` went on copying tensors.
   double flops = 0;
   double bytes = 0;
   double host_reads = 0;
-  std::string type;    // of its values
-  std::string module;  // in which most of its time is
-  bool layer = false;  // a library's module called it, and not the user's line itself
+  std::string type;    // This is the dtype of its values.
+  std::string module;  // Most of its time is spent in this module.
+  bool layer = false;  // A library's module called it, and not the user's line itself.
   std::optional<Waste> waste;
 };
 
@@ -64,11 +64,11 @@ struct SlowStep {
 struct Coverage {
   std::int64_t first = 0;
   std::int64_t last = 0;
-  bool ended = false;  // the script took no step after `last`
+  bool ended = false;  // The script took no step after `last`.
   double mean_seconds = 0;
   double median_seconds = 0;
   std::vector<SlowStep> slowest;
-  std::map<std::string, double> percentiles;  // p50, p90 and p99, where steps do not train
+  std::map<std::string, double> percentiles;  // A job that does not train gets p50, p90 and p99.
 
   [[nodiscard]] std::int64_t steps() const { return last - first + 1; }
 };
@@ -86,39 +86,40 @@ struct Timeline {
 struct Rank {
   std::int64_t rank = 0;
   double seconds = 0;
-  double communication_seconds = 0;  // inside collectives, which includes waiting for the others
+  double communication_seconds = 0;  // Time in collectives includes waiting for other ranks.
   std::optional<double> busy_share;
   std::optional<double> overlap_share;
   std::vector<PhaseTime> phases;
   double flops = 0;
 };
 
-// Steps of a script that nothing observed but a sampler of its stack.
+// Steps of a script that ran with only a stack sampler attached, and so at their usual speed.
 struct Undisturbed {
   double seconds = 0;
   Coverage coverage;
-  std::int64_t samples = 0;  // of the stack, which give the phases and the lines their shares
+  std::int64_t samples = 0;  // The phases and lines get their shares from this many stack samples.
   std::vector<PhaseTime> phases;
-  std::vector<LineTime> lines;  // the slowest first
+  std::vector<LineTime> lines;  // The slowest comes first.
   std::vector<GrowingBlock> growing;
   double resident_bytes_a_step = 0;
   double written_bytes = 0;
   std::int64_t writing_steps = 0;
   std::string collecting_location;
-  std::int64_t cores = 0;  // that it may use
+  std::int64_t cores = 0;  // The process may use this many cores.
   std::optional<Compilations> compilations;
-  std::optional<OtherThread> other_thread;  // the busiest that runs the user's Python
+  // This is the busiest other thread that runs the user's Python.
+  std::optional<OtherThread> other_thread;
   std::vector<Trial> trials;
 };
 
 struct Profile {
-  double seconds = 0;  // under the profiler, unless its times are scaled to `undisturbed`
+  double seconds = 0;  // Profiler overhead is included, unless times are scaled to `undisturbed`.
   std::vector<PhaseTime> phases;
-  std::vector<Operator> operators;   // in order of first call
-  std::vector<std::string> batches;  // hashes of consecutive batches within one epoch
+  std::vector<Operator> operators;   // They are in order of first call.
+  std::vector<std::string> batches;  // Each is the hash of one of an epoch's consecutive batches.
   std::vector<FunctionTime> functions;
-  double collecting_seconds = 0;  // in Python's garbage collector
-  Shape resized;                  // by a loader: the stored height and width, then the batch's
+  double collecting_seconds = 0;  // Python's garbage collector ran for this long.
+  Shape resized;  // If a loader resizes, this is the stored height and width, then the batch's.
   std::optional<Coverage> coverage;
   double matmul_flops_per_second = 0;
   std::optional<DeviceWork> device;
@@ -128,9 +129,9 @@ struct Profile {
   std::vector<ModuleTime> modules;
   std::optional<WasteReport> needs;
   std::optional<Undisturbed> undisturbed;
-  std::map<std::string, std::string> sources;  // the text of each location
+  std::map<std::string, std::string> sources;  // Maps each location to its source text.
   bool counts_only = false;                    // Its times are too rough for findings.
-  std::optional<std::int64_t> rank;            // whose it is, in a job with several
+  std::optional<std::int64_t> rank;  // In a job with several ranks, this one was profiled.
 };
 
 }  // namespace trainbench::inline schema

@@ -24,10 +24,10 @@ constexpr auto names_of(Better) { return std::array{"neither", "higher", "lower"
 struct Environment {
   std::string device;
   std::string machine;
-  std::string worker;  // the kind of worker; counts carry over only within one kind
+  std::string worker;  // Counts are comparable only within one kind of worker.
   std::string libtorch;
   std::int64_t threads = 0;
-  Settings details;  // whatever else moves timings
+  Settings details;  // Anything else that affects timings goes here.
 };
 
 // What a worker needs to build a case. Renaming a baseline's case leaves its key as it was.
@@ -48,17 +48,17 @@ struct CheckResult {
 // What is known of imported repetitions whose own values were not saved.
 struct Aggregate {
   std::int64_t repetitions = 0;
-  double deviation = 0;  // the standard deviation, as a share of the mean
+  double deviation = 0;  // The standard deviation is given as a share of the mean.
 };
 
-// A figure of the workload's own, such as accuracy, read after each sample.
+// A metric of the workload's own, such as accuracy, which is read after each sample.
 struct Counter {
   std::string name;
-  double value = 0;  // after the last sample; in a record, the median over launches
+  double value = 0;  // A worker gives the latest value, and a record the median over launches.
   Better better = Better::neither;
   std::optional<double> threshold;
   std::vector<double> launches;
-  std::vector<double> curve;  // after each sample of the first launch
+  std::vector<double> curve;  // The first launch adds a value after each sample.
   std::optional<Aggregate> aggregate;
 };
 
@@ -70,9 +70,9 @@ struct DeviceMemory {
 std::string device_type(const Environment& environment);
 Settings flatten(const Environment& environment);
 
-// One line for each setting that differs, as "libtorch: 2.10.0 -> 2.14.1".
+// Returns a line for each setting that differs, such as "libtorch: 2.10.0 -> 2.14.1".
 std::vector<std::string> differences(const Settings& before, const Settings& after);
-// The names that both have, with other values.
+// Returns the names that both have, but with different values.
 std::vector<std::string> conflicts(const Settings& one, const Settings& other);
 
 }  // namespace trainbench::inline schema

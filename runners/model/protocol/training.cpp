@@ -7,7 +7,7 @@
 namespace trainbench::inline schema {
 
 std::string divergence_of(const TrainingTrace& training) {
-  constexpr std::size_t lasting = 3;  // one bad batch may be skipped
+  constexpr std::size_t lasting = 3;  // A job may recover from one bad batch.
   const auto& losses = training.losses;
   auto finite = losses.size();
   while (finite > 0 && !losses[finite - 1]) --finite;

@@ -1,4 +1,4 @@
-// What a launch learnt, in enough detail to tell whether another launch learnt the same.
+// The losses and weight norms of a launch, which tell whether another launch trained the same.
 #pragma once
 
 #include <cstdint>
@@ -12,28 +12,28 @@ namespace trainbench::inline schema {
 struct Weight {
   std::string name;
   std::int64_t size = 0;
-  bool learns = false;        // it had a gradient other than zero in some step
-  std::vector<double> norms;  // after each step of `weighed_after`
+  bool learns = false;        // It had a nonzero gradient in some step.
+  std::vector<double> norms;  // There is one for each step in `weighed_after`.
 };
 
 struct TrainingTrace {
-  // From step 1, with nothing for NaN or infinity. Empty if no loss was seen.
+  // Losses start at step 1, with nullopt for NaN or infinity. The list is empty if none was seen.
   std::vector<std::optional<double>> losses;
   std::vector<std::int64_t> weighed_after;
   std::vector<Weight> weights;
-  double rounding = 0;         // the relative error of its coarsest arithmetic
-  double weight_rounding = 0;  // and of its coarsest weights
-  std::string chance;          // a hash of the random generator's state after step 2
+  double rounding = 0;  // This is the relative error of the coarsest dtype in its computation.
+  double weight_rounding = 0;  // This is the same for the coarsest dtype of its weights.
+  std::string chance;          // This hashes the random generator's state after step 2.
 };
 
 // Asks for a perturbed run: a launch whose weights are moved a little.
 // analysis/gate/same_training.hpp says why.
 struct Perturbation {
-  double rounding = 0;  // that it is to stand for
+  double rounding = 0;  // The perturbation imitates this relative rounding error.
   std::int64_t seed = 0;
 };
 
-// A sentence, if the loss turned NaN or infinite and stayed so.
+// Returns a message if the loss turned NaN or infinite and stayed so, or else an empty string.
 std::string divergence_of(const TrainingTrace& training);
 
 }  // namespace trainbench::inline schema

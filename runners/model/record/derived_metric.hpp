@@ -1,4 +1,4 @@
-// What people quote about a job, beside the time of its step.
+// Metrics such as throughput, which people quote about a job beside its step time.
 #pragma once
 
 #include <array>
@@ -12,10 +12,11 @@ struct DerivedMetric {
   const char* name;
   const char* words;
   Better better;
-  bool drifts;           // with the machine's speed
-  double deviation = 0;  // between launches, where that is usually far more than for a step
+  bool drifts;  // The value drifts with the machine's speed.
+  // A standard deviation between launches is given if it far exceeds a step's.
+  double deviation = 0;
   std::vector<double> (*by_launch)(const Measurement&);
-  std::optional<double> (*quoted)(const Measurement&);  // as the table of results gives it
+  std::optional<double> (*quoted)(const Measurement&);  // Returns the value for the results table.
 };
 
 extern const std::array<DerivedMetric, 4> derived_metrics;

@@ -48,7 +48,8 @@ bool has_failed(const Measurement& measurement) {
 }
 
 std::string seal_of(const Launches& launches) {
-  // Nine digits, so that a tool which rewrites the JSON with fewer than 17 keeps the seal.
+  // Only nine digits are hashed, so that a tool which rewrites the JSON with fewer than 17 does not
+  // break the checksum.
   return digest(fmt::format("{:::.9g}", launches));
 }
 

@@ -14,7 +14,8 @@
 
 namespace trainbench::inline schema {
 
-using Launches = std::vector<std::vector<double>>;  // seconds a step, by launch and then by round
+// The values are seconds a step, indexed by launch and then by round.
+using Launches = std::vector<std::vector<double>>;
 
 // Some consecutive steps of a script, which are numbered from 1.
 struct StepRange {
@@ -30,10 +31,10 @@ constexpr auto names_of(Omission) { return std::array{"steps", "checks", "counts
 struct Measurement {
   Status status = Status::ok;
   std::string message;
-  bool declared = false;  // the suite declares that it may end with this status
+  bool declared = false;  // The suite declares that the case may end with this status.
   bool time_gated = true;
   CaseKey key;
-  Settings conditions;  // sizes, data and suite version: these must match for cases to compare
+  Settings conditions;  // Sizes, data and suite version must match for cases to compare.
   std::string origin;
 
   std::optional<double> seconds;
@@ -42,33 +43,33 @@ struct Measurement {
   std::optional<double> device_seconds;
   std::optional<double> setup_seconds;
   std::optional<double> first_step_seconds;
-  std::optional<double> resident_bytes;  // at the peak, with its loader's processes
-  std::vector<double> setups;            // these two by launch
+  std::optional<double> resident_bytes;  // The peak RSS includes the loader's processes.
+  std::vector<double> setups;            // `setups` and `residents` have a value for each launch.
   std::vector<double> residents;
-  std::optional<double> samples;  // in a step
+  std::optional<double> samples;  // Samples and tokens are counted per step.
   std::optional<double> tokens;
-  std::int64_t window = 0;     // steps in a sample
-  std::int64_t job_steps = 0;  // for a workload that ends
-  std::int64_t images = 0;     // in a step
+  std::int64_t window = 0;     // A timed sample has this many steps.
+  std::int64_t job_steps = 0;  // Only a workload that ends has this.
+  std::int64_t images = 0;     // A step takes this many images.
   std::optional<std::int64_t> parameters;
   Launches launches;
-  Launches windows;                      // where a launch is one mean, the windows that it is of
-  std::vector<std::int64_t> turn_steps;  // the steps in each of those windows
-  bool whole_launches =
-      false;         // It did not fit beside the other side, so they were not interleaved.
-  std::string seal;  // hash of `launches` as measured
-  std::optional<Coverage> coverage;  // of the last launch, or of one that ended sooner
+  Launches windows;  // Where a launch is reduced to one mean, these are the windows behind it.
+  std::vector<std::int64_t> turn_steps;  // Each of those windows has this many steps.
+  // The two sides did not fit together, so they were not interleaved.
+  bool whole_launches = false;
+  std::string seal;                  // This is a checksum of `launches` as measured.
+  std::optional<Coverage> coverage;  // It describes the last launch, or one that ended sooner.
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;
-  std::string step;  // of a script: what marks one, as --step takes it
+  std::string step;  // A script says what marks a step, in the syntax of --step.
   std::string step_name;
-  std::optional<double> compile_seconds;  // the part of the set-up, where that is known
+  std::optional<double> compile_seconds;  // Compilation took this part of the set-up.
 
   std::optional<Work> work;
-  std::optional<StepRange> counted;  // the steps of a script that `work` is of
-  std::string uncounted;             // why its work could not be counted, if it could not
+  std::optional<StepRange> counted;  // `work` was counted over these steps of a script.
+  std::string uncounted;  // This says why the work could not be counted, if it could not.
   std::vector<Omission> omitted;
-  std::vector<Work> recounts;  // from further launches, where a count may vary by chance
+  std::vector<Work> recounts;  // Further launches count again where a count may vary at random.
   std::optional<DeviceMemory> device_memory;
   std::optional<GpuState> gpu;
   std::vector<Counter> counters;
@@ -76,23 +77,24 @@ struct Measurement {
   std::vector<std::string> warnings;
   std::optional<Profile> profile;
   std::optional<TrainingTrace> training;
-  double rounding = 0;  // of the arithmetic that was observed; it is stored as part of `training`
-  std::vector<TrainingTrace> perturbed_runs;  // never stored; see analysis/gate/same_training.hpp
+  double rounding = 0;  // The observed rounding error is stored as part of `training`.
+  // These are never stored. analysis/gate/same_training.hpp explains them.
+  std::vector<TrainingTrace> perturbed_runs;
 };
 
-// The length of the stretch of steps that was timed; 0 for a case that is sampled in windows.
+// Returns the length of the timed stretch of steps, or 0 for a case that is sampled in windows.
 std::int64_t steps_covered(const Measurement& measurement);
-// The steps whose work was counted; none for a case that is sampled in windows.
+// Returns the steps whose work was counted, or none for a case that is sampled in windows.
 StepRange steps_counted(const Measurement& measurement);
 
 bool omits(const Measurement& measurement, Omission omission);
 // Gives "the budget left out its checks and its counts", or nothing.
 std::string omissions_text(const Measurement& measurement);
 
-// One count, as each launch that counted gave it.
+// Returns one count's value in each launch that counted.
 std::vector<double> values_of(const Measurement& measurement, double Work::* count);
 
-// Neither `ok`, nor skipped, nor an end that its suite declares.
+// A case has failed unless it is `ok`, was skipped, or ended as its suite declares.
 bool has_failed(const Measurement& measurement);
 
 std::string seal_of(const Launches& launches);

@@ -11,13 +11,13 @@
 namespace trainbench::inline schema {
 
 enum class MetricKind {
-  presence,  // whether the case is there, runs and is the same workload
+  presence,  // The case must be there, run, and be the same workload.
   time,
-  count,    // a row of `counts`
-  counter,  // a figure of the workload's own
+  count,    // Each is a row of `counts`.
+  counter,  // The workload reports these itself.
   check,
-  figure,    // a row of `derived_metrics`
-  training,  // whether it learns the same
+  figure,    // Each is a row of `derived_metrics`.
+  training,  // Both sides should train the same.
 };
 constexpr auto names_of(MetricKind) {
   return std::array{"presence", "time", "count", "counter", "check", "figure", "training"};
@@ -25,33 +25,33 @@ constexpr auto names_of(MetricKind) {
 
 struct Metric {
   MetricKind kind = MetricKind::time;
-  std::string name = "time";  // also for presence, which readers of format 1 look for under it
+  std::string name = "time";  // Presence has this name too, because readers of format 1 expect it.
 
   static Metric presence() { return {.kind = MetricKind::presence}; }
 
-  // The time, or what stands in its place where there is none to judge.
+  // A case's leading verdict is on time, or on presence where there is no time to judge.
   [[nodiscard]] bool leads() const {
     return kind == MetricKind::presence || kind == MetricKind::time;
   }
   [[nodiscard]] std::string name_in_policy() const {
     return kind == MetricKind::presence ? "presence" : name;
   }
-  [[nodiscard]] std::string format(double value) const;  // with its unit
+  [[nodiscard]] std::string format(double value) const;  // The text includes the unit.
 };
 
-// A figure of a step's work. Lower is better for all of them.
+// A count of a step's work. Lower is better for all of them.
 struct Count {
   enum class Role {
-    effort,  // matters through time alone, so paired timing can excuse it
-    stall,   // may cost nothing here and much on a GPU, so any increase counts
-    memory,  // holds for one machine, and need not repeat exactly
+    effort,  // It matters through time alone, so paired timing can excuse it.
+    stall,   // It may cost nothing here and much on a GPU, so any increase counts.
+    memory,  // It holds for one machine, and need not repeat exactly.
   };
 
   const char* name;
   double Work::* value;
   Role role;
-  double slack = 0;         // a difference this small is none
-  bool never_zero = false;  // so 0 says that it was not counted
+  double slack = 0;         // A difference this small is ignored.
+  bool never_zero = false;  // If set, a value of 0 means that it was not counted.
 };
 
 inline constexpr std::array counts{
@@ -64,7 +64,7 @@ inline constexpr std::array counts{
           .slack = 1 << 20,
           .never_zero = true}};
 
-// The kind that a name has unless a record says otherwise.
+// Returns the kind that a name has unless a record says otherwise.
 MetricKind usual_kind(std::string_view name);
 
 }  // namespace trainbench::inline schema

@@ -1,4 +1,4 @@
-// Which rank the others wait for.
+// Finds the straggler: the rank that the others wait for.
 #pragma once
 
 #include "runners/model/protocol/profile.hpp"
@@ -6,12 +6,12 @@
 namespace trainbench::inline schema {
 
 struct Lag {
-  const Rank* late;     // it waits least
-  const Rank* typical;  // of the others
-  double seconds;       // that they wait for it in a step
+  const Rank* late;     // This rank waits least.
+  const Rank* typical;  // This rank stands for the others.
+  double seconds;       // The others wait this long in each step.
 };
 
-// Nothing if the wait is under this share of a step. The result points into `ranks`.
+// Returns nothing if the wait is under `least_share` of a step. The result points into `ranks`.
 std::optional<Lag> lag_among(const std::vector<Rank>& ranks, double least_share = 0.1);
 
 }  // namespace trainbench::inline schema

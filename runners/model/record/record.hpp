@@ -20,7 +20,8 @@ namespace trainbench::inline schema {
 
 inline constexpr std::int64_t record_format = 1;
 
-enum class Evidence { none, count, stored, paired };  // for time, later is stronger
+// For time, a later value is stronger evidence.
+enum class Evidence { none, count, stored, paired };
 enum class Decision { regressed, improved, unchanged, inconclusive, added, missing, incomparable };
 
 constexpr auto names_of(Evidence) { return std::array{"none", "count", "stored", "paired"}; }
@@ -33,16 +34,16 @@ constexpr auto names_of(Decision) {
 struct Origin {
   std::string date;
   Environment environment;
-  std::string command;  // for people: replay never executes text from a record
-  std::string kept;     // the worker's name in the cache
+  std::string command;  // This is only for display. A replay never executes text from a record.
+  std::string kept;     // The worker is cached under this name.
   std::string commit;
   bool dirty = false;
   std::string job;  // It names the project's job, if all of that job was run.
   // Each maps a name to content hashes. engine/checkout/fingerprint.hpp fills and compares them.
-  Settings files;     // the program, and the code that it had loaded at its handshake
-  Settings modules;   // code that it loaded later
-  Settings packages;  // installed Python packages that it imported
-  Settings inputs;    // files on its command line
+  Settings files;     // These are the program and the code that it had loaded at its handshake.
+  Settings modules;   // It loaded this code later.
+  Settings packages;  // It imported these installed Python packages.
+  Settings inputs;    // Its command line names these files.
 };
 
 struct Verdict {
@@ -55,20 +56,20 @@ struct Verdict {
   std::optional<double> high;
   std::optional<double> before;
   std::optional<double> after;
-  std::optional<double> resolution;  // the smallest slowdown that stored evidence could catch
-  bool open = false;                 // the reference holds this, and it could not be compared
-  bool alarming = false;             // inconclusive, and looks far too bad to let through
-  std::string muted;                 // why this verdict cannot fail the run, if it cannot
-  bool accepted = false;             // It is muted by `bench accept`, for this change alone.
+  std::optional<double> resolution;  // Stored evidence could catch no smaller slowdown than this.
+  bool open = false;                 // The reference has this metric, and it could not be compared.
+  bool alarming = false;  // The result is inconclusive, but looks far too bad to let through.
+  std::string muted;      // This says why the verdict cannot fail the run, if it cannot.
+  bool accepted = false;  // It is muted by `bench accept`, for this change alone.
   std::string note;
   std::vector<std::string> cause;
-  std::string location;  // of a regression: the user's line that slowed most, if one stands out
+  std::string location;  // A regression names the user's line that slowed most, if one stands out.
   std::string reference_commit;
   std::string reproduce;
 };
 
 struct TrainingVerdict {
-  std::optional<bool> same;  // nothing if it cannot be told
+  std::optional<bool> same;  // It is empty if the comparison cannot tell.
   std::string message;
   std::vector<std::optional<double>> reference_losses;
 };
@@ -76,10 +77,10 @@ struct TrainingVerdict {
 struct CaseResult : Measurement {
   std::string id;
   std::string label;
-  bool custom = false;             // reached only through --axis
-  std::optional<Measurement> old;  // by the old code, in alternation with this
+  bool custom = false;             // The case is reached only through --axis.
+  std::optional<Measurement> old;  // The old code was measured in alternation with this case.
 
-  // What is said beside the verdicts, and does not decide the outcome.
+  // These are reported beside the verdicts, and do not decide the outcome.
   std::optional<TrainingVerdict> training_verdict;
   std::vector<Verdict> figures;
 };
@@ -91,15 +92,15 @@ struct Finding {
   double share = 0;
   std::string remedy;
   std::string location;
-  std::optional<std::int64_t> rank;  // the one at fault, in a job with several
-  std::string source;                // the text of that line
+  std::optional<std::int64_t> rank;  // In a job with several ranks, this one is at fault.
+  std::string source;                // This is the source text at `location`.
 };
 
 struct SuiteHeading {
   std::string name;
   std::string question;
   std::string scale;
-  std::string timed;  // what a step is, where that is less than a training step
+  std::string timed;  // This says what a step is, where that is less than a training step.
   std::string note;
 
   // A user's own job is as large as it is, whatever the scale.
@@ -109,24 +110,25 @@ struct SuiteHeading {
 // What the run was asked to do: enough to resume it, merge it and work out its exit status.
 struct RunPlan {
   std::vector<std::string> arguments;
-  std::vector<std::string> shard_arguments;  // in their place in a merged record: one shard's
-  std::map<std::string, std::vector<std::string>> jobs;  // the cases of each, if there were several
-  std::string selection;  // hash of every selected case and its conditions, over all shards
+  std::vector<std::string> shard_arguments;  // A merged record keeps one shard's arguments here.
+  // If several jobs ran, this maps each to its cases.
+  std::map<std::string, std::vector<std::string>> jobs;
+  std::string selection;  // This hashes every selected case and its conditions, over all shards.
   std::int64_t shard = 1;
   std::int64_t shards = 1;
-  std::string against;  // the baseline or old code that the user named, if any
+  std::string against;  // The user named this baseline or old code, if any.
   bool against_live_code = false;
   std::string base_commit;    // This is the merge base that --against named.
   bool same_code = false;     // That commit is the very code that was measured.
-  std::string baseline_date;  // of the oldest baseline in use
-  std::string reference;      // hash of the stored results that the cases of all shards are held to
+  std::string baseline_date;  // The oldest baseline in use has this date.
+  std::string reference;      // This hashes the stored results that all shards are compared with.
   double threshold = 0;
-  std::optional<double> drift;  // if the user gave one
+  std::optional<double> drift;  // It is set only if the user gave one.
   Evidence require = Evidence::none;
   bool strict = false;
-  std::vector<std::string> baselined;  // suites in which a case of some shard has a reference
-  std::vector<std::string> gaps;       // lost evidence that belongs to no case, such as a shard
-  Settings sources;  // only in a part of a run: the code that the other parts must load too
+  std::vector<std::string> baselined;  // In these suites, a case of some shard has a reference.
+  std::vector<std::string> gaps;  // Each is lost evidence that belongs to no case, such as a shard.
+  Settings sources;  // A partial run lists the code that the other parts must load too.
 };
 
 // The gate's answer for the whole run, so that whatever shows a record need decide nothing.
@@ -147,13 +149,13 @@ struct Record {
   std::string date;
   bool complete = true;
   double wall_seconds = 0;
-  double step_seconds = 0;  // the part of `wall_seconds` spent inside timed steps
+  double step_seconds = 0;  // This part of `wall_seconds` was spent inside timed steps.
   Environment environment;
   std::optional<RunPlan> run;
   std::map<std::string, Origin> origins;
   std::vector<SuiteHeading> suites;
   std::vector<CaseResult> cases;
-  std::vector<CaseResult> pending;  // unfinished when an incomplete run stopped
+  std::vector<CaseResult> pending;  // These were unfinished when an incomplete run stopped.
   std::vector<Contrast> contrasts;
   std::vector<Verdict> verdicts;
   std::vector<Finding> findings;
@@ -161,7 +163,7 @@ struct Record {
   std::optional<Outcome> outcome;
   std::optional<Bisection> bisection;
   std::optional<Tuning> tuning;
-  std::vector<Acceptance> accepted;  // in a baseline: why each case holds the figures it does
+  std::vector<Acceptance> accepted;  // A baseline keeps the reason for each case's values.
 };
 
 Record read_record(const std::filesystem::path& path);
@@ -171,7 +173,7 @@ std::string record_text(const Record& record);
 // Adds the cases of `more`, and all that it says about them.
 void append_record(Record& all, Record more);
 
-// The kind of worker in a record that was read from Google Benchmark's JSON.
+// A record that was read from Google Benchmark's JSON has this kind of worker.
 inline constexpr const char* imported_worker = "gbench";
 inline bool is_imported(const Record& record) {
   return record.environment.worker == imported_worker;

@@ -217,7 +217,7 @@ void fields(auto& field, TrainingEntry& t) {
   field("reference_losses", t.reference_losses);
 }
 
-// Each case holds its own, and the file lists them beside the verdicts.
+// In memory each case holds its training verdict, but the file lists them all under "training".
 template <typename Field>
 void training_fields(Field& field, std::vector<CaseResult>& cases) {
   std::vector<TrainingEntry> entries;

@@ -62,7 +62,7 @@ void fields(auto& field, Tuning& t) {
   field("notes", t.notes);
 }
 
-// The answers themselves stand at the top of the record.
+// The culprits, the levers and the best combination are top-level fields of the record.
 void search_fields(auto& field, std::optional<Bisection>& bisection,
                    std::optional<Tuning>& tuning) {
   field("bisection", bisection);

@@ -12,8 +12,9 @@ namespace trainbench::inline schema {
 struct Culprit {
   std::string commit;
   std::string subject;
-  std::string parent;                 // the nearest ancestor that runs, which `ratio` is over
-  std::vector<std::string> untested;  // between the two; any of them may be the real one
+  std::string parent;  // `ratio` is relative to this commit, the nearest ancestor that runs.
+  // Any of these commits between the two may be the real culprit.
+  std::vector<std::string> untested;
   std::string id;
   std::string metric;
   double ratio = 1;
@@ -27,10 +28,11 @@ struct Bisection {
   std::string good;
   std::string bad;
   std::int64_t commits = 0;
-  std::int64_t probes = 0;  // launches of a pair, and counts, after the ends were compared
+  // This counts the pairs launched and the counts taken after comparing the ends.
+  std::int64_t probes = 0;
   std::string headline;
   std::vector<std::string> notes;
-  std::vector<Culprit> culprits;  // oldest first
+  std::vector<Culprit> culprits;  // The oldest comes first.
 };
 
 enum class LeverResult { recommended, changes_numbers, redundant, no_gain, failed, unconfirmed };
@@ -39,7 +41,7 @@ constexpr auto names_of(LeverResult) {
                     "no_gain",     "failed",          "unconfirmed"};
 }
 
-// Ratios are the time with it over the time without.
+// A ratio is the time with the lever over the time without it.
 struct Lever {
   std::string name;
   LeverResult result = LeverResult::no_gain;
@@ -48,8 +50,8 @@ struct Lever {
   std::optional<double> high;
   std::int64_t launches = 0;
   std::optional<bool> same_training;
-  std::optional<double> loss_difference;  // the largest, as a share of the loss
-  std::string message;                    // about its training, or why it failed
+  std::optional<double> loss_difference;  // This is the largest difference, as a share of the loss.
+  std::string message;                    // This describes its training, or says why it failed.
   std::string edit;
   std::string location;
   std::string source;

@@ -39,7 +39,7 @@ bool trains_differently(const CaseResult& result) {
 }
 
 Tally tally_of(const Record& record) {
-  std::map<std::string_view, Tally> cases;  // each holds 0 or 1
+  std::map<std::string_view, Tally> cases;  // Each field of a case's tally is 0 or 1.
   for (const auto& verdict : record.verdicts) {
     auto& one = cases[verdict.id];
     if (verdict.accepted) {

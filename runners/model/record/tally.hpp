@@ -9,23 +9,24 @@
 namespace trainbench::inline schema {
 
 bool fails_the_run(const Verdict& verdict);
-// Whether, unless it is muted, it fails the run or keeps it from being judged.
+// Returns whether the verdict, unless muted, fails the run or keeps it from being judged.
 bool stops_the_run(const Verdict& verdict);
-// Whether the run was gated on a base commit or on the folder of baselines.
+// Returns whether the run was gated on a base commit or on the folder of baselines.
 bool has_acceptable_reference(const Record& record);
 bool can_be_accepted(const Verdict& verdict, const Record& record);
 bool is_judged(const Verdict& verdict);
 
-// Numbers of cases.
+// Each field counts cases.
 struct Tally {
   std::size_t train_differently = 0;
-  std::size_t judged = 0;  // something is decided, and nothing undecided unless it regressed
+  // Something is decided, and nothing is undecided unless the case regressed.
+  std::size_t judged = 0;
   std::size_t regressed = 0;
   std::size_t undecided = 0;
   std::size_t muted = 0;
   std::size_t accepted = 0;
-  std::size_t timed = 0;    // whose time is decided
-  std::size_t ungated = 0;  // whose time had nothing to compare with
+  std::size_t timed = 0;    // Their time has a verdict.
+  std::size_t ungated = 0;  // Their time had nothing to compare with.
 };
 bool trains_differently(const CaseResult& result);
 

@@ -121,7 +121,7 @@ class Convolution {
   }
 
  private:
-  // The first of cuDNN's suggestions that supports these strides and this math within the limit.
+  // Picks cuDNN's first suggestion that supports these strides and math within the workspace limit.
   template <typename A, typename B, typename C, typename Suggestion>
   decltype(Suggestion::algo) choose(cudnnStatus_t (*suggest)(cudnnHandle_t, A, B,
                                                              cudnnConvolutionDescriptor_t, C, int,
@@ -154,7 +154,7 @@ class Convolution {
   std::shared_ptr<cudnnTensorStruct> y_ = describe_activations(output_);
   std::shared_ptr<cudnnConvolutionStruct> conv_ =
       create(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
-  std::size_t workspace_bytes_ = 256;  // never empty, so its pointer is never null
+  std::size_t workspace_bytes_ = 256;  // The workspace is never empty, so it is never null.
   cudnnConvolutionFwdAlgo_t forward_{};
   cudnnConvolutionBwdDataAlgo_t to_input_{};
   cudnnConvolutionBwdFilterAlgo_t to_weight_{};
@@ -163,7 +163,7 @@ class Convolution {
 }  // namespace
 
 ConvolutionPass cudnn_convolution(const ConvolutionOperands& operands, bool call_per_group) {
-  // Planned in the first call, by when the worker has set TF32 for this case.
+  // The plan is made in the first call, by when the worker has set TF32 for this case.
   return [=, plan = std::shared_ptr<Convolution>()]() mutable {
     const c10::cuda::CUDAGuard on_its_device(operands.input.device());
     if (!plan) plan = std::make_shared<Convolution>(operands, call_per_group ? operands.groups : 1);

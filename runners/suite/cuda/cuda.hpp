@@ -13,7 +13,7 @@ namespace trainbench::cuda {
 bool built();
 
 struct Properties {
-  std::string uuid;  // as NVML spells it
+  std::string uuid;  // It is spelt as NVML spells it.
   bool has_tf32_and_bfloat16 = false;
   std::map<std::string, std::string> details;
 };
@@ -33,7 +33,7 @@ struct ConvolutionOperands {
 // Computes the output, the input's gradient and the weight's gradient.
 using ConvolutionPass = std::function<std::vector<at::Tensor>()>;
 
-// Through direct cuDNN calls: one for all groups, or one for each by pointer offset, with no copy.
+// Calls cuDNN directly: once for all groups, or once for each by pointer offset, with no copy.
 ConvolutionPass cudnn_convolution(const ConvolutionOperands& operands, bool call_per_group);
 
 }  // namespace trainbench::cuda

@@ -11,8 +11,8 @@ using Dimensions = std::array<std::int64_t, 4>;
 
 struct GroupSlice {
   Dimensions sizes;
-  Dimensions strides;  // of the whole tensor
-  std::int64_t step;   // elements from one group's start to the next one's
+  Dimensions strides;  // These are the strides of the whole tensor.
+  std::int64_t step;   // Consecutive groups start this many elements apart.
 };
 
 // Activations are cut along dimension 1, their channels, and weights along dimension 0.

@@ -54,7 +54,7 @@ void mark_phases() {
     return nullptr;
   };
   const auto pop = [](const at::RecordFunction&, at::ObserverContext*) { nvtxRangePop(); };
-  // Limited to user scopes, so operators pay nothing for it.
+  // The callback is limited to user scopes, so operators pay nothing for it.
   at::addGlobalCallback(
       at::RecordFunctionCallback(push, pop).scopes({at::RecordScope::USER_SCOPE}));
 }

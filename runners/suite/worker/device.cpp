@@ -22,7 +22,7 @@ std::string fix_malloc_thresholds() {
   for (const char* name : {"MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_", "GLIBC_TUNABLES"}) {
     if (std::getenv(name) != nullptr) return "set by the environment";
   }
-  constexpr int mmap_threshold = 32 << 20;  // the most that glibc takes
+  constexpr int mmap_threshold = 32 << 20;  // glibc accepts no more.
   constexpr int trim_threshold = 1 << 30;
   const bool set = mallopt(M_MMAP_THRESHOLD, mmap_threshold) == 1 &&
                    mallopt(M_TRIM_THRESHOLD, trim_threshold) == 1;
@@ -79,7 +79,7 @@ c10::Device open_device(const Setup& setup) {
   std::ignore = at::empty({1}, at::TensorOptions(device));
   if (device.is_cuda()) {
     cuda::mark_phases();
-    // cuBLAS takes a workspace for each thread, autograd's included, on its first product there.
+    // cuBLAS takes a workspace for each thread, autograd's included, on its first matmul there.
     const auto matrix = at::ones({16, 16}, at::TensorOptions(device)).requires_grad_();
     at::linear(matrix, matrix, matrix[0]).sum().backward();
   }

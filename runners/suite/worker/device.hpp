@@ -11,14 +11,14 @@ namespace trainbench {
 // Chooses the device and sets the threads. Throws InputError for a device that is not there.
 c10::Device open_device(const Setup& setup);
 
-// The environment, as far as the worker knows it, and the GPU's identity.
+// Fills in the GPU's identity, and the environment as far as the worker knows it.
 Handshake describe_device(c10::Device device);
 
 void synchronise(c10::Device device);
-// The share of the device's memory that all processes use together, or 0 if it cannot say.
+// Returns the share of the device's memory that all processes use together, or 0 if unknown.
 double memory_fill(c10::Device device);
 void set_switches(Tf32 tf32, bool autotune);
-// No TF32, and only those of cuDNN's algorithms that give the same bits every time.
+// Turns TF32 off, and limits cuDNN to deterministic algorithms.
 void set_switches_for_checks();
 
 // Gives cached memory back, so that a stopped worker holds as little as it can.

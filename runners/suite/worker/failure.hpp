@@ -6,7 +6,7 @@
 
 namespace trainbench {
 
-// The status and message for the exception that is being handled, with no stack trace.
+// Returns the status and message for the exception that is being handled, with no stack trace.
 Reply current_failure(c10::Device device = c10::kCPU);
 
 }  // namespace trainbench

@@ -21,7 +21,7 @@ double convolution(const c10::IValue& positions, const c10::IValue& weight) {
   return 2 * elements(weight) * elements(positions) / std::max(1.0, size(positions, 1));
 }
 
-// input, weight, bias, stride, padding, dilation, transposed, ...
+// The inputs are input, weight, bias, stride, padding, dilation, transposed and more.
 double convolution_forward(Inputs in) {
   if (in[6].toBool()) return convolution(in[0], in[1]);
   const auto& input = in[0].toTensor();
@@ -36,14 +36,15 @@ double convolution_forward(Inputs in) {
   return 2 * elements(in[1]) * static_cast<double>(c10::multiply_integers(output)) / size(in[1], 0);
 }
 
-// gradient, input, weight, bias sizes, stride, padding, dilation, transposed, ..., which gradients
+// The inputs are gradient, input, weight, bias sizes, stride, padding, dilation, transposed and
+// more. The last says which gradients are wanted.
 double convolution_backward(Inputs in) {
   const auto wanted = in.back().toBoolList();
   const int passes = (wanted[0] ? 1 : 0) + (wanted[1] ? 1 : 0);
   return passes * convolution(in[in[7].toBool() ? 1 : 0], in[2]);
 }
 
-// query, key, value: the scores, and their product with the values.
+// The inputs are query, key and value. One matmul makes the scores, and one applies them.
 double attention(Inputs in) {
   return 2 * elements(in[0]) / size(in[0], -1) * size(in[1], -2) *
          (size(in[0], -1) + size(in[2], -1));

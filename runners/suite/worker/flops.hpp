@@ -9,8 +9,8 @@ namespace trainbench {
 
 bool is_recurrent_layer(std::string_view name);
 
-// Two for each multiply-accumulate of a convolution, matrix product, attention or RNN. Nothing for
-// any other operator, including those that only pass the work on, such as aten::linear.
+// Counts two FLOPs for each multiply-accumulate of a convolution, matmul, attention or RNN. Returns
+// nothing for any other operator, even one that only passes the work on, such as aten::linear.
 std::optional<double> flops_of(std::string_view name, c10::ArrayRef<const c10::IValue> inputs);
 
 }  // namespace trainbench

@@ -27,7 +27,8 @@ Descriptor trace_case(const Case& c, std::int64_t most_steps) {
   const kineto::ProfilerConfig config(kineto::ProfilerState::KINETO);
   const std::set activities{ActivityType::CPU,
                             c.device().is_cuda() ? ActivityType::CUDA : ActivityType::PrivateUse1};
-  kineto::prepareProfiler(config, activities);  // which is slow, and would let a loader catch up
+  // Preparing is slow and lets a loader catch up, so some steps run before the trace starts.
+  kineto::prepareProfiler(config, activities);
   for (auto i = std::min(steps, usual_steps); i > 0; --i) workload.step();
   synchronise(c.device());
   kineto::enableProfiler(config, activities);

@@ -10,7 +10,7 @@ namespace trainbench {
 // The file has no name, so nothing stays behind however this process ends.
 Descriptor trace_case(const Case& c, std::int64_t most_steps);
 
-// How another process opens such a file.
+// Returns the path by which another process can open such a file.
 std::string path_to(const Descriptor& file);
 
 }  // namespace trainbench

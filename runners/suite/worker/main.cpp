@@ -1,5 +1,5 @@
-// Not BENCHMARK_MAIN, which turns address randomisation off: every launch would then share the
-// bias of one memory layout.
+// BENCHMARK_MAIN is avoided because it turns address randomisation off. Every launch would then
+// share the bias of one memory layout.
 #include <cstdio>
 #include <cstdlib>
 
@@ -12,5 +12,5 @@ int main(int argc, char** argv) {
   }
   const int status = trainbench::serve();
   std::fflush(nullptr);
-  std::_Exit(status);  // unloading LibTorch would add a tenth of a second to every launch
+  std::_Exit(status);  // Unloading LibTorch would add a tenth of a second to every launch.
 }

@@ -36,7 +36,7 @@ struct MemoryMeter::Listener : profiler::ProfilerStateBase {
 
   c10::Device device;
   std::mutex mutex;
-  std::unordered_map<void*, std::int64_t> blocks;  // a block from before the meter counts as 0
+  std::unordered_map<void*, std::int64_t> blocks;  // A block from before the meter counts as 0.
   std::atomic<std::int64_t> live = 0;
   std::atomic<std::int64_t> allocated = 0;
   std::atomic<std::int64_t> peak = 0;

@@ -14,8 +14,8 @@ class MemoryMeter {
  public:
   explicit MemoryMeter(c10::Device device);
 
-  [[nodiscard]] std::int64_t allocated() const;  // in all, whether freed or not
-  [[nodiscard]] std::int64_t peak() const;       // the most that was live at once
+  [[nodiscard]] std::int64_t allocated() const;  // The total includes what has been freed.
+  [[nodiscard]] std::int64_t peak() const;       // Returns the most that was live at once.
   void reset_peak();
 
  private:

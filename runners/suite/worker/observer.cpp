@@ -37,7 +37,7 @@ struct Watch {
   MemoryMeter& memory;
   std::mutex mutex;
   OperatorTotals tally;
-  std::string phase;  // the outermost phase that is open; autograd's threads work inside it
+  std::string phase;  // This is the outermost open phase. Autograd's threads work inside it.
   DeviceWork copies;
   bool skipped_update = false;
 };
@@ -74,7 +74,7 @@ void describe_inputs(const at::RecordFunction& function, Operator& call) {
   }
 }
 
-// destination, source, non_blocking
+// The inputs are destination, source and non_blocking.
 void count_transfer(c10::ArrayRef<const c10::IValue> inputs) {
   const auto& to = inputs[0].toTensor();
   const auto& from = inputs[1].toTensor();
@@ -193,7 +193,7 @@ Observed observe(const std::function<void()>& step, std::int64_t steps, c10::Dev
             .scopes({at::RecordScope::FUNCTION, at::RecordScope::USER_SCOPE}));
     for (std::int64_t i = 0; i < steps; ++i) {
       step();
-      synchronise(device);  // for work that was launched outside any operator
+      synchronise(device);  // Some work may have been launched outside any operator.
     }
   }
   watch = nullptr;

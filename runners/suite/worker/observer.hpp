@@ -14,8 +14,8 @@ namespace trainbench {
 struct Observed {
   Work work;
   Profile profile;
-  bool skipped_update =
-      false;  // a loss scaler skipped the optimizer, so the counts are not typical
+  // A loss scaler skipped the optimizer, so the counts are not typical.
+  bool skipped_update = false;
 };
 
 // Calls `step` `steps` times. On an accelerator each operator is followed by a synchronise, so that

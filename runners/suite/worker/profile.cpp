@@ -11,13 +11,13 @@ namespace trainbench {
 namespace {
 
 constexpr std::int64_t batches_hashed = 12;
-constexpr int max_skipped_updates = 24;  // a loss scaler halves its scale each time, from 2^16
+constexpr int max_skipped_updates = 24;  // A loss scaler halves its scale each time, from 2^16.
 constexpr int extra_timings = 2;
 constexpr double quick_window_seconds = 0.15;
 
-// The best of a few products that are large enough to fill the device. A 1x1 convolution is the
-// same product in another library, and on some CPUs oneDNN is twice as fast as the BLAS.
-// On a GPU it takes the case's own precision and TF32 setting, which are worth a factor of ten.
+// Takes the best of a few matmuls that are large enough to fill the device. A 1x1 convolution is
+// the same matmul in another library, and on some CPUs oneDNN is twice as fast as the BLAS. On a
+// GPU it takes the case's own precision and TF32 setting, which are worth a factor of ten.
 double matmul_flops_per_second(c10::Device device, at::ScalarType precision) {
   const std::int64_t side = device.is_cuda() ? 4096 : 768;
   const auto matrix = at::randn({side, side}).to(device, precision);
@@ -56,7 +56,7 @@ std::pair<Work, Profile> profile_case(const Case& c) {
   Observed observed;
   std::int64_t steps = 0;
   {
-    MemoryMeter memory(device);  // from before set-up, so that the peak includes the weights
+    MemoryMeter memory(device);  // It starts before set-up, so the peak includes the weights.
     workload = c.prepare();
     set_switches(workload.tf32, workload.autotune);
     // A job that ends has windows as long as epochs, and one period of it is enough.
@@ -75,9 +75,10 @@ std::pair<Work, Profile> profile_case(const Case& c) {
     }
     if (workload.epoch_steps > 0) observed.profile.batches = std::move(batches);
   }
-  if (workload.autotune) observed.work.peak_bytes = 0;  // cuDNN chose its workspace by the clock
+  // Autotuning makes the size of cuDNN's workspace depend on timing.
+  if (workload.autotune) observed.work.peak_bytes = 0;
   const auto precision = workload.precision;
-  workload = {};  // the product needs memory too
+  workload = {};  // The matmul needs the memory.
   observed.profile.matmul_flops_per_second =
       device.is_cuda() ? matmul_flops_per_second(device, precision) : float32_rate(device);
   return {observed.work, std::move(observed.profile)};

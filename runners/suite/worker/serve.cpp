@@ -137,7 +137,7 @@ int serve() {
   unsetenv(protocol_variable);
   fcntl(request_descriptor, F_SETFD, FD_CLOEXEC);
   fcntl(reply_descriptor, F_SETFD, FD_CLOEXEC);
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // so that a crash does not take its last words along
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // A crash must not lose the last output.
   std::FILE* requests = fdopen(request_descriptor, "r");
   if (requests == nullptr) return static_cast<int>(Exit::bad_input);
 

@@ -78,7 +78,7 @@ class Standalone {
         state.SetItemsProcessed(images * state.iterations());
       }
       for (const auto& counter : sample.counters) state.counters[counter.name] = counter.value;
-      if (timed_->prepared().windows > 0) id_.clear();  // a job that ends starts afresh
+      if (timed_->prepared().windows > 0) id_.clear();  // A job that ends starts afresh.
     } catch (...) {
       const auto failure = current_failure();
       failed_ = failed_ || failure.status != Status::skipped;

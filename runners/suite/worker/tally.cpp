@@ -7,11 +7,11 @@
 namespace trainbench {
 namespace {
 
-constexpr std::size_t max_rows = 4000;  // beyond this, as with ever-changing shapes, rows have none
+constexpr std::size_t max_rows = 4000;  // Further rows get no shapes, which may be ever-changing.
 constexpr std::size_t max_operator_events = 3000;
-constexpr std::size_t max_events = 4000;  // phases go on after operators are cut
+constexpr std::size_t max_events = 4000;  // Phases are still recorded after operators are cut off.
 
-// What a loop does to get at its next slice. These neither make a run nor end one.
+// A loop calls these to get at its next slice, so they neither make a run nor end one.
 bool only_selects(const std::string& name) {
   static const std::unordered_set<std::string> names{
       "aten::alias",   "aten::as_strided", "aten::chunk",     "aten::contiguous", "aten::detach",
@@ -114,7 +114,7 @@ std::pair<Work, Profile> OperatorTotals::finish(std::int64_t steps) && {
   a_step(profile_.seconds);
   for (auto& phase : profile_.phases) a_step(phase.seconds);
 
-  // Summed before dividing, so that the totals are exact.
+  // The rows are summed before dividing, so that the totals are exact.
   Work work{.fused_flops = fused_flops_ / count};
   for (auto& row : profile_.operators) {
     work.ops += row.calls;

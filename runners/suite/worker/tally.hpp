@@ -17,7 +17,7 @@ class OperatorTotals {
   void add_phase(const std::string& name, Clock::time_point start, Clock::time_point end);
   void add_fused_flops(double flops) { fused_flops_ += flops; }
 
-  // Everything since construction, divided by `steps`.
+  // Returns everything since construction, divided by `steps`.
   std::pair<Work, Profile> finish(std::int64_t steps) &&;
 
  private:

@@ -115,7 +115,7 @@ Sample TimedCase::run(benchmark::State& state) {
 
 Sample TimedCase::sample(std::int64_t steps) {
   Sample sample;
-  std::exception_ptr failure;  // Google Benchmark's loop is not made to be left by an exception
+  std::exception_ptr failure;  // No exception may leave Google Benchmark's loop.
   benchmark::RegisterBenchmark("sample",
                                [&](benchmark::State& state) {
                                  try {

@@ -16,10 +16,11 @@ class TimedCase {
 
   [[nodiscard]] const Prepared& prepared() const { return prepared_; }
 
-  // The body of a Google Benchmark function: one window of at least the state's iterations.
+  // Serves as the body of a Google Benchmark function, and times one window of at least the state's
+  // iterations.
   Sample run(benchmark::State& state);
 
-  // One window of `steps` steps, through Google Benchmark.
+  // Times one window of `steps` steps, through Google Benchmark.
   Sample sample(std::int64_t steps);
 
  private:
@@ -28,12 +29,12 @@ class TimedCase {
   c10::Device device_;
   Workload workload_;
   Prepared prepared_;
-  std::int64_t resident_bytes_ = 0;  // on the device, between steps
+  std::int64_t resident_bytes_ = 0;  // The case holds this much on the device between steps.
   double last_step_seconds_ = 0;
   int windows_taken_ = 0;
 };
 
-// The shortest run of steps that is at least `steps` long and fair to the workload.
+// Returns the shortest window of at least `steps` steps that suits the period and min_steps.
 std::int64_t window_for(const Workload& workload, std::int64_t steps = 1);
 
 }  // namespace trainbench

@@ -6,7 +6,7 @@ namespace trainbench {
 // Answers `bench` on the protocol's descriptors, until it closes them.
 int serve();
 
-// As an ordinary Google Benchmark program.
+// Runs as an ordinary Google Benchmark program.
 int run_standalone(int argc, char** argv);
 
 }  // namespace trainbench

@@ -90,7 +90,7 @@ std::string read_file(const fs::path& path) {
                      path.string());
   };
   std::string text;
-  std::error_code no_size;  // as for a pipe
+  std::error_code no_size;  // A pipe has no size.
   if (const auto size = fs::file_size(path, no_size); !no_size) {
     check_size(size);
     text.reserve(size);

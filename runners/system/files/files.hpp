@@ -30,13 +30,14 @@ class Descriptor {
   int number_;
 };
 
-// False, with errno set, if not everything could be written.
+// Returns false, with errno set, if not everything could be written.
 bool write_all(int descriptor, std::string_view bytes);
 
 void read_in_chunks(const std::filesystem::path& path,
                     const std::function<void(std::string_view)>& take);
 std::string read_file(const std::filesystem::path& path);
-std::string text_if_there(const std::filesystem::path& path);  // empty unless it is a plain file
+// Returns the text of a regular file, or an empty string for anything else.
+std::string text_if_there(const std::filesystem::path& path);
 
 // Readers see the old file or the new one, whatever happens to this process or the disk.
 void write_atomically(const std::filesystem::path& path, std::string_view bytes);
@@ -49,7 +50,7 @@ enum class Sharing { shared, exclusive };
 Descriptor lock_folder(const std::filesystem::path& folder, Sharing sharing = Sharing::exclusive);
 Descriptor try_lock_folder(const std::filesystem::path& folder);
 
-// $TRAINBENCH_CACHE, or trainbench in the user's cache.
+// Returns $TRAINBENCH_CACHE, or else the folder "trainbench" in the user's cache.
 std::filesystem::path cache_folder();
 
 // Makes the path absolute and follows its links, as far as it exists.

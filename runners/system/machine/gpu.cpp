@@ -20,7 +20,7 @@ nvml::Result call_in(void* library, const char* name, Arguments... arguments) {
   return reinterpret_cast<nvml::Result (*)(Arguments...)>(function)(arguments...);
 }
 
-// Loaded once, and left initialised until the process ends.
+// NVML is loaded once, and stays initialised until the process ends.
 void* library() {
   static void* const handle = [] {
     void* opened = dlopen("libnvidia-ml.so.1", RTLD_NOW);
@@ -90,7 +90,7 @@ GpuState Gpu::read() const {
                  .readings = 1};
   if (const auto milliwatts = power_in_milliwatts(device_)) state.watts = *milliwatts / 1e3;
   auto reasons = ask<unsigned long long>("nvmlDeviceGetCurrentClocksEventReasons", device_);
-  // The same call under the name that older drivers have.
+  // Older drivers have the same call under another name.
   if (!reasons)
     reasons = ask<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons", device_);
   for (const auto& [bit, cause] : nvml::throttles) {
@@ -101,7 +101,7 @@ GpuState Gpu::read() const {
 }
 
 unsigned Gpu::processes() const {
-  // With no room for any, NVML says how many there are.
+  // Given an empty buffer, NVML reports how many processes there are.
   unsigned count = 0;
   const auto result = call_in(library(), "nvmlDeviceGetComputeRunningProcesses_v3", device_, &count,
                               static_cast<void*>(nullptr));

@@ -9,10 +9,10 @@
 
 namespace trainbench::inline sys {
 
-// What NVML said after each of a case's samples.
+// The NVML readings that were taken after each of a case's samples, folded together.
 struct GpuState {
-  std::optional<double> clock_mhz;  // the lowest
-  std::optional<double> watts;      // the highest
+  std::optional<double> clock_mhz;  // The lowest reading is kept.
+  std::optional<double> watts;      // The highest reading is kept.
   std::int64_t readings = 0;
   std::int64_t throttled_readings = 0;
   std::vector<std::string> throttling;
@@ -21,18 +21,17 @@ struct GpuState {
 
 class Gpu {
  public:
-  // By UUID, because NVML's numbering ignores CUDA_VISIBLE_DEVICES. Nothing if NVML is absent or
-  // does not know the card.
+  // Looks a card up by UUID, because NVML's numbering ignores CUDA_VISIBLE_DEVICES. Returns nothing
+  // if NVML is absent or does not know the card.
   static std::optional<Gpu> find(const std::string& uuid);
   static std::vector<Gpu> all();
 
-  // Name, driver and limits. Whatever the card or the driver does not report is left out.
+  // Returns the name, driver and limits, without whatever the driver does not report.
   [[nodiscard]] std::map<std::string, std::string> describe() const;
 
-  // Clock, power and throttling, now.
   [[nodiscard]] GpuState read() const;
 
-  // Processes that compute on the card. Containers hide their ids, so ask while no worker is live.
+  // Counts the compute processes. Containers hide their ids, so ask while no worker is live.
   [[nodiscard]] unsigned processes() const;
 
   [[nodiscard]] bool admits_one_process() const;

@@ -19,7 +19,7 @@
 namespace trainbench::inline sys {
 namespace {
 
-// The value of the first "key : value" line with this key.
+// Returns the value of the first "key : value" line with this key.
 std::string entry(const char* file, std::string_view key) {
   std::ifstream in(file);
   for (std::string line; std::getline(in, line);) {

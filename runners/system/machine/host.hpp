@@ -1,4 +1,4 @@
-// The host, as far as it moves timings. Nothing here reads a host or user name.
+// Describes the parts of the host that affect timings. Nothing here reads a host or user name.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,10 @@ std::string describe_host(std::map<std::string, std::string>& details, std::int6
 // The C library and the GPU driver are part of the machine: old code cannot bring its own.
 bool belongs_to_machine(const std::filesystem::path& library);
 
-// Free memory, within this process's control group if that has a limit.
+// Returns the free memory, within the limit of this process's cgroup if it has one.
 std::uint64_t available_memory_bytes(const std::filesystem::path& root = "/");
 
-// The share of all cores that was busy during the next quarter of a second.
+// Blocks for a quarter of a second, and returns the share of all cores that was busy meanwhile.
 double busy_share();
 
 }  // namespace trainbench::inline sys

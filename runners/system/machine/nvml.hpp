@@ -13,7 +13,7 @@ inline constexpr Result success = 0;
 inline constexpr Result insufficient_size = 7;
 inline constexpr int sm_clock = 1;
 inline constexpr unsigned exclusive_process_mode = 3;
-inline constexpr unsigned text_bytes = 96;  // enough for a name, a UUID or a driver version
+inline constexpr unsigned text_bytes = 96;  // A name, a UUID or a driver version fits in this.
 
 inline constexpr unsigned instant_power_field = 186;
 inline constexpr int unsigned_int_type = 1;
@@ -24,7 +24,7 @@ struct FieldValue {
   long long latency = 0;
   int type = 0;
   Result result = -1;
-  alignas(8) unsigned value = 0;  // the start of a union of 8 bytes
+  alignas(8) unsigned value = 0;  // NVML has an 8-byte union here.
 };
 
 struct Throttle {

@@ -14,9 +14,10 @@ namespace trainbench::inline sys {
 
 struct Command {
   std::vector<std::string> words;
-  std::filesystem::path folder;                           // empty for the current one
-  std::map<std::string, std::string> variables;           // added to the environment
-  std::function<std::unique_ptr<Container>()> container;  // makes one for each start, if it is set
+  std::filesystem::path folder;                  // An empty path means the current folder.
+  std::map<std::string, std::string> variables;  // These are added to the environment.
+  // If set, this is called at each start to make the child's container.
+  std::function<std::unique_ptr<Container>()> container;
 };
 
 // Splits as a shell would, expanding ~ and variables. `what` names the option in an error.
@@ -29,7 +30,7 @@ void keep_on_python_path(std::span<std::string> words, const std::string& folder
 // Puts these folders before the PYTHONPATH that the command has or would inherit.
 void put_on_python_path(Command& command, const std::string& folders);
 
-// The files that its words name, alone or as in --config=a.yaml, with links followed.
+// Returns the files that the arguments name, alone or as in --config=a.yaml, with links resolved.
 std::vector<std::filesystem::path> files_named_by(const Command& command);
 
 }  // namespace trainbench::inline sys

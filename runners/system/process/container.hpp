@@ -1,4 +1,4 @@
-// Something that a child runs inside, and that its supervisor looks after. `bench` makes it before
+// The hooks through which a supervisor puts its child in a sandbox. `bench` makes the object before
 // it forks, so the supervisor and the child each act on a copy of their own.
 #pragma once
 
@@ -10,13 +10,13 @@ class Container {
  public:
   virtual ~Container() = default;
 
-  // In the supervisor, while the child waits. If this throws, the child does not start.
+  // Runs in the supervisor while the child waits. If it throws, the child does not start.
   virtual void adopt(pid_t child) = 0;
-  // In the child, just before it becomes the command.
+  // Runs in the child, just before exec.
   virtual void enter() = 0;
-  // In the supervisor, for a thread that it traces. `status` is waitpid's.
+  // Runs in the supervisor when a traced thread stops. `status` comes from waitpid.
   virtual void stopped(pid_t /*thread*/, int /*status*/) {}
-  // In the supervisor, once every process is gone, even if `bench` is gone too.
+  // Runs in the supervisor once every process is gone, even if `bench` has died.
   virtual void clean_up() = 0;
 };
 

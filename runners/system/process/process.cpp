@@ -27,10 +27,10 @@ constexpr int tail_lines = 20;
 
 [[noreturn]] void become(const Command& command, Process::Lines lines, int requests, int replies,
                          int output, const std::function<void()>& enter) {
-  setsid();  // its own group, which can be stopped without its supervisor
+  setsid();  // With a group of its own, the child can be stopped without its supervisor.
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_DFL);
-  std::ofstream("/proc/self/oom_score_adj") << 1000;  // the kernel should kill this, not bench
+  std::ofstream("/proc/self/oom_score_adj") << 1000;  // The OOM killer should pick this, not bench.
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(output, STDERR_FILENO);
   dup2(output, STDOUT_FILENO);
@@ -126,7 +126,8 @@ std::optional<int> Process::wait(Seconds timeout) {
 
 void Process::pause() const {
   for (const auto& member : members_) kill(-member.group, SIGSTOP);
-  const auto patience = Clock::now() + 5s;  // a process inside a driver call stops when it returns
+  // A process inside a driver call stops only when the call returns.
+  const auto patience = Clock::now() + 5s;
   for (const auto& member : members_) {
     while (is_running(member.pid) && Clock::now() < patience) std::this_thread::sleep_for(50us);
   }
@@ -138,7 +139,8 @@ void Process::resume() const {
 
 const std::vector<TreeMember>& Process::scan_tree() {
   members_ = descendants_of(supervisor_->pid());
-  std::erase_if(members_, [](const TreeMember& member) { return member.group <= 1; });  // dying
+  // A dying process has no usable group.
+  std::erase_if(members_, [](const TreeMember& member) { return member.group <= 1; });
   return members_;
 }
 
@@ -153,7 +155,7 @@ void Process::end(Seconds grace) {
   supervisor_->kill_all();
   members_.clear();
   replies_ = Descriptor();
-  for (int reads = 0; reads < 16 && pump(0);) ++reads;  // its last words are still in the pipe
+  for (int reads = 0; reads < 16 && pump(0);) ++reads;  // Its last output is still in the pipe.
 }
 
 std::string Process::last_output() const {

@@ -16,12 +16,12 @@
 
 namespace trainbench::inline sys {
 
-// Something that needs attention while a process is waited for.
+// Other descriptors that must be served while Process::receive() waits.
 class PollSource {
  public:
   virtual ~PollSource() = default;
   [[nodiscard]] virtual std::vector<int> descriptors() const = 0;
-  // Whether the wait should end.
+  // Serves the descriptors, and returns true to end the wait.
   virtual bool attend() = 0;
 };
 
@@ -29,8 +29,8 @@ class Process {
  public:
   // The child's descriptors for what send() writes and for what receive() returns.
   struct Lines {
-    int in = -1;  // by default it reads nothing
-    int out = 1;  // with -1, all that it prints is its other output
+    int in = -1;  // By default the child reads nothing.
+    int out = 1;  // With -1, all that it prints goes to last_output().
   };
   enum class ReadFailure { timed_out, ended, oversized, elsewhere };
 
@@ -51,10 +51,10 @@ class Process {
 
   // Closes the process's input, allows it `grace` to exit, and kills what is left.
   void end(Seconds grace);
-  // After end(): the exit code, or minus the signal; nothing if it had to be killed.
+  // After end(), returns the exit code or minus the signal, or nothing if it had to be killed.
   [[nodiscard]] std::optional<int> status() { return supervisor_->status(); }
   [[nodiscard]] std::string last_output() const;
-  // Waits for the exit, draining its output, and is exact to the moment at which that happens.
+  // Drains the output until the process exits, and returns promptly enough to time that exit.
   std::optional<int> wait(Seconds timeout);
 
  private:
@@ -71,8 +71,8 @@ class Process {
 
 struct Finished {
   bool ok = false;
-  std::vector<std::string> lines;  // of standard output
-  std::string errors;              // the end of standard error
+  std::vector<std::string> lines;  // These come from standard output.
+  std::string errors;              // Only the end of standard error is kept.
 };
 
 Finished run_to_end(const Command& command);

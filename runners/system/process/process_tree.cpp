@@ -25,7 +25,7 @@ std::optional<Stat> read_stat(const fs::path& folder) {
   std::string line;
   std::ifstream file(folder / "stat");
   if (!std::getline(file, line, '\0')) return std::nullopt;
-  std::istringstream in(line.substr(line.rfind(')') + 1));  // the name may hold anything
+  std::istringstream in(line.substr(line.rfind(')') + 1));  // The name may contain ')'.
   Stat stat{.member = {.pid = std::stoi(line)}};
   in >> stat.state >> stat.parent >> stat.member.group;
   constexpr int fields_before_rss = 18;

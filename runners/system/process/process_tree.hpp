@@ -19,17 +19,17 @@ struct TreeMember {
 // Parents come before their children.
 std::vector<TreeMember> descendants_of(pid_t root);
 
-// The most that the largest member has ever held, and what each of the others holds for itself
-// now. Adding up their resident sizes would count again all that a forked loader shares.
+// Returns the largest member's peak RSS plus the current private memory of the others. A sum of
+// their RSS would count the pages that forked loaders share many times over.
 double peak_resident_bytes(const std::vector<TreeMember>& tree);
 
-// False once every thread of the process has stopped or ended.
+// Returns false once every thread of the process has stopped or ended.
 bool is_running(pid_t pid);
 
-// Whether it has a file lock, for which another copy of it would wait.
+// Returns whether the process holds a file lock, which would block another copy of it.
 bool holds_lock(pid_t pid);
 
-// The program and the shared libraries that a process has mapped.
+// Returns the program and the shared libraries that a process has mapped.
 std::set<std::filesystem::path> mapped_code(pid_t pid);
 
 }  // namespace trainbench::inline sys

@@ -12,7 +12,7 @@ namespace trainbench::inline sys {
 class Connection {
  public:
   explicit Connection(Descriptor socket);
-  // Throws InputError.
+  // Throws InputError if it cannot connect.
   Connection(const std::string& host, const std::string& port);
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }
@@ -20,7 +20,7 @@ class Connection {
   void close() { socket_ = Descriptor(); }
 
   void send(std::string_view text) const;
-  // The next line that has arrived, without waiting. One that is too long closes the connection.
+  // Returns the next line if it has arrived. A line that is too long closes the connection.
   std::optional<std::string> next_line(std::size_t longest);
 
  private:
@@ -28,7 +28,7 @@ class Connection {
   std::string unread_;
 };
 
-// On a port that the system chooses.
+// Listens on a port that the system chooses.
 class Listener {
  public:
   enum class Reach { this_machine, any_machine };
@@ -37,7 +37,7 @@ class Listener {
 
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] int port() const;
-  // Does not wait.
+  // Returns nothing at once if no connection is pending.
   [[nodiscard]] std::optional<Connection> accept() const;
 
  private:

@@ -50,7 +50,7 @@ void kill_descendants() {
   }
 }
 
-// The child goes on when the gate closes, unless a reason why it may not has come through.
+// The child blocks until the supervisor closes the gate. Any text that comes through is an error.
 void enter_by(Pipe gate, Container* container) {
   if (container == nullptr) return;
   gate.write = Descriptor();
@@ -82,8 +82,8 @@ void reap(pid_t child, int status_pipe, Container* container) {
 
 [[noreturn]] void supervise(const Supervisor::Become& become, Container* container, int parent_pipe,
                             int status_pipe) noexcept {
-  setsid();  // out of reach of the terminal's Ctrl-C, and of a signal to bench's group
-  prctl(PR_SET_NAME, "job-supervisor");  // so that `pkill -9 bench` leaves it to do its job
+  setsid();  // Neither Ctrl-C nor a signal to bench's group may reach the supervisor.
+  prctl(PR_SET_NAME, "job-supervisor");  // It must survive `pkill -9 bench` to clean up.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   sigset_t all;
   sigset_t before;
@@ -127,7 +127,7 @@ Pipe make_pipe() {
 Supervisor::Supervisor(const Become& become, Container* container) {
   auto parent_pipe = make_pipe();
   auto status_pipe = make_pipe();
-  std::signal(SIGCHLD, SIG_DFL);  // where it is ignored, no exit status is kept
+  std::signal(SIGCHLD, SIG_DFL);  // Ignoring SIGCHLD would discard exit statuses.
   pid_ = fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (pid_ == 0) supervise(become, container, parent_pipe.read.get(), status_pipe.write.get());
@@ -138,7 +138,7 @@ Supervisor::Supervisor(const Become& become, Container* container) {
 std::optional<int> Supervisor::status() {
   pollfd status_pipe{.fd = status_pipe_.get(), .events = POLLIN};
   if (!status_ && poll(&status_pipe, 1, 0) > 0) {
-    int status = -SIGKILL;  // if the supervisor itself was killed, its child went with it
+    int status = -SIGKILL;  // If the supervisor itself was killed, its child died with it.
     std::ignore = read(status_pipe.fd, &status, sizeof status);
     status_ = status;
   }

@@ -1,6 +1,10 @@
-// Every child of `bench` starts under a supervisor: a small process that adopts whatever the child
-// leaves behind, so that no fork, new session or daemon escapes. It holds a pipe from `bench`, and
-// kills all its descendants when that pipe closes, whether `bench` closed it or died.
+// Every child of `bench` starts under a supervisor: a small forked process that is a subreaper, so
+// orphans are reparented to it and no fork, new session or daemon escapes.
+//
+// The supervisor blocks all signals and polls two descriptors. A signalfd wakes it to reap
+// children, pass ptrace stops to the Container, and write the child's exit status to the status
+// pipe. The parent pipe closes when `bench` is done or dies. The supervisor then kills all its
+// descendants, and lets the Container clean up.
 #pragma once
 
 #include <sys/types.h>
@@ -26,16 +30,16 @@ class Supervisor {
   // execs.
   using Become = std::function<void(const std::function<void()>& enter)>;
 
-  Supervisor(const Become& become, Container* container);  // which may be null
+  Supervisor(const Become& become, Container* container);  // `container` may be null.
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor() { kill_all(); }
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  // The child's exit code, or minus the signal, once it has ended by itself.
+  // Returns the child's exit code, or minus the signal, once the child has ended by itself.
   std::optional<int> status();
-  // Readable from then on.
+  // This descriptor becomes readable when the child ends.
   [[nodiscard]] int status_pipe() const { return status_pipe_.get(); }
 
   // Returns when every descendant is gone.

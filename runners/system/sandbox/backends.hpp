@@ -1,4 +1,4 @@
-// The parts of sandbox.cpp. Only sandbox/ includes this.
+// The two backends behind Sandbox::container(). Only sandbox/ includes this.
 #pragma once
 
 #include "runners/system/sandbox/sandbox.hpp"

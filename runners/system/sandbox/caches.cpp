@@ -18,7 +18,7 @@ fs::path set_or(const char* name, const fs::path& usual) {
   return variable(name).empty() ? usual : fs::path(expand_home(variable(name)));
 }
 
-// This is the name that Python's getpass.getuser() finds.
+// Finds the same name as Python's getpass.getuser().
 std::string user_name() {
   for (const char* name : {"LOGNAME", "USER", "LNAME", "USERNAME"}) {
     if (!variable(name).empty()) return variable(name);

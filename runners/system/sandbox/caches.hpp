@@ -16,12 +16,12 @@ namespace trainbench::inline sys {
 
 class Caches {
  public:
-  // The caches that this process's environment names. Their folders may not exist yet.
+  // Returns the caches that this process's environment names. Their folders may not exist yet.
   static const Caches& named();
 
-  // Whether a cache's program would create a file of this type and name.
+  // Returns whether a cache's program would create a file of this type and name.
   [[nodiscard]] bool may_add(const std::string& path, mode_t type) const;
-  // Whether the program also changes or deletes this file, as it does its locks and indexes.
+  // Returns whether that program also changes or deletes this file, as it does locks and indexes.
   [[nodiscard]] bool may_change(const std::string& path) const;
 
   // A folder comes before those inside it.

@@ -18,7 +18,7 @@
 namespace trainbench::inline sys {
 namespace {
 
-constexpr long faccessat2_number = 439;  // newer than the oldest headers that bench builds with
+constexpr long faccessat2_number = 439;  // The oldest supported headers lack this call.
 
 int flags_of(const Tracee& tracee, const Naming& naming) {
   return naming.flags < 0 ? 0 : tracee.integer(naming.flags);
@@ -142,7 +142,8 @@ std::span<const Calls::Call> Calls::all() {
 void Calls::handle(Tracee& tracee) {
   const auto call = std::ranges::find(all(), tracee.number(), &Call::number);
   try {
-    if (call == all().end()) fail_with(ENOSYS);  // a filter of the launch's own asked for a tracer
+    // The launch's own seccomp filter asked for a tracer.
+    if (call == all().end()) fail_with(ENOSYS);
     (this->*call->handle)(tracee, *call);
   } catch (const std::system_error& error) {
     tracee.answer(-error.code().value());
@@ -209,7 +210,8 @@ void Calls::enter(Tracee& tracee, const Call& call) {
   pass_on(tracee, call.first, place);
 }
 
-// Python looks for new modules in a folder only once its time has changed.
+// Reports the time of the launch's last change to a folder, because Python looks for new modules in
+// a folder only once its mtime has changed.
 void Calls::describe(Tracee& tracee, const Call& call) {
   if (is_about_descriptor(tracee, call.first)) return;
   auto place = find(tracee, call.first);
@@ -279,7 +281,7 @@ void Calls::make(Tracee& tracee, const Call& call) {
   pass_on(tracee, call.first, place);
 }
 
-// A second name for an original would be a way to write to it.
+// A hard link to an original would be a way to write to it, so the link is made to a private copy.
 void Calls::link(Tracee& tracee, const Call& call) {
   auto naming = call.first;
   naming.follows = call.number == SYS_linkat && (tracee.integer(4) & AT_SYMLINK_FOLLOW) != 0;
@@ -310,7 +312,8 @@ void Calls::remove(Tracee& tracee, const Call& call) {
 
 void Calls::rename(Tracee& tracee, const Call& call) {
   const int flags = call.number == SYS_renameat2 ? tracee.integer(4) : 0;
-  if ((flags & ~RENAME_NOREPLACE) != 0) fail_with(EINVAL);  // as on a disk that cannot exchange
+  // The view acts as a file system without RENAME_EXCHANGE.
+  if ((flags & ~RENAME_NOREPLACE) != 0) fail_with(EINVAL);
   const auto from = find_entry(tracee, call.first);
   const auto to = find_entry(tracee, call.second);
   if (is_dots(from.name) || is_dots(to.name)) fail_with(EBUSY);

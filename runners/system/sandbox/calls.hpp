@@ -1,4 +1,4 @@
-// The system calls that name a file, and what becomes of each in a private view.
+// Handles each system call that names a file, by applying it to a PrivateView.
 #pragma once
 
 #include <span>
@@ -8,12 +8,12 @@
 
 namespace trainbench::inline sys {
 
-// Which of a call's arguments say what it is about; -1 where it has no such argument.
+// The positions of the arguments that name a call's file, or -1 where it has no such argument.
 struct Naming {
-  int folder = -1;  // a descriptor. With no path, the call is about that file itself
+  int folder = -1;  // This is a descriptor. With no path, the call is about that file itself.
   int path = -1;
   int flags = -1;
-  bool follows = true;  // a link at the end, unless the flags say otherwise
+  bool follows = true;  // A final symlink is followed, unless the flags say otherwise.
 };
 
 class Calls {
@@ -57,7 +57,7 @@ class Calls {
   void socket(Tracee& tracee, const Call& call);
 
   PrivateView view_;
-  // By real folder and descriptor. A descriptor's position counts the entries that it has read.
+  // The key is the real folder and the descriptor, whose position counts the entries read.
   std::map<std::pair<std::string, int>, std::vector<FolderEntry>> listings_;
 };
 

@@ -1,5 +1,5 @@
-// What the tracer and preload.cpp share: a table, in a mapped file, of the originals that a
-// launch no longer sees as they are. It holds hashes, and a false hit only costs time.
+// A hash table, in a mapped file, through which the tracer tells preload.cpp which original files
+// the launch no longer sees unchanged. A collision only costs time.
 #pragma once
 
 #include <cstddef>
@@ -8,11 +8,11 @@
 
 namespace trainbench::inline sys {
 
-// In a system call's sixth argument, this takes a read past the tracer.
+// The seccomp filter lets a read skip the tracer if its sixth argument is this token.
 inline constexpr std::uint32_t preload_token = 0x7b5ac0de;
 
 struct DirtyTable {
-  static constexpr const char* variable = "TRAINBENCH_MARKS";  // the file's path
+  static constexpr const char* variable = "TRAINBENCH_MARKS";  // Its value is the file's path.
   static constexpr std::size_t size = std::size_t{1} << 20;
   enum Kind : std::uint8_t { name = 1, inode = 2, changed_folder = 4, linked_folder = 8 };
   // A linked folder is marked by its path from the launch's first folder. These name that folder,

@@ -1,4 +1,4 @@
-// Protection by the kernel's overlay file system, in a mount namespace of the launch's own.
+// The sandbox backend that uses overlayfs, in a mount namespace of the launch's own.
 //
 // An overlay does not reach into mounts, and without privileges it cannot cover a folder that has
 // any. So the launch gets a new root: a private skeleton of the folders that lead to mounts, with
@@ -124,7 +124,7 @@ class NewRoot {
                   privileged_ ? "redirect_dir=off,metacopy=off" : "userxattr");
   }
 
-  // The copy is the launch's own, so it may also change that.
+  // The launch gets a private copy of the contents, so it may also change them.
   void substitute(const fs::path& name, const fs::path& contents, bool name_is_real) {
     std::error_code cannot;
     if (!name_is_real && fs::remove(inside(name), cannot)) {
@@ -151,7 +151,7 @@ class NewRoot {
           "mount " + path.string());
   }
 
-  // The flags that it has are locked, and have to be repeated.
+  // The mount's existing flags are locked, so the remount has to repeat them.
   void bind_read_only(const fs::path& path) const {
     bind(path);
     struct statvfs status{};

@@ -1,8 +1,8 @@
 // A library that is preloaded into a traced launch, to make reading cheap. A stop at the tracer
 // takes tens of microseconds, which a loader would pay several times for each file.
 //
-// It tries a read directly, and keeps the answer if neither the names on the way nor the file
-// that it found are marked. Anything else is asked again, through the tracer. Safety never rests
+// It tries a read directly, and keeps the answer if the DirtyTable has neither the names on the way
+// nor the file that it found. Anything else is asked again, through the tracer. Safety never rests
 // on this: the filter lets the token pass only on calls that cannot write.
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,4 +1,13 @@
-// The root is the empty string in here, so that a child is always its folder, "/" and its name.
+// The view is a map, `changes_`, from seen paths to real ones. A path is translated by its nearest
+// entry at or above it, and a path with no entry is itself. Writing to an original copies it into
+// the store and adds an entry. Removing one adds an empty entry, and renaming one adds an empty
+// entry for the old name and points the new name at the old bytes.
+//
+// Any part of a path may have an entry, so find() resolves one part at a time and follows symlinks
+// itself, as the kernel would. record() also updates the DirtyTable, so that the preloaded library
+// stops reading that file directly.
+//
+// The root is the empty string here, so that a child is always its folder, "/" and its name.
 #include "runners/system/sandbox/private_view.hpp"
 
 #include <dirent.h>
@@ -34,7 +43,7 @@ std::string name_of(const std::string& path) { return path.substr(path.rfind('/'
 std::string without_root(const std::string& path) { return path == "/" ? "" : path; }
 std::string with_root(const std::string& path) { return path.empty() ? "/" : path; }
 
-// By the nearest entry at or above the path. An empty entry hides all that is inside it.
+// Translates a path by the nearest entry at or above it. An empty entry hides all that is inside.
 std::string translated(const std::map<std::string, std::string>& entries, const std::string& path) {
   for (auto above = path; !above.empty(); above = folder_of(above)) {
     const auto found = entries.find(above);
@@ -81,7 +90,7 @@ void fail_with(int error) { throw std::system_error(error, std::generic_category
 PrivateView::PrivateView(const Store& store, const Sandbox& sandbox, DirtyTable dirty)
     : store_(store), dirty_(dirty) {
   for (const auto& path : sandbox.writable) shared_.push_back(without_root(path));
-  // Not their names, which would send every read of the data through the tracer.
+  // Only inodes are marked dirty. Names would send every read of the data through the tracer.
   std::vector marked{store.on_disk(), store.in_memory()};
   for (const auto& link : sandbox.linked_folders) {
     std::error_code gone;
@@ -126,7 +135,7 @@ bool PrivateView::is_writable(const std::string& real) const {
          (is_own(real) || is_shared(real) || added_.contains(real) || caches_.may_change(real));
 }
 
-// Whether a new file of this name is to be made for real.
+// Returns whether a new file of this name goes to the real disk, and not to the store.
 bool PrivateView::may_keep(const std::string& seen, mode_t type) const {
   if (is_shared(seen)) return true;
   // In a real folder that the launch has renamed, the file would be seen under two names.
@@ -292,7 +301,7 @@ void PrivateView::make_own(Place& place, bool with_contents) {
   check(utimensat(AT_FDCWD, place.real.c_str(), times.data(), AT_SYMLINK_NOFOLLOW));
   const mode_t as_before =
       access(original.c_str(), W_OK) == 0 && place.status.st_uid != geteuid() ? S_IWUSR : 0;
-  // For a link, this would change the original at its other end.
+  // On a symlink, chmod would change the original that it points to.
   if (!S_ISLNK(place.status.st_mode))
     check(chmod(place.real.c_str(), place.status.st_mode | as_before));
   record(place.seen, place.real);

@@ -24,8 +24,8 @@ namespace trainbench::inline sys {
 
 struct Place {
   std::string seen;
-  std::string real;       // empty if the launch has removed it
-  bool diverted = false;  // the kernel would not find `real` under the name that was given
+  std::string real;       // It is empty if the launch has removed the file.
+  bool diverted = false;  // The kernel would not find `real` under the name that was given.
   struct stat status{};
 
   [[nodiscard]] bool exists() const { return status.st_mode != 0; }
@@ -35,7 +35,7 @@ struct Place {
 struct FolderEntry {
   std::string name;
   std::uint64_t inode = 0;
-  unsigned char type = 0;  // as in dirent
+  unsigned char type = 0;  // The values are those of dirent::d_type.
 };
 
 class PrivateView {
@@ -46,8 +46,8 @@ class PrivateView {
   [[nodiscard]] Place find(pid_t thread, const std::string& start, const std::string& path,
                            bool follow) const;
   [[nodiscard]] std::string seen_as(const std::string& real) const;
-  // Whether the launch may change this very file: its own, an allowed one, a cache's lock, or
-  // a device.
+  // Returns whether the launch may change this file in place: its own, an allowed one, a cache's
+  // lock, or a device.
   [[nodiscard]] bool is_writable(const std::string& real) const;
 
   [[nodiscard]] std::optional<timespec> changed_at(const std::string& seen_folder) const;
@@ -55,7 +55,7 @@ class PrivateView {
 
   // These three leave `place.real` writable.
   void make_room(Place& place, mode_t type);
-  void make_room_for_socket(Place& place);  // whose path must be short
+  void make_room_for_socket(Place& place);  // A socket's path must be short.
   void make_own(Place& place, bool with_contents);
 
   void remove(const Place& place);
@@ -83,8 +83,9 @@ class PrivateView {
   const Caches& caches_ = Caches::named();
   std::set<std::string> added_;  // The launch has really made these, in caches.
   DirtyTable dirty_;
-  Paths changes_;  // from seen to real. Whatever lies inside follows, unless it has an entry too
-  Paths seen_as_;  // the reverse
+  // Maps seen paths to real ones. A folder's contents follow it, unless they have entries too.
+  Paths changes_;
+  Paths seen_as_;  // Maps real paths back to seen ones.
   std::map<std::string, timespec> changed_folders_;
   std::uint64_t names_given_ = 0;
 };

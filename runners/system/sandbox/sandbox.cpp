@@ -16,8 +16,8 @@ namespace {
 
 constexpr const char* preload_name = "bench-preload.so";
 
-// Why this way does not work here, or nothing if it does. Some sandboxes accept the calls and
-// ignore them, so only the effect on a real file counts.
+// Returns why this backend does not work here, or an empty string if it does. Some container
+// runtimes accept the calls and ignore them, so only the effect on a real file counts.
 std::string fault_of(Sandbox sandbox) {
   sandbox.writable.clear();
   fs::create_directories(cache_folder());
@@ -34,8 +34,8 @@ std::string fault_of(Sandbox sandbox) {
                                  : finished.errors.substr(finished.errors.rfind('\n') + 1);
 }
 
-// Making it here would be a guess between a file and a folder, and would fool a script that
-// prepares its data only if the folder is missing.
+// Creating a missing path would be a guess between a file and a folder, and would fool a script
+// that prepares its data only if the folder is missing.
 void check_can_be_mounted(const fs::path& allowed) {
   if (fs::exists(allowed)) return;
   throw InputError(

@@ -1,5 +1,5 @@
 // Keeps the disk as it is, whatever a launch writes, renames or deletes. docs/your-files.md
-// compares the two ways.
+// compares the two backends.
 #pragma once
 
 #include <filesystem>
@@ -15,28 +15,28 @@ struct Sandbox {
   enum class Backend { redirect, overlay };
 
   Backend backend = Backend::redirect;
-  std::vector<std::filesystem::path> writable;  // where writes are real
-  std::vector<std::filesystem::path>
-      linked_folders;  // links that should pass for the folders they name
-  std::filesystem::path
-      start;  // The launch begins here, and the linked folders lead into `real_start`.
+  std::vector<std::filesystem::path> writable;  // Writes to these paths reach the real disk.
+  // The launch sees each of these symlinks as the folder that it points to.
+  std::vector<std::filesystem::path> linked_folders;
+  // The launch begins here, and the linked folders lead into `real_start`.
+  std::filesystem::path start;
   std::filesystem::path real_start;
-  // The launch finds the contents of each second file under the name of the first.
+  // When the launch opens a key's path, it finds the contents of the value's file.
   std::map<std::filesystem::path, std::filesystem::path> substitutes;
-  std::filesystem::path preload;  // the library made of preload.cpp
+  std::filesystem::path preload;  // This library is built from preload.cpp.
 
   [[nodiscard]] std::unique_ptr<Container> container() const;
 };
 
-// The first way that is seen to work here, with `allowed` writable. Throws
-// InputError if neither does.
+// Returns a sandbox with the first backend that works here, and with `allowed` writable. Throws
+// InputError if neither works.
 Sandbox choose_sandbox(const std::vector<std::filesystem::path>& allowed,
                        const std::filesystem::path& programs);
 
-// A cache for the compiled form of installed Python modules that came without one.
+// Returns the folder that caches bytecode for installed Python modules that came without any.
 std::filesystem::path bytecode_folder();
 
-// Whether this file exists only for the sake of protection, and so says nothing about a script.
+// Returns whether this file is part of the sandbox, and so says nothing about a script.
 bool belongs_to_sandbox(const std::filesystem::path& file);
 
 }  // namespace trainbench::inline sys

@@ -23,7 +23,7 @@ void remove_tree(const fs::path& folder) {
   fs::remove_all(folder, failed);
 }
 
-// Each machine has a shelf of its own, because a lock on a network disk may be unknown to others.
+// Each machine has a folder of its own, because others may not see a lock on a network disk.
 fs::path parent_on_disk() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
@@ -33,7 +33,7 @@ fs::path parent_on_disk() {
 }
 
 fs::path new_folder_in(const fs::path& cache_directory) {
-  const auto long_ago = time(nullptr) - 60;  // a new one is not held yet
+  const auto long_ago = time(nullptr) - 60;  // A new store is not locked yet.
   for (const auto& entry : fs::directory_iterator(cache_directory)) {
     struct stat status{};
     if (!entry.path().filename().native().starts_with(Store::prefix) ||

@@ -1,4 +1,4 @@
-// Where one launch's writes go. Its supervisor deletes it, so nothing here does so by itself.
+// The folders that receive one launch's writes. The supervisor deletes them, not a destructor.
 #pragma once
 
 #include <array>
@@ -22,7 +22,7 @@ class Store {
   [[nodiscard]] const std::filesystem::path& on_disk() const { return folders_[0]; }
   [[nodiscard]] const std::filesystem::path& in_memory() const { return folders_[1]; }
 
-  void hold();  // marks it as in use for as long as this process lives
+  void hold();  // Marks the store as in use for as long as this process lives.
   void remove() const;
 
  private:

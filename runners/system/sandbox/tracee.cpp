@@ -24,13 +24,13 @@ constexpr std::uint64_t word_bytes = sizeof(long);
 }  // namespace
 
 Tracee::Tracee(pid_t thread) : thread_(thread) {
-  ptrace(PTRACE_GETREGS, thread, nullptr, &given_);  // which fails only if it is dead
+  ptrace(PTRACE_GETREGS, thread, nullptr, &given_);  // This fails only if the thread is dead.
   changed_ = given_;
 }
 
 std::uint64_t Tracee::argument(int index) const { return given_.*arguments.at(index); }
 
-// Word by word, because some containers allow ptrace and forbid process_vm_readv.
+// Reads word by word, because some containers allow ptrace and forbid process_vm_readv.
 std::string Tracee::bytes_at(std::uint64_t address, std::size_t size) const {
   std::string bytes;
   for (auto at = address - address % word_bytes; at < address + size; at += word_bytes) {

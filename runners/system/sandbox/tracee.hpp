@@ -24,29 +24,29 @@ class Tracee {
   [[nodiscard]] std::string bytes_at(std::uint64_t address, std::size_t size) const;
   void write(std::uint64_t address, std::string_view bytes) const;
 
-  // The path of a descriptor, or of the current folder for AT_FDCWD.
+  // Returns the path of a descriptor, or of the current folder for AT_FDCWD.
   [[nodiscard]] std::string path_of(int descriptor) const;
   [[nodiscard]] std::uint64_t position_of(int descriptor) const;
 
   void replace(int index, std::uint64_t value);
-  // Puts the bytes, and a zero, where they last until the call ends. Returns their address.
+  // Copies the bytes and a zero to the thread's stack for this call, and returns their address.
   std::uint64_t push(std::string_view bytes);
   void replace_with_text(int index, const std::string& text) { replace(index, push(text)); }
-  // The call is not made, and returns this.
+  // Skips the system call, and makes it return `result`.
   void answer(long result);
-  // The call only moves the descriptor's position, and returns this.
+  // Replaces the system call with a seek to `position`, and makes it return `result`.
   void answer_and_seek(long result, std::uint64_t position);
 
   // Lets the thread go on. If this returns true it stops once more, for finish().
   [[nodiscard]] bool resume();
-  // Programs count on a system call leaving its arguments as they were.
+  // Restores the arguments, because programs count on a system call leaving them as they were.
   void finish() const;
 
  private:
   pid_t thread_;
   user_regs_struct given_{};
   user_regs_struct changed_{};
-  std::uint64_t stack_used_ = 128;  // the red zone, which a function may be using
+  std::uint64_t stack_used_ = 128;  // A function may be using the 128-byte red zone.
   bool rewritten_ = false;
   std::optional<long> result_;
 };

@@ -1,6 +1,6 @@
-// Protection with no namespace and no privilege. A seccomp filter stops every system call that
-// names a file, in any program of the launch, and the supervisor points it at a private view. If
-// the supervisor dies, the kernel kills the launch, so no call is ever let through unseen.
+// The sandbox backend that needs no namespace and no privilege. A seccomp filter stops every system
+// call that names a file, in any program of the launch, and the supervisor points it at a
+// PrivateView. If the supervisor dies, the kernel kills the launch, so no call gets through unseen.
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -30,8 +30,8 @@ void check(long result, const char* what) {
 class Filter {
  public:
   Filter() {
-    // io_uring_setup, openat2 and fchmodat2. Programs do without them, as on an older kernel, and
-    // without any call that is newer than this code.
+    // The numbers are io_uring_setup, openat2 and fchmodat2. Programs do without them, as on an
+    // older kernel, and without any call that is newer than this code.
     constexpr std::array<std::uint32_t, 4> unknown{SYS_open_by_handle_at, 425, 437, 452};
     constexpr std::uint32_t newest_known = 462;
     constexpr std::uint32_t absent = SECCOMP_RET_ERRNO | ENOSYS;
@@ -47,14 +47,14 @@ class Filter {
     });
     for_call(SYS_newfstatat, [&] {
       load_argument(3);
-      when(BPF_JSET, AT_EMPTY_PATH, SECCOMP_RET_ALLOW);  // which is how glibc spells fstat
+      when(BPF_JSET, AT_EMPTY_PATH, SECCOMP_RET_ALLOW);  // glibc implements fstat this way.
       allow_preloaded_read();
     });
     for (const auto& call : Calls::all()) when(BPF_JEQ, call.number, SECCOMP_RET_TRACE);
     give(SECCOMP_RET_ALLOW);
   }
 
-  // Before Linux 5.16 a filter also slows arithmetic, with a guard against speculation.
+  // Before Linux 5.16 a filter also turns on a speculation mitigation, which slows computation.
   void install() {
     constexpr unsigned allow_speculation = 4;
     const sock_fprog program{.len = static_cast<unsigned short>(code_.size()),
@@ -115,11 +115,12 @@ class Tracer : public Container {
   }
 
   void enter() override {
-    const rlimit no_core_file{};  // which the kernel would write by itself
+    const rlimit no_core_file{};  // A core dump would bypass the tracer.
     setrlimit(RLIMIT_CORE, &no_core_file);
     const auto& preload = sandbox_.preload;
     if (fs::exists(preload)) {
-      const auto link = store_.in_memory() / preload.filename();  // LD_PRELOAD splits at spaces
+      // LD_PRELOAD splits at spaces, so the library needs a path that has none.
+      const auto link = store_.in_memory() / preload.filename();
       fs::create_symlink(preload, link);
       const auto theirs = variable("LD_PRELOAD");
       setenv("LD_PRELOAD", (theirs + (theirs.empty() ? "" : ":") + link.string()).c_str(), 1);
@@ -141,7 +142,7 @@ class Tracer : public Container {
       calls_.value().handle(tracee);
       if (tracee.resume()) unfinished_.emplace(thread, tracee);
     } else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
-      ptrace(PTRACE_LISTEN, thread, nullptr, nullptr);  // it stays stopped until SIGCONT
+      ptrace(PTRACE_LISTEN, thread, nullptr, nullptr);  // It stays stopped until SIGCONT.
     } else {
       const bool call_ended = signal == (SIGTRAP | 0x80);
       if (call_ended && unfinished) unfinished.mapped().finish();

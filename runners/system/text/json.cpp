@@ -28,7 +28,7 @@ void check_depth(std::string_view text) {
   }
 }
 
-// The parser would keep the last of them without a word.
+// The parser would silently keep the last of the repeated keys.
 JsonIn::parser_callback_t refusing_repeated_keys() {
   using Event = JsonIn::parse_event_t;
   return [open = std::vector<std::set<std::string>>()](int /*depth*/, Event event,

@@ -27,9 +27,9 @@ using JsonIn = nlohmann::json;
 using JsonOut = nlohmann::ordered_json;
 
 enum class Presence {
-  optional,  // left out when it holds the type's default
-  always,    // always written, as null if need be
-  required,  // and reading fails without it
+  optional,  // The field is left out when it holds its default.
+  always,    // The field is always written, as null if need be.
+  required,  // The field is always written, and reading fails without it.
 };
 
 // Throws InputError with the line and the likely cause. What is typed by hand may hold comments,
@@ -47,7 +47,7 @@ inline constexpr bool is = false;
 template <template <typename...> typename Template, typename... Args>
 inline constexpr bool is<Template<Args...>, Template> = true;
 
-// Where a value sits. The text of a path is built only for an error.
+// A value's position in a document. The text of a path is built only for an error.
 struct Path {
   const Path* parent = nullptr;
   std::string_view key;
@@ -127,7 +127,7 @@ JsonOut write(const T& value) {
   } else {
     auto object = JsonOut::object();
     FieldWriter writer{object};
-    fields(writer, const_cast<T&>(value));  // the writer only reads
+    fields(writer, const_cast<T&>(value));  // The writer changes nothing.
     return object;
   }
 }

@@ -7,7 +7,7 @@
 
 namespace trainbench::inline sys {
 
-// The text with the members of these names emptied, where they are arrays or objects. It checks
+// Returns the text with the named members emptied, where they are arrays or objects. It checks
 // nothing, and leaves what is malformed to the parser.
 std::string with_members_emptied(std::string_view text, const std::set<std::string_view>& names);
 

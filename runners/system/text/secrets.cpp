@@ -20,7 +20,7 @@ constexpr auto nowhere = std::string_view::npos;
 
 // No service issues a shorter token, and models have many settings such as --mask-token 103.
 constexpr std::size_t shortest_token = 8;
-// So much of a secret's start still counts as that secret, because a message may cut it short.
+// A prefix this long still counts as the secret, because a message may cut it short.
 constexpr std::size_t telling_start = 12;
 
 bool is_alphanumeric(unsigned char c) { return std::isalnum(c) != 0; }
@@ -44,8 +44,8 @@ std::vector<std::string> words_of_name(std::string_view name) {
   return words;
 }
 
-// How strongly a name speaks of a secret. A model's settings have names like a service's, so under
-// a doubtful name the value has to look the part too.
+// How strongly a name suggests a secret. A model's settings have names like a service's, so under a
+// doubtful name the value has to look like a secret too.
 enum class Secrecy { none, doubtful_key, doubtful_token, token, password };
 
 Secrecy secrecy_of(std::string_view name) {
@@ -251,7 +251,7 @@ class KnownSecrets {
     if (value.size() >= (ordinary ? shortest_token : 4)) names_.emplace(value, name);
   }
 
-  std::map<std::string, std::string> names_;  // The key is the value.
+  std::map<std::string, std::string> names_;  // Maps each secret to its name.
 };
 
 KnownSecrets& known_secrets() {

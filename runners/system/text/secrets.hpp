@@ -14,10 +14,10 @@ namespace trainbench::inline sys {
 struct Secret {
   std::size_t at = 0;
   std::size_t size = 0;
-  std::string name;  // This is the variable or flag that holds it, if that is known.
+  std::string name;  // The variable or flag that holds the secret is named if it is known.
 };
 
-// They are in order, and do not overlap.
+// Returns the secrets in order of position, with no overlaps.
 std::vector<Secret> secrets_in(std::string_view text);
 
 // Returns the text with "***" in place of each secret.

@@ -8,7 +8,7 @@
 namespace trainbench::inline sys {
 namespace {
 
-// Levenshtein's: the letters to add, drop or change.
+// Returns the Levenshtein distance.
 std::size_t edit_distance(std::string_view one, std::string_view other) {
   std::vector<std::size_t> row(other.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -7,7 +7,7 @@
 
 namespace trainbench::inline sys {
 
-// "did you mean 'threshold'? The choices are ...", with the nearest of the names.
+// Returns "did you mean 'threshold'? The choices are ...", with the nearest of the names.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names);
 
 }  // namespace trainbench::inline sys

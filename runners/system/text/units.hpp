@@ -23,10 +23,10 @@ std::string format_percentage(double share);   // "7%"
 std::string date_in_a_name(std::string date);  // "20270131T020000"
 std::string utc_now();                         // "2027-01-31T02:00:00Z"
 
-// A date as records and Google Benchmark's releases write it. One with no zone is taken as UTC.
+// Parses a date from a record or from Google Benchmark. One with no zone is taken as UTC.
 std::optional<std::chrono::sys_seconds> parse_date(const std::string& text);
 
-// "1 case", "3 cases".
+// Gives "1 case" or "3 cases".
 std::string counted(std::size_t count, std::string_view singular, std::string_view plural = {});
 
 }  // namespace trainbench::inline sys
