@@ -120,7 +120,8 @@ struct SuiteDefinition {
   // A suite that reads --data sets this. It must read all of the folder, and throw if it cannot.
   std::function<DataSummary(const std::string& folder)> data;
   std::function<Workload(const Case&)> prepare;
-  // Returns the command of another worker that holds the case. It is called before each request.
+  // Returns the command of another worker that should answer for the case, or an empty one if this
+  // worker should. It is called before each request.
   std::function<std::vector<std::string>(const Case&, Op)> delegate;
   std::vector<Check> checks;
   std::vector<Ratio> contrasts;

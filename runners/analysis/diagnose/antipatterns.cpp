@@ -15,7 +15,7 @@
 namespace trainbench::inline analysis {
 namespace {
 
-constexpr double many_reads = 32;  // logging reads a handful a step, which hardly matters
+constexpr double many_reads = 32;  // Logging reads a handful a step, which hardly matters.
 constexpr std::int64_t long_run = 16;
 constexpr double noticeable_wait_in_python = 0.25;
 constexpr double much_inference = 0.2;
@@ -27,9 +27,9 @@ double sum(const Profile& profile, double Operator::* figure, const OperatorWeig
   return total;
 }
 
-// The reads, and the small operators that a loop runs between them.
+// Selects the host reads, and the small operators that a loop runs between them.
 OperatorWeight in_read_loop(const Profile& profile) {
-  std::map<std::string, double> reads;  // by phase
+  std::map<std::string, double> reads;  // The key is the phase.
   std::map<std::pair<std::string, std::string>, Operator> totals;
   for (const auto& row : profile.operators) {
     reads[row.phase] += row.host_reads;
@@ -39,7 +39,7 @@ OperatorWeight in_read_loop(const Profile& profile) {
   return [=](const Operator& row) {
     constexpr double small_flops = 1e7;
     const double in_phase = reads.at(row.phase);
-    if (row.layer && row.host_reads == 0) return false;  // a model that runs once for each read
+    if (row.layer && row.host_reads == 0) return false;  // A model may run once for each read.
     return row.host_reads > 0 || (in_phase >= many_reads && row.flops < small_flops * row.calls &&
                                   totals.at({row.phase, row.name}).calls >= in_phase / 4);
   };
@@ -51,7 +51,8 @@ Found host_reads(const Profile& profile) {
   const bool checks_gradients = std::ranges::count(real.trials, "anomaly_mode", &Trial::name) > 0;
   if (reads < many_reads || checks_gradients) return {};
   const double share = operator_share(profile, in_read_loop(profile));
-  if (profile.undisturbed && !profile.device && share < worthwhile) return {};  // no device waits
+  // No device is kept waiting.
+  if (profile.undisturbed && !profile.device && share < worthwhile) return {};
   const auto& most = *std::ranges::max_element(profile.operators, {}, &Operator::host_reads);
   return Finding{
       .kind = "host_reads",
@@ -119,7 +120,7 @@ Found op_loop(const Profile& profile) {
   return finding;
 }
 
-// Without no_grad, validation's wait for its batches passes for training's. Its line tells.
+// Without no_grad, validation's wait for its batches looks like training's. Only its line differs.
 double share_of_other_loaders(const Profile& profile) {
   double all = 0;
   double others = 0;
@@ -140,7 +141,7 @@ Found evaluation_in_step(const Profile& profile) {
     return row.grad && !row.fixed && row.phase == "forward";
   };
   const double trained = sum(profile, &Operator::flops, trains);
-  // Validation without no_grad: a backward pass is never less arithmetic than its forward pass.
+  // Validation without no_grad shows as forward FLOPs in excess of the backward pass's.
   const double forward = sum(profile, &Operator::flops, learns);
   const auto unused = [&](const Operator& row) {
     return row.phase == "forward" ? wasted(&Waste::unused)(row) : 0;
@@ -209,7 +210,7 @@ Found enlargement(const Profile& profile, const Shape& sizes, const std::string&
 
 Found upscaled_input(const Profile& profile) {
   for (const auto& row : profile.operators) {
-    if (row.flops > 0 && row.phase != "evaluation") break;  // the model has begun
+    if (row.flops > 0 && row.phase != "evaluation") break;  // The model has begun.
     if (!row.name.starts_with("aten::upsample_") && !row.name.starts_with("aten::_upsample_"))
       continue;
     if (row.shapes.empty() || row.shapes[0].size() != 4 || row.output.size() != 4 ||
@@ -229,12 +230,12 @@ Found repeated_batches(const Profile& profile) {
       .message = fmt::format("{} consecutive batches of one epoch hold only {} distinct "
                              "ones, so the model never sees most of its data",
                              profile.batches.size(), distinct.size()),
-      .share = 1,  // every step is wasted, however fast it is
+      .share = 1,  // Every step is wasted, however fast it is.
       .remedy = "The loader reuses its buffers: copy each batch before keeping it.",
       .location = phase_location(profile, phase_share(profile, "data") > 0 ? "data" : "forward")};
 }
 
-// Nothing for a tensor whose two layouts are the same bytes, such as a 1x1 kernel.
+// Returns nothing for a tensor whose two layouts are the same bytes, such as a 1x1 kernel.
 std::optional<bool> is_channels_last(const Operator& row, std::size_t input) {
   if (input >= row.shapes.size()) return std::nullopt;
   const auto& shape = row.shapes[input];
@@ -245,7 +246,7 @@ std::optional<bool> is_channels_last(const Operator& row, std::size_t input) {
 Found mixed_layout(const Profile& profile) {
   const auto mixed = [](const Operator& row) {
     if (!row.name.starts_with("aten::conv") && !row.name.starts_with("aten::_conv")) return false;
-    const std::size_t first = row.name.ends_with("_backward") ? 1 : 0;  // after the gradient
+    const std::size_t first = row.name.ends_with("_backward") ? 1 : 0;  // The gradient comes first.
     const auto input = is_channels_last(row, first);
     const auto weight = is_channels_last(row, first + 1);
     return input && weight && *input != *weight;
@@ -317,7 +318,7 @@ void add_what_the_loader_does(Finding& finding, const Profile& profile) {
 Found wait_for_data(const CaseResult& result) {
   const auto& profile = result.profile.value();
   double share = phase_share(profile, "data");
-  if (profile.device && result.seconds) {  // the device may be working meanwhile
+  if (profile.device && result.seconds) {  // The device may be working meanwhile.
     const auto on_device = [](const Operator& row) { return row.phase != "data"; };
     share = std::min(share, 1 - sum(profile, &Operator::seconds, on_device) / *result.seconds);
   }

@@ -7,7 +7,7 @@ namespace trainbench::inline analysis {
 
 Findings antipatterns(const Profile& profile);
 
-// For a case whose device, if it has one, was not traced.
+// Finds a data stall in a case whose device, if it has one, was not traced.
 Found wait_for_data(const CaseResult& result);
 
 }  // namespace trainbench::inline analysis

@@ -11,19 +11,20 @@ namespace trainbench::inline analysis {
 
 struct Block {
   std::string name;
-  double share = 0;             // of the step, with its backward pass, and without usual arithmetic
-  double waiting = 0;           // the part of `share` in which the thread is not running
-  bool runs_operators = false;  // for over half of `share`
+  // Its share of the step includes its backward pass, and excludes standard layers.
+  double share = 0;
+  double waiting = 0;           // The thread is not running for this part of `share`.
+  bool runs_operators = false;  // Operators take over half of `share`.
   const LineTime* hottest = nullptr;
-  const Operator* heaviest = nullptr;  // if one kind of operator takes much of its time
+  const Operator* heaviest = nullptr;  // It is set if one kind of operator takes much of the time.
   std::set<std::string> locations;
-  std::string clues;  // see remedies.hpp
+  std::string clues;  // remedy_for() searches this text.
 };
 
-// The largest first. They point into the profile.
+// The largest block comes first. The blocks point into the profile.
 std::vector<Block> blocks_of(const Profile& profile, const std::set<std::string>& phases);
 
-// "in aten::cat", "in copy.deepcopy" or "in Python".
+// Gives "in aten::cat", "in copy.deepcopy" or "in Python".
 std::string activity_of(const Block& block);
 
 }  // namespace trainbench::inline analysis

@@ -162,7 +162,7 @@ std::vector<std::string> breakdown(const CaseResult& result) {
 std::string what_was_checked(const CaseResult& result) {
   if (!result.profile || result.profile->counts_only) return {};
   const auto& profile = *result.profile;
-  if (profile.undisturbed && !profile.needs)  // nothing saw its operators
+  if (profile.undisturbed && !profile.needs)  // Nothing observed its operators.
     return "Checked: waits for data, time outside compiled code, growth from step to step, file "
            "writes, compilations.";
   std::vector<std::string> parts{"waits for data", "reads by the host", "loops of small operators",

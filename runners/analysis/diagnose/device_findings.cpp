@@ -80,7 +80,7 @@ Finding copies(const DeviceWork& device, const Profile& profile) {
           .location = phase_location(profile, "transfer")};
 }
 
-// What a rank spends in collectives beyond the rank that spends least is waiting for that one.
+// A rank's time in collectives, beyond that of the rank with the least, is a wait for that rank.
 Finding communication(const DeviceWork& device, const Measurement& measurement) {
   const double own = measurement.profile.value().traced.value().communication_seconds;
   double least = own;

@@ -7,10 +7,10 @@
 
 namespace trainbench::inline analysis {
 
-// Null unless a trace showed the device.
+// Returns null unless a trace showed the device.
 const DeviceWork* traced_device(const Measurement& measurement);
 
-// The device's step as it is without the profiler, which slows the host's launches down. The
+// Estimates the device's step without the profiler, which slows the host's launches down. The
 // measured step tells by how much, and that is taken from the time spent waiting for the host.
 DeviceWork without_profiler(const Measurement& measurement);
 

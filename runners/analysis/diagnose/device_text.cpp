@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::size_t rows_shown = 6;
 constexpr double least_share_shown = 0.005;
-constexpr double least_move_shown = 0.02;  // of the step
-constexpr double running_ahead = 1.1;      // the device's step over the host's
+constexpr double least_move_shown = 0.02;  // The unit is a share of the step.
+constexpr double running_ahead = 1.1;      // The device's step takes this many times the host's.
 
 std::string_view words_for(Idleness cause) {
   constexpr std::array words{"waiting for the loader", "after blocking copies",

@@ -8,10 +8,10 @@
 
 namespace trainbench::inline analysis {
 
-// Its busy share, why it is idle, its communication and its leading kernels.
+// Describes the device's busy share, idle time, communication and leading kernels.
 std::vector<std::string> device_lines(const Measurement& measurement);
 
-// The causes of idleness, the phases and the kernels that moved. Nothing unless both were traced.
+// Describes the causes of idleness, phases and kernels that moved, if both sides were traced.
 std::vector<std::string> device_difference(const Measurement& before, const Measurement& after);
 
 }  // namespace trainbench::inline analysis

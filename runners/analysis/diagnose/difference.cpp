@@ -29,7 +29,7 @@ struct Totals {
   double flops = 0;
   double bytes = 0;
   double host_reads = 0;
-  // Seconds, by the text of each form that its inputs take.
+  // Each maps the text of one form of the inputs to its seconds.
   Forms shapes;
   Forms types;
   Forms layouts;
@@ -40,14 +40,14 @@ struct Move {
   std::string name;
   Totals before;
   Totals after;
-  std::string location;  // in the newer code
+  std::string location;  // The location refers to the newer code.
 
   [[nodiscard]] double change(double Totals::* figure) const {
     return after.*figure - before.*figure;
   }
 };
 
-// The slowest form of input that the other side never had.
+// Returns the slowest form of input that the other side never had.
 std::string form_only_in(const Forms& these, const Forms& those) {
   std::string found;
   double slowest = -1;
@@ -59,7 +59,7 @@ std::string form_only_in(const Forms& these, const Forms& those) {
   return found;
 }
 
-// Nothing if they are the same, or if one side did not record them.
+// Returns an empty string if the forms are the same, or if one side did not record them.
 std::string change_of_form(std::string_view noun, const Forms& before, const Forms& after) {
   const auto lost = form_only_in(before, after);
   const auto gained = form_only_in(after, before);
@@ -68,7 +68,7 @@ std::string change_of_form(std::string_view noun, const Forms& before, const For
                      gained.empty() ? form_only_in(after, {}) : gained);
 }
 
-// The order of the axes in memory, which a change of size leaves as it is.
+// Names the order of the axes in memory, which unlike the strides does not depend on size.
 std::string layout_text(const Operator& row) {
   std::vector<std::string> parts(row.shapes.size(), "contiguous");
   for (std::size_t i = 0; i < std::min(parts.size(), row.strides.size()); ++i) {
@@ -81,7 +81,7 @@ std::string layout_text(const Operator& row) {
   return fmt::format("{}", fmt::join(parts, " x "));
 }
 
-// What changed about the calls themselves, as opposed to their time.
+// Describes what changed about the calls themselves, as opposed to their time.
 std::vector<std::string> changes_of_work(const Move& move) {
   std::vector<std::string> parts;
   const auto add = [&](double Totals::* figure, std::string_view noun) {
@@ -100,7 +100,7 @@ std::vector<std::string> changes_of_work(const Move& move) {
   return parts;
 }
 
-// What `bench explain` finds in the newer side, and not in the older.
+// Lists what `bench explain` finds in the newer side and not in the older.
 std::vector<std::string> new_causes(const Measurement& before, const Measurement& after) {
   const auto& old = before.profile.value();
   const auto& now = after.profile.value();
@@ -122,7 +122,7 @@ std::vector<std::string> new_causes(const Measurement& before, const Measurement
   return lines;
 }
 
-// All that there is to go on, for a program that cannot be profiled.
+// Counters are all that there is to go on for a program that cannot be profiled.
 std::vector<std::string> changed_counters(const Measurement& before, const Measurement& after) {
   constexpr double noticeable = 0.05;
   std::vector<std::string> lines;
@@ -163,7 +163,7 @@ std::vector<std::string> profile_difference(const Measurement& before, const Mea
     const double scale = timed ? step / profile.seconds : 0;
     for (const auto& phase : profile.phases)
       (phases[phase.name].*side).seconds = phase.seconds * scale;
-    for (const auto& function : profile.functions) {  // the hottest line comes first
+    for (const auto& function : profile.functions) {  // The hottest line comes first.
       const auto name = function.name == "the top level" ? "Python code outside any function"
                                                          : "Python's " + function.name;
       auto& move =

@@ -8,8 +8,8 @@
 
 namespace trainbench::inline analysis {
 
-// Lines for people: the phase that moved most, then the operators whose calls, shapes or time
-// moved, largest first. For a work count as `metric`, largest means by that count.
+// Describes the phase that moved most, then the operators whose calls, shapes or time moved,
+// largest first. If `metric` is a work count, they are ranked by that count.
 //
 // A profiled step is one noisy sample, so its shares are applied to the measured step times. With
 // `time_ratio` (after over before), the old step time is taken from that instead.

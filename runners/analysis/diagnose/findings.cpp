@@ -60,7 +60,7 @@ std::vector<Finding> find_causes(const CaseResult& result) {
   if (!result.profile || result.profile->seconds <= 0 || result.profile->counts_only) return {};
   const auto& profile = *result.profile;
   const bool traced = traced_device(result) != nullptr;
-  // What grows leads, because a longer job pays more for it than these steps did.
+  // Growth comes first, because a longer job pays more for it than these steps did.
   auto findings = growth_findings(profile);
   const auto growing = std::ssize(findings);
   const auto add = [&](Findings more) { std::ranges::move(more, std::back_inserter(findings)); };
@@ -72,7 +72,8 @@ std::vector<Finding> find_causes(const CaseResult& result) {
   std::stable_sort(findings.begin() + growing, findings.end(),
                    [](const Finding& a, const Finding& b) { return a.share > b.share; });
   add_straggler(result, findings);
-  keep(findings, slow_start(result), 0);  // last, because its share is of the job and not of a step
+  // This comes last, because its share is of the job and not of a step.
+  keep(findings, slow_start(result), 0);
   if (findings.empty()) keep(findings, compute_bound(result), 0);
   if (findings.empty() && traced) keep(findings, busy_device(result), 0);
   for (auto& finding : findings) {

@@ -7,11 +7,11 @@
 
 namespace trainbench::inline analysis {
 
-// The least share of a step that is worth a finding. A wait is pure loss, so less of it counts.
+// A finding needs at least this share of a step. A wait is pure loss, so less of it counts.
 inline constexpr double noticeable_share = 0.10;
 inline constexpr double noticeable_wait = 0.05;
 
-// Whatever grows comes first, and then the cause whose cure would save most.
+// Whatever grows comes first, and then the cause whose fix would save most.
 std::vector<Finding> find_causes(const CaseResult& result);
 
 }  // namespace trainbench::inline analysis

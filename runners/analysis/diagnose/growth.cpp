@@ -8,9 +8,9 @@
 namespace trainbench::inline analysis {
 namespace {
 
-constexpr double noticeable_growth = 0.08;  // lower than other findings', since it keeps rising
+constexpr double noticeable_growth = 0.08;  // The bar is low because growth keeps rising.
 constexpr double leaking_graph_bytes = 32 << 10;
-constexpr double leaking_bytes = 512 << 10;  // a replay buffer or a log may well gain less
+constexpr double leaking_bytes = 512 << 10;  // A replay buffer or a log may well gain less.
 
 Found growing_graph(const Profile& profile, const WasteReport& needs) {
   const auto longer = std::ranges::find_if(needs.growth, [](const Growth& growth) {
@@ -76,7 +76,7 @@ Found growing_block(const Profile& profile) {
   return {};
 }
 
-// Its operators do not grow, so the cause lies in what runs between them.
+// Covers a phase that grows while its operators do not, so the cause lies between them.
 Found growing_phase(const Profile& profile) {
   const auto real = profile.undisturbed.value_or(Undisturbed{});
   const auto found = std::ranges::find_if(

@@ -108,7 +108,7 @@ Found slow_optimizer(const Profile& profile) {
     calls += row.calls;
     kinds[row.name] += row.calls;
   }
-  if (kinds.size() < 3) return {};  // plain SGD reads each weight once already
+  if (kinds.size() < 3) return {};  // Plain SGD reads each weight only once already.
   const double share = phase_share(profile, "optimizer");
   const bool in_keras =
       std::ranges::any_of(profile.undisturbed.value().lines,
@@ -126,7 +126,7 @@ Found slow_optimizer(const Profile& profile) {
       .location = phase_location(profile, "optimizer")};
 }
 
-// Between a network's products, no one operator should take much of the step.
+// Between a network's matmuls, no one operator should take much of the step.
 Found costly_operator(const Profile& profile) {
   std::map<std::string, double> seconds;
   const auto between = [](const Operator& row) {
@@ -178,7 +178,7 @@ Findings overheads(const CaseResult& result, const Findings& known) {
     block.share = std::min(block.share, most);
     const bool writes = real.writing_steps > 0 && suggests_saving(block.clues) &&
                         block.clues.find("tensorboard") == std::string::npos;
-    // Where no framework shows what the arithmetic is, any line may be the job itself.
+    // Where no framework shows what the model computes, any line may be the job itself.
     if (!has_model && !writes && remedy_for(block.clues).empty()) continue;
     const bool computes = block.hottest->model && block.heaviest != nullptr;
     if (sure_share(profile, block.share) >= (computes ? worthwhile_in_a_model : worthwhile))

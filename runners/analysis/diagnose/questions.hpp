@@ -1,4 +1,4 @@
-// The four questions that every script is asked. Each answers with what a cure would save.
+// The four questions that every script is asked. Each answers with what a fix would save.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,9 @@ using Findings = std::vector<Finding>;
 // Less than this is within the machine's own drift, and not worth a person's time.
 inline constexpr double worthwhile = 0.15;
 
-// Where does time go that is not the model's arithmetic? What `known` explains is left out.
+// Where does time go outside the model's computation? What `known` explains is left out.
 Findings overheads(const CaseResult& result, const Findings& known);
-// Is the arithmetic needed?
+// Is the computation needed?
 Findings wasted_compute(const Profile& profile);
 // Does anything grow?
 Findings growth_findings(const Profile& profile);

@@ -9,12 +9,12 @@
 
 namespace trainbench::inline analysis {
 
-// Of a step. Timed launches resolve this much, and a profile or a trace twice as much.
+// Timed launches resolve a lag of this share of a step. A profile or a trace needs twice as much.
 inline constexpr double noticeable_lag = 0.05;
 
 std::optional<Finding> straggler(const std::vector<Rank>& ranks, double least_share);
 
-// The rank for which the others have come to wait, if there is one.
+// Names the rank that the others now wait for, if there is one.
 std::vector<std::string> rank_difference(const std::vector<Rank>& before,
                                          const std::vector<Rank>& after);
 

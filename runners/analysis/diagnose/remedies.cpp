@@ -14,7 +14,7 @@ struct Known {
   const char* remedy;
 };
 
-// The first that fits is taken.
+// The first entry that matches wins.
 const std::vector<Known> known_cures{
     {{"copy.deepcopy"},
      "Make the copy once, and update it in place with load_state_dict or torch._foreach_copy_."},
@@ -58,7 +58,7 @@ const std::vector<Known> known_cures{
      "Each index makes a gradient of the whole tensor's size. Split it once, with unbind."},
 };
 
-// A sign that ends in a dot is a module's whole name, and `filter_traceback.` is another.
+// A sign that ends in a dot must start a module's name, and not match the end of a longer one.
 bool shows(std::string_view clues, const Signs& signs) {
   return std::ranges::any_of(signs, [&](std::string_view sign) {
     for (auto at = clues.find(sign); at != clues.npos; at = clues.find(sign, at + 1)) {

@@ -1,4 +1,4 @@
-// The cure for a slow line, where what it calls is a known mistake. Finding it needs none of these.
+// Remedies for a slow line that calls a known mistake. Slow lines are found without this list.
 #pragma once
 
 #include <string>
@@ -6,8 +6,8 @@
 
 namespace trainbench::inline analysis {
 
-// `clues` is the line's text, the libraries' functions below it and its heaviest operator.
-// Nothing if no known mistake fits.
+// `clues` is the line's text, the library functions below it and its heaviest operator. Returns an
+// empty string if no known mistake fits.
 std::string remedy_for(std::string_view clues);
 
 bool suggests_saving(std::string_view clues);

@@ -9,10 +9,10 @@ namespace trainbench::inline analysis {
 namespace {
 
 constexpr std::int64_t few_compilations = 2;
-constexpr double harmful = 1.15;  // a trial's ratio that is beyond the machine's drift
+constexpr double harmful = 1.15;  // A trial's ratio above this is beyond the machine's drift.
 constexpr double busy_thread = 0.25;
 constexpr double small_batch = 8;
-constexpr double starved_rate = 0.25;  // of a large matmul's
+constexpr double starved_rate = 0.25;  // The unit is a share of a large matmul's FLOP/s.
 
 Finding jax_recompilation(const Undisturbed& real) {
   const auto& compiled = real.compilations.value();

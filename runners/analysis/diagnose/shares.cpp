@@ -8,7 +8,7 @@
 namespace trainbench::inline analysis {
 namespace {
 
-// More than this between two calls of a script is Python of its own, which its lines account for.
+// A longer gap between two calls is the script's own Python, which its sampled lines account for.
 constexpr double most_between_calls = 30e-6;
 
 }  // namespace
@@ -54,7 +54,7 @@ Operator heaviest(const Profile& profile, const OperatorWeight& weight) {
                                    [&](const Operator& row) { return weight(row) * row.seconds; });
 }
 
-// This is the lower end of Wilson's score interval, one-sided at about 99.5%.
+// Uses the lower end of Wilson's score interval, one-sided at about 99.5%.
 double sure_share(const Profile& profile, double share) {
   constexpr double z = 2.5;
   if (!profile.undisturbed || profile.undisturbed->samples == 0) return share;

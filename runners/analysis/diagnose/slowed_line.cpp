@@ -9,8 +9,8 @@
 namespace trainbench::inline analysis {
 namespace {
 
-// Shares of the whole slowdown. One profile is a noisy sample, so a line that does just what it
-// did has to show more than one that was edited, or that does more work.
+// These are shares of the whole slowdown. One profile is a noisy sample, so an unchanged line has
+// to show more than one that was edited, or that does more work.
 constexpr double share_for_a_changed_line = 0.2;
 constexpr double share_for_any_line = 0.6;
 
@@ -18,9 +18,11 @@ struct LineCost {
   double seconds = 0;
   double calls = 0;
   double flops = 0;
-  std::map<std::string, double> places;  // seconds, since several lines may read the same
+  // Several lines may read the same, so each has its seconds.
+  std::map<std::string, double> places;
 };
-using LineCosts = std::map<std::pair<std::string, std::string>, LineCost>;  // by file and text
+// The key is a file and a line's text.
+using LineCosts = std::map<std::pair<std::string, std::string>, LineCost>;
 
 LineCosts line_costs(const Profile& profile, double step) {
   LineCosts costs;

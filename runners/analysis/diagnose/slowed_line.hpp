@@ -6,11 +6,11 @@
 namespace trainbench::inline analysis {
 
 struct SlowedLine {
-  std::string location;  // in the newer code
-  std::string text;      // for people
+  std::string location;  // The location refers to the newer code.
+  std::string text;
 };
 
-// Nothing unless one line stands out. `time_ratio` is as for explain_difference.
+// Returns nothing unless one line stands out. `time_ratio` is as for explain_difference.
 std::optional<SlowedLine> slowed_line(const Measurement& before, const Measurement& after,
                                       std::optional<double> time_ratio);
 

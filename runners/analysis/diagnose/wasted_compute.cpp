@@ -7,10 +7,11 @@
 namespace trainbench::inline analysis {
 namespace {
 
-constexpr double slow_type = 0.6;  // of float32's rate
+// A slow dtype has under this share of float32's matmul throughput.
+constexpr double slow_type = 0.6;
 constexpr double avoidable_padding = 0.25;
-constexpr double much_padding = 0.6;       // batches of mixed lengths hold up to about half
-constexpr double saved_by_grouping = 0.7;  // of that padding
+constexpr double much_padding = 0.6;       // Batches of mixed lengths hold up to about half.
+constexpr double saved_by_grouping = 0.7;  // Grouping by length saves this share of the padding.
 constexpr double saved_by_flushing = 0.8;
 constexpr std::int64_t long_sequence = 128;
 constexpr double saved_in_products = 0.25;
@@ -89,7 +90,7 @@ Found repeated_work(const Profile& profile, const WasteReport& needs) {
       .location = row.location};
 }
 
-// A module runs inside the backward pass only to make again what was not kept.
+// A module runs inside the backward pass only to recompute activations that were not kept.
 Found recomputation(const Profile& profile) {
   const auto again = [](const Operator& row) {
     return row.phase == "backward" && row.grad ? wasted(&Waste::repeated)(row) : 0;
@@ -109,7 +110,7 @@ Found recomputation(const Profile& profile) {
       .location = heaviest(profile, again).location};
 }
 
-// A fused kernel never holds the whole matrix of each position against each other.
+// A fused attention kernel never materialises the whole matrix of scores.
 Found unfused_attention(const Profile& profile) {
   const auto over_positions = [](const Operator& row) {
     const auto& shape = row.output;

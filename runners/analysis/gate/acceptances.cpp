@@ -22,8 +22,8 @@ void fields(auto& field, AcceptedChange& a) {
 
 namespace {
 
-// The next run measures the same change again, and must pass in spite of its noise. An interval
-// from three launches can be very wide, so no more of it than this goes into a ceiling.
+// The next run measures the same change again, and must pass in spite of its noise. A confidence
+// interval from three launches can be very wide, so no more of it than this goes into a ceiling.
 constexpr double most_noise = 0.10;
 
 struct AcceptanceFile {

@@ -19,9 +19,9 @@ inline constexpr const char* acceptances_folder = "accepted";
 // With neither limit, it accepts that the metric or the case is gone, or that the training differs.
 struct AcceptedChange {
   std::string id;
-  std::string metric;                // It is named as in a policy.
+  std::string metric;                // The names are the same as in a policy.
   std::optional<double> ceiling;     // The metric may be worse than the base's by this factor.
-  std::optional<double> most_value;  // It stands in for the ceiling where the base's value is 0.
+  std::optional<double> most_value;  // This replaces the ceiling where the base's value is 0.
   std::string reason;
   std::string date;
   bool operator==(const AcceptedChange&) const = default;
@@ -35,7 +35,7 @@ std::filesystem::path write_acceptance(const std::filesystem::path& baselines,
                                        const std::vector<AcceptedChange>& changes,
                                        const std::string& reason);
 
-// Returns those that one folder of baselines has and the base's lacks. Throws InputError.
+// Returns the acceptances that `baselines` has and `base` lacks. Throws InputError.
 std::vector<AcceptedChange> acceptances_since(
     const std::filesystem::path& base, const std::filesystem::path& baselines,
     const std::function<bool(const std::filesystem::path&)>& may_count);

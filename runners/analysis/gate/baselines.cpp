@@ -31,7 +31,7 @@ bool fit_to_accept(const CaseResult& result) {
          (result.status == Status::ok || result.status == Status::skipped || result.declared);
 }
 
-// Operators by phase and name alone, with nothing that depends on the machine.
+// Merges operators by phase and name, and drops everything that depends on the machine.
 Profile counts_of(const Profile& profile) {
   std::map<std::pair<std::string, std::string>, Operator> merged;
   for (const auto& row : profile.operators) {
@@ -141,7 +141,8 @@ fs::path nearest_baselines() {
     }
     return false;
   };
-  const auto is_shared = [](const fs::path& folder) {  // among projects, or among users
+  // Several projects or users may share a folder.
+  const auto is_shared = [](const fs::path& folder) {
     return folder == folder.root_path() || folder == variable("HOME") ||
            (fs::status(folder).permissions() & fs::perms::sticky_bit) != fs::perms::none;
   };
@@ -206,7 +207,7 @@ std::vector<std::string> BaselineStore::ids() const {
       for (const auto& result : baseline.record.cases) ids.push_back(result.id);
     }
   } catch (const InputError&) {
-    return ids;  // a damaged baseline stops only the runs that are gated on it
+    return ids;  // A damaged baseline stops only the runs that are gated on it.
   }
   return ids;
 }
@@ -230,7 +231,8 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
   const auto record = options.counts_only ? counts_of(measured) : measured;
   const auto lock = lock_folder(folder_);
   Saved saved;
-  std::map<std::string, Baseline> changed;  // by machine and suite, which has one scale in a record
+  // The key is machine and suite, since a suite has one scale in a record.
+  std::map<std::string, Baseline> changed;
   for (auto result : record.cases) {
     if (!options.wanted(result.id)) continue;
     if (!fit_to_accept(result)) {
@@ -279,7 +281,7 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
 std::vector<fs::path> BaselineStore::rename(const std::string& from, const std::string& to) const {
   if (!fs::exists(folder_)) return {};
   const auto lock = lock_folder(folder_);
-  std::vector<Baseline> changed;  // written only once every rename is known to be possible
+  std::vector<Baseline> changed;  // Nothing is written until every rename is known to be possible.
   for (auto& source : list({}, suite_of(from))) {
     const auto found = std::ranges::find(source.record.cases, from, &CaseResult::id);
     if (found == source.record.cases.end()) continue;
@@ -313,7 +315,7 @@ std::vector<fs::path> BaselineStore::remove(const std::vector<Baseline>& from,
   const auto lock = lock_folder(folder_);
   std::vector<fs::path> paths;
   for (const auto& stale : from) {
-    Baseline baseline{stale.path, read_record(stale.path)};  // as it is under the lock
+    Baseline baseline{stale.path, read_record(stale.path)};  // It is read again under the lock.
     const auto goes = [&](const CaseResult& result) { return unwanted(result.id); };
     if (std::erase_if(baseline.record.cases, goes) == 0) continue;
     store(baseline);

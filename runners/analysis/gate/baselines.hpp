@@ -21,21 +21,21 @@ struct Baseline {
 struct SaveOptions {
   CaseFilter wanted;
   std::string reason;
-  bool counts_only =
-      false;  // keep what holds on any machine, under the machine name counts-<device>
+  // Only what holds on any machine is kept, under the machine name counts-<device>.
+  bool counts_only = false;
 };
 
 struct Saved {
   std::vector<Baseline> baselines;
   std::size_t accepted = 0;
-  std::vector<std::string> refused;  // cases that failed, whose earlier entries stay
-  std::vector<std::string> dropped;  // cases that the worker no longer has
+  std::vector<std::string> refused;  // These cases failed, so their earlier entries stay.
+  std::vector<std::string> dropped;  // The worker no longer has these cases.
 };
 
 // A machine's name becomes a folder's name.
 void check_machine_name(const std::string& name);
 
-// "baselines", here or in the nearest folder above that has some, within this project.
+// Finds "baselines", here or in the nearest folder above that has some, within this project.
 std::filesystem::path nearest_baselines();
 
 // Every change locks the folder and replaces whole files, so concurrent changes all survive.
@@ -43,15 +43,15 @@ class BaselineStore {
  public:
   explicit BaselineStore(std::filesystem::path folder);
 
-  // Narrowed to one machine, suite or scale where these are not empty.
+  // Each argument that is not empty narrows the list.
   [[nodiscard]] std::vector<Baseline> list(const std::string& machine = {},
                                            const std::string& suite = {},
                                            const std::string& scale = {}) const;
 
-  // Of every stored case.
+  // Returns the id of every stored case.
   [[nodiscard]] std::vector<std::string> ids() const;
 
-  // This machine's baseline, or else the other machine's whose counts carry over best.
+  // Returns this machine's baseline, or else the other machine's whose counts carry over best.
   [[nodiscard]] std::optional<Baseline> find(const Environment& environment,
                                              const std::string& suite,
                                              const std::string& scale) const;

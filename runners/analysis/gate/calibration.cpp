@@ -25,14 +25,15 @@ void fields(auto& field, Calibration& c) {
 
 namespace {
 
-using Calibrations = std::map<std::string, Calibration>;  // by suite
+using Calibrations = std::map<std::string, Calibration>;  // The key is the suite.
 
 constexpr double default_cpu_drift = 0.30;
 constexpr double assumed_gpu_drift = 0.05;
 constexpr double least_drift = 0.05;
 constexpr std::size_t launches_a_run = 6;
 
-// The widest gap between two stored-evidence runs of one case, or the 99% bound of such gaps.
+// Returns the widest gap between two stored-evidence runs of one case, or the 99% bound of such
+// gaps if that is larger.
 double drift_of(const CaseResult& result) {
   const auto logs = log_medians(result.launches);
   std::vector<double> runs;

@@ -15,13 +15,13 @@ struct Calibration {
   std::string date;
   std::int64_t launches = 0;
   double drift = 0;
-  // The standard deviation of a pair's ratio that its turns do not explain, in the worst case.
+  // This is the worst case's standard deviation of a pair's ratio, beyond what its turns explain.
   std::optional<double> launch_deviation;
   // The series is cut into consecutive runs, each as long as the paired rule would have made it.
   std::int64_t runs = 0;
   std::int64_t false_alarms = 0;
   std::optional<double> seconds_to_pass;
-  // The smallest planted slowdown caught 9 times in 10, and the time that a run then takes.
+  // These give the smallest planted slowdown that is caught 9 times in 10, and that run's time.
   std::optional<double> smallest_caught;
   std::optional<double> seconds_to_catch;
 };
@@ -34,11 +34,11 @@ Calibration calibrate(const std::vector<CaseResult>& cases, Rule rule, double se
 double store_calibration(const std::filesystem::path& baselines, const std::string& machine,
                          const std::string& suite, Calibration calibration, bool forget);
 
-// The suite's stored drift, or else the largest stored for the machine, or else the default.
+// Returns the suite's stored drift, or else the machine's largest, or else the default.
 double drift_for(const std::filesystem::path& baselines, const Environment& environment,
                  const std::string& suite);
 
-// Nothing unless this very suite has been calibrated.
+// Returns nothing unless this very suite has been calibrated.
 std::optional<double> launch_deviation_for(const std::filesystem::path& baselines,
                                            const Environment& environment,
                                            const std::string& suite);

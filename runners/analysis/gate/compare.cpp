@@ -34,7 +34,8 @@ void add_launches(CaseResult& all, CaseResult&& more) {
   for (auto& counter : all.counters) {
     const auto found = std::ranges::find(more.counters, counter.name, &Counter::name);
     if (found == more.counters.end()) continue;
-    if (all.launches.size() == 1) counter.launches = {counter.value};  // no longer repetitions
+    // Launches replace repetitions.
+    if (all.launches.size() == 1) counter.launches = {counter.value};
     counter.launches.push_back(found->value);
     counter.value = median(counter.launches);
     counter.aggregate.reset();
@@ -97,7 +98,7 @@ Record compare(const Record& before, Record after, const Gate& gate) {
   for (auto& result : after.cases) {
     const auto found = unmatched.extract(result.id);
     const auto* old = found ? found.mapped() : nullptr;
-    result.old.reset();  // that was another comparison
+    result.old.reset();  // It belongs to another comparison.
     if (old != nullptr && old->status != Status::ok && result.status != Status::ok &&
         (imported || has_failed(*old)))
       result.declared = true;

@@ -5,11 +5,11 @@
 
 namespace trainbench::inline analysis {
 
-// The files of a folder as one record, in which each case has the launches of them all. Throws
-// InputError, naming `folder`, if they measured different things.
+// Merges the files of a folder into one record, in which each case has the launches of them all.
+// Throws InputError, naming `folder`, if they measured different things.
 Record pool_launches(std::vector<Record> records, const std::string& folder);
 
-// `after`, with verdicts and an outcome that rest on `before`.
+// Returns `after`, with the verdicts and the outcome of comparing it with `before`.
 Record compare(const Record& before, Record after, const Gate& gate);
 
 std::string unfinished_reference(const std::string& name);

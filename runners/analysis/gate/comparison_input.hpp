@@ -23,7 +23,7 @@ struct ComparisonInput {
   [[nodiscard]] bool paired() const {
     return now.old && now.old->status == Status::ok && !now.old->launches.empty();
   }
-  // The code of a stored reference, as it ran again today.
+  // Returns a stored reference's code as it ran again today, or null if it did not.
   [[nodiscard]] const Measurement* replay() const {
     return now.old && &*now.old != &before ? &*now.old : nullptr;
   }
@@ -41,7 +41,7 @@ struct ComparisonInput {
   }
 };
 
-// Nothing where neither side gates time.
+// Returns nothing where neither side gates time.
 std::optional<Verdict> judge_time(const ComparisonInput& input);
 // An old side that fails after it has been timed does not take back a slowdown that it has shown.
 std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input);
@@ -49,13 +49,14 @@ std::vector<Verdict> judge_counts(const ComparisonInput& input, const Verdict& t
 std::vector<Verdict> judge_counters(const ComparisonInput& input);
 std::vector<Verdict> judge_derived_metrics(const ComparisonInput& input);
 
-// The rules take a logarithm that is above 0 for the worse, and so does `test_result`.
+// Copies a test's result into the verdict. The test must have taken a log ratio that is above 0 for
+// a change for the worse, whichever way `better` points.
 void adopt(Verdict& verdict, const TestResult& test_result, Better better);
 
-// For figures with no noise. A difference within `allowed` is no change.
+// Judges values that have no noise. A difference within `allowed` is no change.
 Verdict judge_exact(Verdict verdict, double after, double before, double allowed, Better better);
 
-// The logarithm of a figure. Repetitions share one process's bias, but a lone file has no more.
+// Estimates a metric's logarithm. Repetitions share one process's bias, but one file has no more.
 Estimate from_repetitions(std::vector<double> values, const std::optional<Aggregate>& aggregate);
 
 }  // namespace trainbench::inline analysis

@@ -81,7 +81,7 @@ Verdict judge_training(const ComparisonInput& m) {
   return verdict;
 }
 
-// A record that does not say is from when only an optimizer could mark a step.
+// A record that names no step source had its steps marked by an optimizer.
 std::string change_of_step(const Measurement& now, const Measurement& before) {
   const auto then = before.step.empty() ? "optimizer" : before.step;
   if (now.step.empty() || now.step == then) return {};
@@ -192,7 +192,7 @@ std::vector<Verdict> judge(const CaseResult& now, const Environment& environment
                                        .old_environment = reference->origin.environment,
                                        .gate = gate});
   for (auto& verdict : verdicts) {
-    // A mute on time says that its time may go unjudged, and never that the case may go.
+    // Muting time lets a case's time go unjudged. It never lets the case disappear.
     const bool stands_for_time = verdict.metric.leads() && verdict.decision == Decision::added;
     verdict.muted =
         gate.policy.muted(now.id, stands_for_time ? "time" : verdict.metric.name_in_policy());

@@ -19,28 +19,28 @@ namespace trainbench::inline analysis {
 struct Reference {
   CaseResult result;
   Origin origin;
-  bool live = false;  // nothing is stored, and the figures are those of the case's `old`
+  bool live = false;  // Nothing is stored, and the values come from the case's `old`.
 };
-using References = std::map<std::string, Reference>;  // by case id
+using References = std::map<std::string, Reference>;  // The key is the case id.
 
 References references_in(const Record& record);
 
-// The figures that `now` is held to.
+// Returns the measurement that `now` is compared with.
 const Measurement& figures_of(const Reference& reference, const CaseResult& now);
 
 struct Gate {
   double threshold = default_threshold;
   std::size_t cases = 1;
-  std::map<std::string, double> drift;             // by suite
-  std::map<std::string, double> launch_deviation;  // by suite, where a calibration has measured it
+  std::map<std::string, double> drift;             // The key is the suite.
+  std::map<std::string, double> launch_deviation;  // Only calibrated suites have an entry.
   Policy policy;
   std::vector<AcceptedChange> acceptances;
-  bool same_training = false;  // a case has to learn what its reference did
+  bool same_training = false;  // A case has to train the same as its reference.
 
   [[nodiscard]] Rule time_rule(const CaseResult& now, const Environment& environment) const;
 };
 
-// Why two cases cannot be compared at all, or nothing if they can.
+// Returns why two cases cannot be compared at all, or an empty string if they can.
 std::string incomparability(const Measurement& now, const Measurement& before);
 
 // The verdict on time, or on presence, comes first. `reference` is null for a case that only this
@@ -48,14 +48,14 @@ std::string incomparability(const Measurement& now, const Measurement& before);
 std::vector<Verdict> judge(const CaseResult& now, const Environment& environment,
                            const Reference* reference, const Gate& gate);
 
-// Sets what is said of a script beside its verdicts: its figures, and whether it learns the same.
+// Sets what is reported beside a script's verdicts: its derived metrics and its training verdict.
 void add_remarks(CaseResult& now, const Environment& environment, const Reference* reference,
                  const Gate& gate);
 
-// What the case's training is held to: the old code as it ran today, or else the stored figures.
+// Training is compared with the old code as it ran today, or else with the stored measurement.
 const Measurement& training_of(const Reference& reference, const CaseResult& now);
 
-// This is for a case that the reference has, and that this run cannot compare with it.
+// Judges a case that the reference has, and that this run cannot compare with it.
 Verdict judge_lost(const std::string& id, std::string why, const Gate& gate);
 
 }  // namespace trainbench::inline analysis

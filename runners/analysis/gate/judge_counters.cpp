@@ -1,5 +1,5 @@
-// A workload's own figures. One that is the same in every launch is held to its threshold; one
-// that varies gets an interval over launches, like time.
+// Judges a workload's own counters. One that is the same in every launch is held to its threshold.
+// One that varies gets a confidence interval over launches, like time.
 #include <algorithm>
 #include <cmath>
 #include <regex>
@@ -31,7 +31,7 @@ const Counter* counter_named(const Measurement* side, const std::string& name) {
   return found == side->counters.end() ? nullptr : &*found;
 }
 
-// Such a figure drifts with the machine, as time does.
+// A speed drifts with the machine, as time does.
 bool is_a_speed(const std::string& name) {
   static const std::regex words(
       "(^|[^a-z])(s|sec|secs|second|seconds|ms|us|ns|time|latency|throughput|fps)($|[^a-z])",
@@ -121,7 +121,7 @@ class CounterJudge {
     if (positive(after) && positive(before)) {
       const auto change = difference_of_means(logs_of(after), logs_of(before));
       adopt(verdict, judge_stored(towards_worse(change, better_), rule), better_);
-    } else {  // a share of the old value stands in for the logarithm
+    } else {  // A share of the old value stands in for the logarithm.
       auto change = difference_of_means(after, before);
       const double size = *verdict.before == 0 ? 1 : std::abs(*verdict.before);
       change.centre /= size;

@@ -13,11 +13,11 @@ namespace {
 
 using Values = std::vector<double>;
 
-// Four equal launches leave a count that hangs on a coin's toss a chance of 1 in 8 to look exact.
+// A count that depends on a coin toss has a chance of 1 in 8 to look exact over four launches.
 constexpr std::size_t launches_if_equal = 4;
 constexpr std::size_t launches_if_varying = 6;
 constexpr double false_alarms_a_count = 0.001;
-// What a line or two of logging reads. A read for each sample or each weight makes more.
+// A line or two of logging makes this many reads. A read for each sample or weight makes more.
 constexpr double few_host_reads = 8;
 
 double mean(const Values& values) { return trimmed_mean(values, 0).centre; }
@@ -63,7 +63,7 @@ bool counted_alike(const ComparisonInput& m) {
          m.old_environment.worker == m.environment.worker;
 }
 
-// Why a difference in the counts would say nothing about the code.
+// Returns why a difference in the counts would say nothing about the code, if there is a reason.
 std::string other_conditions(const ComparisonInput& m) {
   const auto& old = m.old_environment;
   if (!counted_alike(m)) {
@@ -146,7 +146,7 @@ bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts)
     if (!verdict.muted.empty()) continue;
     if (verdict.metric.kind != MetricKind::count) {
       if (verdict.decision == Decision::regressed)
-        return false;  // the case fails whatever they are
+        return false;  // The case fails whatever the counts are.
     } else if (verdict.decision == Decision::regressed ||
                verdict.decision == Decision::inconclusive) {
       const auto* count = std::ranges::find(counts, verdict.metric.name, &Count::name);

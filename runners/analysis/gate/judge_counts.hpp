@@ -1,4 +1,4 @@
-// When one launch's work counts are not enough to go on.
+// Decides when one launch's work counts are not enough to go on.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace trainbench::inline analysis {
 
-// Whether the case would fail on a count that may only be chance.
+// Returns whether the case would fail on a count that may only be chance.
 bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts);
 
 // Whether old code, run again, does the work that its baseline did. If it does not, something

@@ -1,5 +1,5 @@
-// The figures that people quote. They move with a batch size or a cold disk, so they are always
-// compared, and fail a run only where a policy rule asks for that.
+// Judges derived metrics, such as throughput. They move with a batch size or a cold disk, so they
+// are always compared, but fail a run only where a policy rule asks for that.
 #include <algorithm>
 #include <cmath>
 

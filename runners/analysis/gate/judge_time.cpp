@@ -32,7 +32,7 @@ std::string what_would_settle(const ComparisonInput& m, const TestResult& test_r
                      format_percentage(std::max(test_result.high.value_or(2) - 1, 0.01) + 0.005));
 }
 
-// The verdict, if there are no times to put side by side.
+// Returns a verdict only if there are no times to compare.
 std::optional<Verdict> without_times(const ComparisonInput& m) {
   if (m.paired()) return std::nullopt;
   const auto* const none = "this machine has no baseline with times";

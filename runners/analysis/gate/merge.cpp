@@ -11,7 +11,7 @@
 namespace trainbench::inline analysis {
 namespace {
 
-// Everything on which the shards of one run agree.
+// Returns everything on which the shards of one run must agree.
 Settings identity(const std::string& name, const Record& record) {
   if (!record.run || record.origins.empty()) {
     throw InputError("{} was not written by `bench run`, so it is no shard", name);

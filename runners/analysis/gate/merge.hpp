@@ -8,14 +8,14 @@
 
 namespace trainbench::inline analysis {
 
-using NamedRecords = std::vector<std::pair<std::string, Record>>;  // with their files' names
+using NamedRecords = std::vector<std::pair<std::string, Record>>;  // Each has its file's name.
 
 // Joins the shards of one run. Refuses records that are not of the same selection, code, machine
 // and gate options. A shard that is absent or unfinished is lost evidence, and the result is never
 // better than the worst shard.
 Record merge(const NamedRecords& shards);
 
-// The same for separate runs that share no case, as when each suite is a job of its own.
+// Joins separate runs that share no case in the same way, as when each suite is a job of its own.
 Record join(const NamedRecords& parts);
 
 }  // namespace trainbench::inline analysis

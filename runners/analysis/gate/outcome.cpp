@@ -36,7 +36,7 @@ std::string subject_of(const Verdict& verdict) {
   return fmt::format("{} of {}", verdict.metric.name, verdict.id);
 }
 
-// What --require holds against a verdict on time, if anything.
+// Returns how a verdict on time falls short of --require, or an empty string.
 std::string weakness(const Verdict& verdict, const RunPlan& run,
                      const std::set<std::string>& gated_suites) {
   if (!verdict.metric.leads() || verdict.evidence >= run.require) return {};

@@ -4,7 +4,7 @@
 
 namespace trainbench::inline analysis {
 
-// The exit status and its reasons, from the record alone.
+// Works out the exit status and its reasons from the record alone.
 Outcome conclude(const Record& record);
 
 }  // namespace trainbench::inline analysis

@@ -114,7 +114,7 @@ double Policy::threshold(const std::string& id, const std::string& metric, doubl
   const auto own = threshold_in(rules, id, metric);
   if (!base_rules) return own.value_or(usual);
   const auto base = threshold_in(*base_rules, id, metric);
-  // A figure is gated only by a rule that names it, so the side that has none sets no limit.
+  // A derived metric is gated only by a rule that names it, so a side with none sets no limit.
   if (derived_metric_named(metric) != nullptr &&
       names_metric_in(rules, id, metric) != names_metric_in(*base_rules, id, metric))
     return (names_metric_in(rules, id, metric) ? own : base).value_or(usual);
@@ -125,7 +125,7 @@ std::string Policy::muted(const std::string& id, const std::string& metric) cons
   const auto mutes = [&](const PolicyRule& rule) { return rule.mute && applies(rule, id, metric); };
   const auto own = std::ranges::find_if(rules, mutes);
   if (own == rules.end()) return {};
-  // A new rule that names a figure and mutes it takes nothing from the base's gate.
+  // A new rule that names a derived metric and mutes it takes nothing from the base's gate.
   const bool gated_by_base = base_rules && (derived_metric_named(metric) == nullptr ||
                                             names_metric_in(*base_rules, id, metric));
   return gated_by_base && std::ranges::none_of(*base_rules, mutes) ? "" : own->reason;

@@ -7,12 +7,13 @@
 namespace trainbench::inline analysis {
 namespace {
 
-constexpr double false_alarms = 0.01;  // a run
-constexpr double false_passes = 0.05;  // a case, on stored evidence
+constexpr double false_alarms = 0.01;  // All the cases of a run share this probability.
+constexpr double false_passes = 0.05;  // Each case has this probability on stored evidence.
 constexpr double alarming_ratio = 1.5;
-constexpr double beyond_any_launch = 70;  // in standard deviations between launches
-constexpr double close_agreement = 1.5;   // in expected standard deviations
-constexpr double rounding = 1e-12;  // keeps a ratio that is exactly at a limit on the passing side
+constexpr double beyond_any_launch = 70;  // The unit is the standard deviation between launches.
+constexpr double close_agreement = 1.5;   // The unit is the expected standard deviation.
+// This keeps a ratio that is exactly at a limit on the passing side.
+constexpr double rounding = 1e-12;
 
 std::optional<double> finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
@@ -31,13 +32,15 @@ std::optional<Decision> change(double centre, double margin, double threshold) {
   return centre > 0 ? Decision::regressed : Decision::improved;
 }
 
-// Most cases of identical code end at an early look, so those get more of the chance.
+// A look is the test after each pair. Most cases of identical code end at an early look, so those
+// get more of the allowed probability of a false pass.
 double false_passes_at(std::size_t pairs) {
   return pairs <= fewest_pairs ? 0.05 : pairs <= usual_pairs ? 0.025 : 0.01;
 }
 
-// The looks from the fifth to the last share most of their launches. With two tests at each,
-// they give noise about ten chances, so the shares add up to one.
+// Spreads a case's false-alarm probability over its looks (alpha spending). The looks from the
+// fifth to the last share most of their launches. With two tests at each, they give noise about ten
+// chances, so the shares add up to one.
 double share_of_alarms_at(std::size_t pairs) {
   return pairs == 2 ? 0.1 : pairs == 3 ? 0.45 : pairs == 4 ? 0.2 : 0.025;
 }
@@ -85,7 +88,7 @@ TestResult judge_paired(const Pairs& pairs, const Rule& rule) {
   const double room = std::log1p(rule.threshold) - estimate.centre;
   if (loose < room) return with_margin(Decision::unchanged, estimate.centre, loose);
 
-  // Margins shrink with the root of the launches, and towards the normal quantile.
+  // Margins shrink with the square root of the launches, and as t approaches the normal quantile.
   const Estimate later{.standard_error = estimate.standard_error, .degrees_of_freedom = 19};
   const double shrink =
       room > 0
@@ -138,12 +141,12 @@ TestResult judge_stored(std::span<const double> after, std::span<const double> b
   // Untrimmed: with six launches a side, trimming would cost two of five degrees of freedom.
   const auto now = trimmed_mean({after.begin(), after.end()}, 0);
   const auto then = trimmed_mean({before.begin(), before.end()}, 0);
-  // A baseline may hold too few launches for a variance of their own.
+  // A baseline may hold too few launches to estimate its own variance, so the two are pooled.
   const bool pooled = before.size() < usual_pairs && after.size() >= fewest_pairs;
   const auto seen =
       judge_stored(pooled ? pooled_difference(now, then) : difference(now, then), rule);
   if (after.size() >= usual_pairs || seen.decision == Decision::regressed) return seen;
-  // So may today's run. An assumed variance then gives the interval, and can only pass the case.
+  // Today's run has too few launches. An assumed variance gives the interval, and cannot fail it.
   const auto assuming = [&](std::span<const double> logs) {
     return moderated_mean({.log_ratios = {logs.begin(), logs.end()}},
                           {.turn = 0, .launch = rule.noise.launch});

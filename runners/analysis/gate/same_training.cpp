@@ -13,16 +13,18 @@
 namespace trainbench::inline analysis {
 namespace {
 
-using Gaps = std::vector<double>;  // relative, by step or by weighing
+using Gaps = std::vector<double>;  // Each is a relative difference, by step or by weighing.
 using Names = std::set<std::string>;
 
-constexpr double beyond_twin = 10;  // how many times further apart the sides have to be
-constexpr double blinding = 0.02;   // a perturbed run this far off leaves little that could be told
+// The sides must be this many times further apart than a side and its perturbed run.
+constexpr double beyond_twin = 10;
+// A perturbed run that strays this far can hide a small real change.
+constexpr double blinding = 0.02;
 constexpr std::size_t twins_for_a_difference = 2;
 
 Gaps loss_gaps(const TrainingTrace& a, const TrainingTrace& b) {
   Gaps gaps;
-  double largest = 0;  // a loss that has come close to zero keeps the errors of its terms
+  double largest = 0;  // A loss near zero keeps the rounding errors of its larger terms.
   for (std::size_t i = 0; i < std::min(a.losses.size(), b.losses.size()); ++i) {
     const double x = a.losses[i].value_or(0);
     const double y = b.losses[i].value_or(0);
@@ -33,7 +35,7 @@ Gaps loss_gaps(const TrainingTrace& a, const TrainingTrace& b) {
   return gaps;
 }
 
-// Ordered by what they hold, so that renaming or regrouping weights changes nothing.
+// Sorts the trained weights by size and norm, so that renaming or regrouping them changes nothing.
 std::vector<const Weight*> learners(const TrainingTrace& training, std::size_t weighing) {
   std::vector<const Weight*> weights;
   for (const auto& weight : training.weights) {
@@ -44,7 +46,7 @@ std::vector<const Weight*> learners(const TrainingTrace& training, std::size_t w
   return weights;
 }
 
-// Each weight's part in the distance between the sides; nothing if they hold other shapes.
+// Returns each weight's part in the distance between the sides, or nothing if their sizes differ.
 std::map<std::string, double> norm_gaps(const TrainingTrace& a, const TrainingTrace& b,
                                         std::size_t weighing) {
   const auto ours = learners(a, weighing);
@@ -66,7 +68,7 @@ Gaps weight_gaps(const TrainingTrace& a, const TrainingTrace& b) {
   return gaps;
 }
 
-// The outermost modules that hold these weights and no others.
+// Names the outermost modules that hold these weights and no others.
 std::string modules_of(const Names& chosen, const TrainingTrace& training) {
   constexpr std::size_t shown = 5;
   Names mixed;
@@ -106,6 +108,11 @@ Names learning_only_in(const TrainingTrace& one, const TrainingTrace& other) {
   return names;
 }
 
+// Compares two series of relative gaps between the sides: the loss at each step, and the weights'
+// norms at each weighing. The sides part at the first gap that exceeds a floor for rounding plus
+// `beyond_twin` times the furthest that a perturbed run had strayed from its own side by then.
+// The verdict stays open if a side does not repeat itself, or if a late parting has no perturbed
+// run to be measured against.
 class NumericsComparison {
  public:
   NumericsComparison(const Measurement& now, const Measurement& before)
@@ -153,7 +160,7 @@ class NumericsComparison {
   }
 
  private:
-  // The furthest that any perturbed run had strayed by then.
+  // Returns the furthest that any perturbed run had strayed by `index`.
   static double strayed(const std::vector<Gaps>& perturbed_runs, std::size_t index) {
     double furthest = 0;
     for (const auto& gaps : perturbed_runs) {
@@ -165,13 +172,13 @@ class NumericsComparison {
 
   [[nodiscard]] double loss_floor() const { return std::max(1e-5, 2 * rounding()); }
 
-  // A factor such as a weight's decay is rounded the same way in every step, so that error adds up.
+  // A factor such as weight decay is rounded the same way in every step, so that error adds up.
   [[nodiscard]] double weight_floor(std::size_t weighing) const {
     const double each_step = 2 * std::max(now_.weight_rounding, before_.weight_rounding);
     return 1e-6 + each_step * static_cast<double>(now_.weighed_after[weighing]);
   }
 
-  // A perturbed run is first perturbed after step 1, so it is allowed a head start.
+  // Finds where the losses part. A perturbation only begins after step 1, so it gets a head start.
   [[nodiscard]] std::optional<std::size_t> loss_parts() const {
     for (std::size_t i = 0; i < losses_.size(); ++i) {
       if (losses_[i] > loss_floor() + beyond_twin * strayed(perturbed_losses_, i + 2)) return i;
@@ -194,7 +201,8 @@ class NumericsComparison {
                                  weighing ? now_.weighed_after[*weighing] : SIZE_MAX);
   }
 
-  // Before any perturbation, or all at once: neither is how rounding grows.
+  // Finds the step at which a side fails to repeat itself. Its perturbed run then differs before
+  // any perturbation, or all at once, and rounding errors do neither.
   [[nodiscard]] std::optional<std::size_t> unrepeatable_from() const {
     if (strayed(perturbed_losses_, 0) > loss_floor() ||
         (!weights_.empty() && strayed(perturbed_weights_, 0) > 10 * weight_floor(0) + rounding()))

@@ -1,4 +1,4 @@
-// Whether two versions of a script learn the same.
+// Decides whether two versions of a script train the same.
 //
 // Training amplifies rounding, at a rate that depends on the model, so no fixed tolerance can tell
 // a fused optimizer from a new learning rate. The rate is therefore measured. A perturbed run is
@@ -13,12 +13,12 @@ namespace trainbench::inline analysis {
 
 TrainingVerdict compare_training(const Measurement& now, const Measurement& before);
 
-// The relative size of the perturbation for one more perturbed run, or nothing if the answer needs
-// none.
+// Returns the relative size of the perturbation for one more perturbed run, or nothing if the
+// answer needs none.
 std::optional<double> perturbation_needed(const Measurement& now, const Measurement& before);
 
-// Whether the first steps agree and so do all the losses. On a GPU, two launches of one script
-// often do no better, because some kernels add in whatever order their threads finish.
+// Returns whether the first steps agree and so do all the losses. On a GPU, two launches of one
+// script often do no better, because some kernels add in whatever order their threads finish.
 bool only_weights_drift(const Measurement& now, const Measurement& before);
 
 }  // namespace trainbench::inline analysis

@@ -17,7 +17,8 @@
 namespace trainbench::inline analysis {
 namespace {
 
-using Runs = std::vector<const HistoryIndex::Run*>;  // by date; a point's `run` indexes this
+// Runs are sorted by date, and a point's `run` indexes them.
+using Runs = std::vector<const HistoryIndex::Run*>;
 using Points = std::span<const HistoryIndex::Point>;
 
 constexpr std::size_t runs_for_a_level = 5;

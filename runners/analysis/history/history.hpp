@@ -1,4 +1,4 @@
-// Many results to a series for each case, and the lasting changes in it.
+// Turns many results into a series for each case, and finds the lasting changes in it.
 #pragma once
 
 #include <chrono>
@@ -22,21 +22,21 @@ struct PastRun {
 
 struct Series {
   std::string id;
-  std::vector<std::optional<double>> seconds;  // by run
+  std::vector<std::optional<double>> seconds;  // There is one entry for each run.
 };
 
 struct Change {
   std::string id;
-  std::size_t index = 0;  // of the first run after it
+  std::size_t index = 0;  // The index is that of the first run after the change.
   double ratio = 1;
   ChangeKind kind = ChangeKind::code;
-  std::string commits;                   // "OLD..NEW", as `git log` takes it
-  std::vector<std::string> environment;  // whatever else differs between those two runs
+  std::string commits;                   // The form is "OLD..NEW", as `git log` takes it.
+  std::vector<std::string> environment;  // These settings also differ between the two runs.
 };
 
 struct History {
   std::int64_t format = record_format;
-  std::vector<PastRun> runs;  // oldest first
+  std::vector<PastRun> runs;  // The oldest comes first.
   std::vector<Series> series;
   std::vector<Change> changes;
 };
@@ -49,7 +49,7 @@ class HistoryIndex {
 
   [[nodiscard]] History history(double threshold) const;
   [[nodiscard]] bool repeats_a_case() const;
-  // The latest run, and before it those of the same half day whose cases were not run again.
+  // Returns the latest run, after those of the same half day whose cases were not run again.
   [[nodiscard]] std::vector<std::filesystem::path> latest_files() const;
 
   struct Run {
@@ -61,14 +61,14 @@ class HistoryIndex {
   struct Point {
     std::size_t run = 0;
     double seconds = 0;
-    std::string workload;  // times compare only while this stays the same
+    std::string workload;  // Times are comparable only while this stays the same.
   };
 
  private:
   [[nodiscard]] std::vector<std::size_t> order() const;
 
   std::vector<Run> runs_;
-  std::map<std::string, std::vector<Point>> points_;  // by case id
+  std::map<std::string, std::vector<Point>> points_;  // The key is the case id.
 };
 
 }  // namespace trainbench::inline analysis

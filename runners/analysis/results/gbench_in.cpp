@@ -9,7 +9,7 @@
 namespace trainbench::inline analysis {
 namespace {
 
-using Figures = std::map<std::string, double>;  // "real_time" in seconds, and the counters
+using Figures = std::map<std::string, double>;  // Holds the counters, and "real_time" in seconds.
 
 struct Row {
   std::string name;
@@ -92,7 +92,7 @@ Better direction_of(const std::string& counter) {
   return memory ? Better::lower : Better::neither;
 }
 
-// With no repetitions of its own, each figure is its median, or else its mean.
+// Where the repetitions were not saved, each value is their median, or else their mean.
 void take_aggregates(Rows& rows, std::map<std::string, Aggregate>& spreads) {
   auto& means = rows.aggregates["mean"];
   auto& deviations = rows.aggregates["stddev"];
@@ -142,14 +142,15 @@ CaseResult case_from(Rows&& rows) {
 Origin origin_from(const JsonIn& context) {
   const auto text = [&](const char* name) -> std::string {
     if (!context.contains(name) || context[name].is_null()) return "";
-    if (context[name].is_number()) return fmt::to_string(context[name].get<double>());  // 2.0 is 2
+    // 2.0 must read as 2.
+    if (context[name].is_number()) return fmt::to_string(context[name].get<double>());
     return context[name].is_string() ? context[name].get<std::string>() : context[name].dump();
   };
   Origin origin{
       .date = text("date"),
       .environment = {.device = "cpu", .machine = text("machine"), .worker = imported_worker}};
   auto& environment = origin.environment;
-  // Not the host's name or its clock, which change from job to job on one kind of CI runner.
+  // The name ignores the host's name and clock, which vary between jobs on one kind of CI runner.
   if (environment.machine.empty())
     environment.machine = fmt::format("{}-cpus-{:.6}", text("num_cpus"), digest(text("caches")));
   for (const auto* name :

@@ -29,7 +29,7 @@ bool holds_results(const fs::directory_entry& entry) {
       path.string());
 }
 
-// Both also keep their results under "benchmarks".
+// pytest-benchmark and nvbench also keep their results under "benchmarks".
 std::string_view other_tool(const JsonIn& json) {
   if (json.contains("machine_info") && json.contains("benchmarks")) return "pytest-benchmark";
   return json.contains("devices") && json.contains("benchmarks") ? "nvbench" : "";
@@ -102,7 +102,7 @@ Record read_times(const fs::path& path) {
   try {
     return parse_results(with_members_emptied(read_file(path), bulk));
   } catch (const InputError&) {
-    return read_result_file(path);  // whose message has the file's own line numbers
+    return read_result_file(path);  // This error will have the file's own line numbers.
   }
 }
 

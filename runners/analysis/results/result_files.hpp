@@ -10,15 +10,14 @@
 
 namespace trainbench::inline analysis {
 
-// Each path that is a file, and the JSON files under each that is a folder, once each.
+// Returns each path that is a file, and the JSON files under each folder, without repeats.
 std::vector<std::filesystem::path> result_files(const std::vector<std::string>& paths);
 
 // Both throw InputError; the first adds the file's name.
 Record read_result_file(const std::filesystem::path& path);
 Record parse_results(std::string text);
 
-// Hands over each file in turn, without the samples, profiles and verdicts that are nearly all of
-// it.
+// Passes each record to `take` without the samples, profiles and verdicts that make up its bulk.
 void skim_each(const std::vector<std::filesystem::path>& files,
                const std::function<void(const std::filesystem::path&, const Record&)>& take);
 

@@ -33,7 +33,7 @@ std::vector<double> without_spikes(std::span<const double> values, double noise)
   return calm;
 }
 
-// The starts of the stretches, and the end of the last. A stretch costs its squared error.
+// Returns the start of each stretch and the end of the last. A stretch costs its squared error.
 std::vector<std::size_t> best_cuts(const std::vector<double>& values, double penalty) {
   const auto n = values.size();
   std::vector<double> sums(n + 1);
@@ -80,7 +80,7 @@ std::vector<ChangePoint> find_change_points(std::span<const double> values, doub
     cuts.erase(cuts.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(i, 1)));
   }
   const auto shift = [&](std::size_t cut) { return level(cut) - level(cut - 1); };
-  // Noise can put a short landing into one step, and leave two halves that are each too small.
+  // Noise can put a short plateau into one shift, and leave two halves that are each too small.
   for (std::size_t i = cuts.size() - 2; i > 0; --i) {
     const auto shorter = std::min(cuts[i] - cuts[i - 1], cuts[i + 1] - cuts[i]);
     if (shorter >= longest_landing || std::abs(shift(i)) >= least_shift) continue;

@@ -14,7 +14,7 @@ namespace trainbench::inline analysis {
 inline constexpr std::size_t shortest_stretch = 3;
 
 struct ChangePoint {
-  std::size_t index = 0;  // of the first value after the shift
+  std::size_t index = 0;  // The index is that of the first value after the shift.
   double shift = 0;
 };
 

@@ -1,4 +1,4 @@
-// Numbers to estimates and intervals.
+// Point estimates and confidence intervals.
 //
 // Timing noise multiplies and has a long slow tail, so callers pass logarithms. Samples from one
 // process are not independent, so every value here stands for one whole launch.
@@ -23,14 +23,14 @@ struct Estimate {
 double median(std::vector<double> values);
 double standard_deviation(std::span<const double> values);
 
-// The mean after dropping a share of the values at each end, with the winsorised standard error
-// of Tukey and McLaughlin. One wild launch then neither moves the centre nor widens the interval.
+// Returns the mean after dropping a share of the values at each end, with the winsorised standard
+// error of Tukey and McLaughlin. One wild launch neither moves the centre nor widens the interval.
 Estimate trimmed_mean(std::vector<double> values, double trim = 0.2);
 
-// after - before, for independent estimates, with Welch's degrees of freedom.
+// Returns after - before for independent estimates, with Welch's degrees of freedom.
 Estimate difference(const Estimate& after, const Estimate& before);
 
-// The same for the means of two samples. A lone value is taken to vary as the other sample does.
+// Does the same for the means of two samples. A lone value is assumed to vary as the other sample.
 Estimate difference_of_means(const std::vector<double>& after, const std::vector<double>& before);
 
 bool varies(std::span<const double> values);

@@ -19,8 +19,8 @@ double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
-// Gives the mean of the middle half, and leaves the residuals from which Yuen's error of it
-// follows.
+// Returns the mean of the middle half, and replaces `logs` with the winsorised residuals that give
+// Yuen's standard error.
 double centre_robustly(Turns& logs) {
   auto sorted = logs;
   std::ranges::sort(sorted);
@@ -32,7 +32,7 @@ double centre_robustly(Turns& logs) {
   return centre;
 }
 
-// These are the residuals of a ratio of sums. A cost that both sides pay in one turn cancels.
+// Returns the residuals of a ratio of sums. A cost that both sides pay in one turn cancels.
 Turns residuals_of_means(const Turns& after, const Turns& before,
                          std::span<const std::int64_t> steps) {
   Turns weights(std::min(after.size(), before.size()), 1);
@@ -78,9 +78,9 @@ double error_of(const Turns& residuals, double assumed) {
 
 }  // namespace
 
-// A CPU's figures are those of the steadier workloads in tests/analysis/gate/noise. On the H200
-// there, copies of a job differ by 0.24 to 0.40%, and so two copies by up to 0.57%. No GPU has
-// shown yet how far whole launches drift, so that figure is a guess.
+// The CPU's values are those of the steadier workloads in tests/analysis/gate/noise. On the H200
+// there, copies of a job differ by 0.24 to 0.40%, and so two copies by up to 0.57%. The drift of
+// whole launches on a GPU is not measured, so that value is a guess.
 Noise usual_noise(std::string_view device_type, bool interleaved) {
   if (device_type == "cpu") return {.turn = 0.05, .launch = interleaved ? 0.015 : 0.05};
   return {.turn = 0.03, .launch = interleaved ? 0.005 : 0.015};

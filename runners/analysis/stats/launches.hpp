@@ -42,7 +42,7 @@ Noise usual_noise(std::string_view device_type, bool interleaved);
 // What pairs of launches say about one ratio.
 struct Pairs {
   std::vector<double> log_ratios;
-  // For each launch, how far each pair of turns lay from its log ratio. It may be empty.
+  // Each launch lists how far each pair of turns lay from its log ratio. The list may be empty.
   std::vector<std::vector<double>> residuals;
   // Every launch covers the same steps, so a residual that all of them share is a cost of those
   // steps, such as a checkpoint, and is no noise.
@@ -61,7 +61,7 @@ struct Timings {
   explicit Timings(LaunchSpan turns) : launches(turns) {}
 
   LaunchSpan launches;
-  // Where a launch is one figure, such as the mean of a script's steps, these are its turns.
+  // Where a launch is one value, such as the mean of a script's steps, these are its turns.
   LaunchSpan windows;
   std::span<const std::int64_t> turn_steps;  // It is empty if all turns are equally long.
 };
@@ -71,23 +71,23 @@ std::vector<double> log_medians(LaunchSpan launches);
 // Launches pair up by their index, and those with no partner are left out. A launch of like turns
 // counts by the mean of their middle half, so that a burst of other work does not move it.
 Pairs pairs_of(const Timings& after, const Timings& before);
-// The logarithms of one side's own times, in the same form.
+// Returns the logarithms of one side's own times, in the same form.
 Pairs levels_of(const Timings& side);
 
-// Whether the typical turn shows most of a slowdown. If not, it lies in a few steps.
+// Returns whether the typical turn shows most of a slowdown. If not, it lies in a few steps.
 bool is_spread_evenly(const Timings& after, const Timings& before);
 
-// The standard error that each launch has from its turns alone.
+// Returns the standard error that each launch has from its turns alone.
 std::vector<double> turn_errors(const Pairs& pairs, const Noise& noise);
-// The standard deviation that one launch's log ratio is expected to have.
+// Returns the standard deviation that one launch's log ratio is expected to have.
 double expected_deviation(const Pairs& pairs, const Noise& noise);
-// What the launches vary by beyond what their turns explain. It takes a long series to tell.
+// Returns the standard deviation between launches beyond what turns explain. It needs many pairs.
 double launch_deviation(const Pairs& pairs, const Noise& noise);
 
-// The log ratio, with both kinds of noise in its error. `pairs` must not be empty.
+// Estimates the log ratio, with both kinds of noise in its error. `pairs` must not be empty.
 Estimate moderated_mean(const Pairs& pairs, const Noise& noise);
 
-// Whether an interval is narrow enough to tell a reader anything. Both figures are logarithms.
+// Returns whether a confidence interval is narrow enough to show. Both arguments are logarithms.
 bool is_informative(double centre, double margin);
 
 }  // namespace trainbench::inline analysis

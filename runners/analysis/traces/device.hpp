@@ -11,13 +11,13 @@ namespace trainbench::inline analysis {
 struct Device {
   explicit Device(const Recording& recording);
 
-  // Null for work that was asked for before the recording began.
+  // Returns null for work that was launched before the recording began.
   [[nodiscard]] const Event* call_for(const DeviceEvent& work) const;
 
   Spans computing;
   Spans communicating;
-  Spans copying;  // to or from the host
-  Spans busy;     // with any of those, or with its own memory
+  Spans copying;  // Only copies to or from the host count.
+  Spans busy;     // This covers all of the above, and work on the device's own memory.
 
  private:
   std::unordered_map<std::int64_t, const Event*> calls_;

@@ -28,7 +28,7 @@ bool has_any(std::string_view name, std::initializer_list<std::string_view> part
 
 Role role_of(const std::string& name) {
   if (name.starts_with("ProfilerStep")) return Role::step;
-  if (name == "data") return Role::loader;  // this and "optimizer" are the C++ suites' phases
+  if (name == "data") return Role::loader;  // C++ suites mark "data" and "optimizer".
   if (name.starts_with("Optimizer.step#") || name == "optimizer") return Role::update;
   if (name.starts_with("Optimizer.zero_grad#")) return Role::zeroing;
   if (name.starts_with("gloo:") || name.starts_with("mpi:")) return Role::collective;
@@ -45,7 +45,7 @@ Role role_of(const std::string& name) {
   }
   const auto stem = std::string_view(name).substr(0, name.find_last_not_of("0123456789") + 1);
   if (stem.ends_with("Backward")) return Role::backward;
-  // PyTorch's own range, Lightning's, and what people call theirs.
+  // These match PyTorch's own range, Lightning's, and the names that people give theirs.
   return has_any(boost::to_lower_copy(name), {"enumerate(data", "dataloader_next", "data_load",
                                               "data load", "load_data", "get_batch", "next_batch"})
              ? Role::loader
@@ -71,7 +71,7 @@ void add_starts(const std::vector<Span>& spans, std::vector<double>& starts) {
   for (const auto& span : spans) starts.push_back(span.start);
 }
 
-// The thread that marks the steps, or else the one that spends longest outside backward passes.
+// Picks the thread that marks the steps, or else the one that is longest outside backward passes.
 std::uint32_t training_thread(const Recording& recording, const std::vector<Role>& roles) {
   std::map<std::uint32_t, double> score;
   for (const auto& range : recording.ranges) {
@@ -84,7 +84,7 @@ std::uint32_t training_thread(const Recording& recording, const std::vector<Role
   return best == score.end() ? 0 : best->first;
 }
 
-// From the first arithmetic of each run of operators to the end of that run.
+// Trims each run of operators to start at its first arithmetic.
 Spans from_first_arithmetic(const Spans& runs, const Spans& arithmetic) {
   std::vector<Span> passes;
   for (const auto& run : runs.parts()) {

@@ -15,16 +15,16 @@ class Host {
  public:
   explicit Host(const Recording& recording);
 
-  // The profiler's step marks, of which there may be none.
+  // Returns the profiler's step marks, of which there may be none.
   [[nodiscard]] const std::vector<Span>& steps() const { return steps_; }
-  // The steps, or without any, all that was recorded.
+  // The window covers the steps, or the whole recording if it has none.
   [[nodiscard]] const Spans& window() const { return window_; }
-  // Together they fill the window, and no two overlap.
+  // The phases fill the window, and no two overlap.
   [[nodiscard]] const std::vector<std::pair<std::string, Spans>>& phases() const { return phases_; }
   [[nodiscard]] const Spans& loading() const { return phases_.front().second; }
-  // Inside collectives of a backend that runs on the host.
+  // Returns the time inside collectives of a backend that runs on the host.
   [[nodiscard]] const Spans& communicating() const { return communicating_; }
-  // The outermost ones, by thread.
+  // Returns the outermost operators of each thread.
   [[nodiscard]] const std::map<std::uint32_t, std::vector<Event>>& operators() const {
     return operators_;
   }

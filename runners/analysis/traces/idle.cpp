@@ -9,7 +9,7 @@ namespace {
 
 bool synchronises(std::string_view call) { return call.find("Synchronize") != call.npos; }
 
-// The part of each gap in which the next work had not yet been asked for.
+// Returns the part of each gap in which the host had not yet launched the next work.
 Spans host_was_late(const Recording& recording, const Device& device, const Spans& gaps) {
   std::vector<Span> late;
   for (const auto& gap : gaps.parts()) {
@@ -28,7 +28,7 @@ Spans host_was_late(const Recording& recording, const Device& device, const Span
 
 std::vector<Wait> waits_in(const Recording& recording, const Device& device) {
   std::unordered_map<const Event*, Activity> asked;
-  std::set<std::uint32_t> launching;  // a watchdog's or a loader's thread holds nothing up
+  std::set<std::uint32_t> launching;  // A watchdog's or a loader's thread holds nothing up.
   for (const auto& work : recording.work) {
     const auto* call = device.call_for(work);
     if (call == nullptr) continue;

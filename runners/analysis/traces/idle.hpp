@@ -18,11 +18,11 @@ namespace trainbench::inline analysis {
 // A call in which the host could not go on until the device had caught up.
 struct Wait {
   const Event* call;
-  Idleness cause;  // synchronise, or copies for a blocking copy to the device
+  Idleness cause;  // It is `synchronise`, or `copies` for a blocking copy to the device.
 };
 std::vector<Wait> waits_in(const Recording& recording, const Device& device);
 
-// Every moment of `window` at which the device is not busy, under one cause.
+// Assigns one cause to every moment of `window` at which the device is idle.
 std::map<Idleness, Spans> idle_by_cause(const Recording& recording, const Host& host,
                                         const Device& device, Span window);
 

@@ -8,7 +8,7 @@ namespace {
 
 // A read waits for all the kernels before it, and those are charged to their own operators.
 constexpr double longest_read = 50e-6;
-// A recent GPU does about this much arithmetic in the time in which it writes one byte.
+// A recent GPU does about this many FLOPs in the time in which it writes one byte.
 constexpr double flops_a_byte = 200;
 
 double size_of(const Operator& row) { return row.flops / flops_a_byte + row.bytes + row.calls; }
@@ -18,7 +18,8 @@ double size_of(const Operator& row) { return row.flops / flops_a_byte + row.byte
 // A trace names the outermost operator, and an observer may see only those inside it. Kernels that
 // match no row by name are shared among the other rows of their phase.
 void add_device_times(Profile& profile) {
-  using Key = std::pair<std::string, std::string>;  // a phase, and a name or nothing
+  // A key is a phase and a name, which may be empty.
+  using Key = std::pair<std::string, std::string>;
   std::map<Key, double> seconds;
   for (const auto& row : profile.operators) seconds[{row.phase, row.name}];
   for (const auto& kernel : profile.device.value().kernels) {

@@ -96,7 +96,7 @@ class Collector {
           std::ranges::max_element(busy, {}, [](const auto& one) { return one.second; })->first;
       std::erase_if(recording_.work, [&](const Event& work) { return work.place != busiest; });
       const auto place = std::ranges::find(places_, busiest, [](auto& one) { return one.second; });
-      const auto named = devices.find(place->first.first);  // its process is its number
+      const auto named = devices.find(place->first.first);  // A device's pid is its index.
       if (!devices.empty())
         recording_.device = (named == devices.end() ? devices.begin() : named)->second;
     }
@@ -129,7 +129,7 @@ class Collector {
   double latest_ = 0;
 };
 
-// nlohmann_json's event interface. A trace is a list of entries, alone or as "traceEvents".
+// Implements nlohmann_json's SAX interface. A trace is a list of entries, bare or in "traceEvents".
 class Reader {
  public:
   static bool null() { return true; }
@@ -245,9 +245,9 @@ class Reader {
   Collector collector_;
   Entry entry_;
   std::string key_;
-  std::string section_;  // the key at the top level
+  std::string section_;  // The parser is under this top-level key.
   int depth_ = 0;
-  int list_depth_ = 0;  // 0 outside the list of entries
+  int list_depth_ = 0;  // It is 0 outside the list of entries.
   bool had_list_ = false;
   std::size_t stopped_at_ = 0;
   std::pair<double, std::string> device_;

@@ -51,7 +51,7 @@ Spans operator-(const Spans& one, const Spans& other) {
     for (; hole != other.parts_.end() && hole->start < part.end; ++hole) {
       left.push_back({part.start, hole->start});
       part.start = std::max(part.start, hole->end);
-      if (hole->end > part.end) break;  // it may cut into the next part too
+      if (hole->end > part.end) break;  // It may cut into the next part too.
     }
     left.push_back(part);
   }

@@ -15,9 +15,9 @@ struct Span {
 class Spans {
  public:
   Spans() = default;
-  explicit Spans(std::vector<Span> spans);  // in any order, and they may overlap
+  explicit Spans(std::vector<Span> spans);  // They may be in any order, and may overlap.
 
-  // In order, and apart from each other.
+  // The parts are sorted and disjoint.
   [[nodiscard]] const std::vector<Span>& parts() const { return parts_; }
   [[nodiscard]] Span hull() const;
   [[nodiscard]] double length() const { return sums_.back(); }
@@ -33,10 +33,10 @@ class Spans {
   [[nodiscard]] double length_before(double time) const;
 
   std::vector<Span> parts_;
-  std::vector<double> sums_{0};  // the length of all the parts before each
+  std::vector<double> sums_{0};  // Entry i is the total length of the first i parts.
 };
 
-// The moments of those events that are `selected`.
+// Returns the union of the events that are `selected`.
 Spans spans_of(const auto& events, const auto& selected) {
   std::vector<Span> spans;
   for (const auto& event : events) {

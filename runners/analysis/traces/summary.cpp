@@ -13,7 +13,7 @@ constexpr std::size_t most_kernels = 200;
 constexpr std::size_t most_operators = 400;
 constexpr std::size_t steps_drawn = 3;
 constexpr int slices = 300;
-constexpr double empty_step = 0.02;  // of the other steps' mean
+constexpr double empty_step = 0.02;  // A step under this share of the others' mean is empty.
 
 // "void at::native::reduce_kernel<512, 1>(at::native::ReduceOp)" is "at::native::reduce_kernel".
 std::string short_name(std::string_view name) {
@@ -45,7 +45,7 @@ class Summary {
   Profile profile() {
     const auto& dirty = host_.steps();
     drawn_ = host_.window().hull();
-    if (dirty.size() > steps_drawn) {  // from the middle, where the job is most settled
+    if (dirty.size() > steps_drawn) {  // The job is most settled in the middle.
       const auto first = (dirty.size() - steps_drawn + 1) / 2;
       drawn_ = {dirty[first].start, dirty[first + steps_drawn - 1].end};
     }

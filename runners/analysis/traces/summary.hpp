@@ -5,7 +5,7 @@
 
 namespace trainbench::inline analysis {
 
-// The mean step of a recording. One without step marks counts as a single step.
+// Returns the mean step of a recording. One without step marks counts as a single step.
 Profile profile_of(const Recording& recording);
 
 }  // namespace trainbench::inline analysis

@@ -14,7 +14,7 @@ namespace trainbench::inline analysis {
 namespace fs = std::filesystem;
 namespace {
 
-// A file that is named like one counts too, or a rank whose trace is empty would go unnoticed.
+// A file that is only named like a trace counts too, or a rank's empty trace would go unnoticed.
 bool is_trace(const fs::directory_entry& entry) {
   const auto name = entry.path().filename().string();
   if (name.starts_with('.')) return false;
@@ -66,7 +66,7 @@ Rank rank_with(std::int64_t number, const Profile& profile) {
 
 using Ranks = std::map<std::int64_t, Profile>;
 
-// Figures a step can be compared only between traces that agree in this.
+// Per-step values can be compared only between traces that agree in this.
 std::string_view manner_of(const Profile& profile) {
   const auto& traced = profile.traced.value();
   if (traced.steps == 0) return "has no step marks";
@@ -79,7 +79,7 @@ void leave_out_odd_ranks(Ranks& ranks, CaseResult& result) {
     return fmt::format("{} and shows {} on a device", manner_of(profile),
                        profile.device ? "work" : "no work");
   };
-  std::map<std::string, int, std::greater<>> counts;  // of equals, the one with more evidence wins
+  std::map<std::string, int, std::greater<>> counts;  // In a tie, the kind with more evidence wins.
   for (const auto& profile : std::views::values(ranks)) ++counts[traits(profile)];
   const auto usual = std::ranges::max_element(counts, {}, [](auto& e) { return e.second; })->first;
   std::erase_if(ranks, [&](const auto& rank) {
@@ -170,7 +170,7 @@ void add_trace(const fs::path& file, Profile& profile) {
   auto seen = profile_of(read_recording(file));
   if (!seen.device)
     throw InputError("it holds no kernel; the profiler may be barred from the device");
-  if (profile.device) {  // these were counted over every step
+  if (profile.device) {  // These were counted over every step.
     seen.device->bytes_to_device = profile.device->bytes_to_device;
     seen.device->bytes_to_host = profile.device->bytes_to_host;
   }

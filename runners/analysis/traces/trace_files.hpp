@@ -1,4 +1,4 @@
-// Traces as cases. Users' files and those that workers record come through the same reader.
+// Reads traces as cases. Users' files and those that workers record come through the same reader.
 #pragma once
 
 #include <filesystem>
@@ -7,13 +7,13 @@
 
 namespace trainbench::inline analysis {
 
-// Whether the path is a trace, or a folder that holds some.
+// Returns whether the path is a trace, or a folder that holds some.
 bool holds_traces(const std::filesystem::path& path);
 
-// A file, or a folder with one for each rank, whose slowest rank is then the case.
+// Reads a file, or a folder with one for each rank. The slowest rank then becomes the case.
 CaseResult read_traces(const std::filesystem::path& path);
 
-// What to bear in mind when two traces are compared.
+// Returns what to bear in mind when these two traces are compared.
 std::string caution_for(const CaseResult& before, const CaseResult& after);
 
 // Adds what only a trace can show to a profile that a worker has counted.

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::size_t piece_bytes = 1 << 18;
-constexpr std::size_t look_ahead = 16;  // more than any escape, character or bare word
+constexpr std::size_t look_ahead = 16;  // No escape, character or bare word is this long.
 // The parser holds a whole value in memory.
 constexpr std::uint64_t max_value_bytes = std::uint64_t{64} << 20;
 
@@ -89,7 +89,7 @@ TraceText::int_type TraceText::underflow() {
   return egptr() == begin ? traits_type::eof() : traits_type::to_int_type(*begin);
 }
 
-// Returns where it stopped, which is at or just after `stop`.
+// Returns the position that it reached, which is at or just after `stop`.
 char* TraceText::repair(char* at, const char* stop, const char* end) {
   bool quoted = quoted_;
   while (at < stop) {
@@ -115,7 +115,7 @@ bool looks_like_a_trace(const fs::path& path) {
   std::error_code unreadable;
   if (!fs::is_regular_file(path, unreadable)) return false;
   const std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  std::string head(1 << 20, '\0');  // the user's own metadata may come first
+  std::string head(1 << 20, '\0');  // The user's own metadata may come first.
   head.resize(file ? std::max(0, gzread(file.get(), head.data(), head.size())) : 0);
   const auto has = [&](std::string_view key) { return head.find(key) != std::string::npos; };
   return has(R"("traceEvents":)") || has(R"("schemaVersion":)") ||

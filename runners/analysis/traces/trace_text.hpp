@@ -11,13 +11,14 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace trainbench::inline analysis {
 
-inline constexpr std::uint64_t max_trace_bytes = std::uint64_t{8} << 30;  // once unpacked
+// The limit applies after unpacking.
+inline constexpr std::uint64_t max_trace_bytes = std::uint64_t{8} << 30;
 
 // PyTorch's profiler does not escape the names that it writes, and prints `inf` and `N/A` without
 // quotes. Those bytes are replaced on the way, so that a strict parser takes the rest.
 class TraceText : public std::streambuf {
  public:
-  // This, and every read, may throw InputError.
+  // The constructor and every read may throw InputError.
   explicit TraceText(const std::filesystem::path& path);
 
  private:
@@ -34,7 +35,7 @@ class TraceText : public std::streambuf {
   bool quoted_ = false;
 };
 
-// By its first bytes. Anything that is not a regular file is left unread, and is no trace.
+// Decides by the first bytes. Anything that is not a regular file is left unread, and is no trace.
 bool looks_like_a_trace(const std::filesystem::path& path);
 
 }  // namespace trainbench::inline analysis

@@ -31,7 +31,7 @@ struct IdleTime {
 struct Kernel {
   std::string name;
   std::string phase;
-  std::string launched_by;  // This names the outermost operator.
+  std::string launched_by;  // The outermost operator is named.
   double calls = 0;
   double seconds = 0;
 };
@@ -43,11 +43,11 @@ struct DeviceWork {
   std::optional<double> kernel_seconds;
   std::optional<double> kernel_launches;
   std::optional<double> synchronisations;
-  std::string waits_most_in;  // This names an operator or a runtime call.
+  std::string waits_most_in;  // An operator or a runtime call is named.
   std::string name;
   std::optional<double> busy_share;     // It is measured from the device's first work to its last.
   std::optional<double> overlap_share;  // Another kernel runs during this share of communication.
-  double seconds = 0;                   // This includes both busy and idle time.
+  double seconds = 0;                   // Busy and idle time both count.
   double copy_seconds = 0;  // The device does nothing but copy to or from the host for this long.
   double exposed_seconds = 0;  // The device does nothing but communicate for this long.
   std::vector<IdleTime> idle;
@@ -67,7 +67,7 @@ struct Traced {
   bool ends_with_empty_step = false;  // The loop ended while the profiler still recorded.
   double seconds = 0;
   double communication_seconds = 0;
-  std::vector<PhaseTime> phases;  // These are the host's phases.
+  std::vector<PhaseTime> phases;  // The phases are the host's.
   double drawn_seconds = 0;
   std::vector<Strip> strips;
 };

@@ -60,7 +60,7 @@ struct SomeWeights {
 
 struct TypeRate {
   std::string type;
-  double rate = 1;  // This is the type's matmul throughput over float32's.
+  double rate = 1;  // The rate is this dtype's matmul throughput over float32's.
 };
 
 struct WasteReport {

@@ -41,7 +41,7 @@ struct Operator {
   double flops = 0;
   double bytes = 0;
   double host_reads = 0;
-  std::string type;    // This is the dtype of its values.
+  std::string type;    // The dtype is that of its values.
   std::string module;  // Most of its time is spent in this module.
   bool layer = false;  // A library's module called it, and not the user's line itself.
   std::optional<Waste> waste;
@@ -107,7 +107,7 @@ struct Undisturbed {
   std::string collecting_location;
   std::int64_t cores = 0;  // The process may use this many cores.
   std::optional<Compilations> compilations;
-  // This is the busiest other thread that runs the user's Python.
+  // Only the busiest thread that runs the user's Python is kept.
   std::optional<OtherThread> other_thread;
   std::vector<Trial> trials;
 };

@@ -51,7 +51,7 @@ struct Request {
 // A change that `bench tune` may try on a script. runners/python/trainbench/levers has them all.
 struct Suggestion {
   std::string name;
-  std::string unfit;  // This says why it does not apply to the script, if it does not.
+  std::string unfit;  // If it does not apply to the script, this says why.
   std::string edit;
   std::string location;
   std::string source;
@@ -101,7 +101,7 @@ struct Prepared {
 };
 
 struct Sample {
-  double seconds = 0;  // This is the time of one step.
+  double seconds = 0;  // The time is per step.
   std::optional<double> device_seconds;
   std::optional<DeviceMemory> device_memory;
   std::vector<Counter> counters;

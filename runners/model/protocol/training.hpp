@@ -21,9 +21,9 @@ struct TrainingTrace {
   std::vector<std::optional<double>> losses;
   std::vector<std::int64_t> weighed_after;
   std::vector<Weight> weights;
-  double rounding = 0;  // This is the relative error of the coarsest dtype in its computation.
-  double weight_rounding = 0;  // This is the same for the coarsest dtype of its weights.
-  std::string chance;          // This hashes the random generator's state after step 2.
+  double rounding = 0;  // The relative error is that of the coarsest dtype in the computation.
+  double weight_rounding = 0;  // The coarsest dtype among the weights has this relative error.
+  std::string chance;          // The random generator's state is hashed after step 2.
 };
 
 // Asks for a perturbed run: a launch whose weights are moved a little.

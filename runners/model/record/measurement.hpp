@@ -57,7 +57,7 @@ struct Measurement {
   std::vector<std::int64_t> turn_steps;  // Each of those windows has this many steps.
   // The two sides did not fit together, so they were not interleaved.
   bool whole_launches = false;
-  std::string seal;                  // This is a checksum of `launches` as measured.
+  std::string seal;                  // A checksum of `launches` reveals later edits.
   std::optional<Coverage> coverage;  // It describes the last launch, or one that ended sooner.
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;

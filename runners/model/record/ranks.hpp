@@ -7,7 +7,7 @@ namespace trainbench::inline schema {
 
 struct Lag {
   const Rank* late;     // This rank waits least.
-  const Rank* typical;  // This rank stands for the others.
+  const Rank* typical;  // This rank has the median wait.
   double seconds;       // The others wait this long in each step.
 };
 

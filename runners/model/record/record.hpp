@@ -40,7 +40,7 @@ struct Origin {
   bool dirty = false;
   std::string job;  // It names the project's job, if all of that job was run.
   // Each maps a name to content hashes. engine/checkout/fingerprint.hpp fills and compares them.
-  Settings files;     // These are the program and the code that it had loaded at its handshake.
+  Settings files;     // The program had loaded this code, itself included, at its handshake.
   Settings modules;   // It loaded this code later.
   Settings packages;  // It imported these installed Python packages.
   Settings inputs;    // Its command line names these files.
@@ -93,7 +93,7 @@ struct Finding {
   std::string remedy;
   std::string location;
   std::optional<std::int64_t> rank;  // In a job with several ranks, this one is at fault.
-  std::string source;                // This is the source text at `location`.
+  std::string source;                // The source text at `location` is kept for display.
 };
 
 struct SuiteHeading {

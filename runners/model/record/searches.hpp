@@ -50,7 +50,7 @@ struct Lever {
   std::optional<double> high;
   std::int64_t launches = 0;
   std::optional<bool> same_training;
-  std::optional<double> loss_difference;  // This is the largest difference, as a share of the loss.
+  std::optional<double> loss_difference;  // The largest difference is given as a share of the loss.
   std::string message;                    // This describes its training, or says why it failed.
   std::string edit;
   std::string location;

@@ -9,7 +9,7 @@ namespace {
 struct Test {
   std::string id;
   double seconds = 0;
-  std::string element;  // failure, error or skipped; empty if it passed
+  std::string element;  // It is "failure", "error" or "skipped", or empty for a pass.
   std::string message;
   std::vector<std::string> lines;
 };

@@ -14,13 +14,17 @@ namespace trainbench::inline output {
 namespace {
 
 // A comment on GitHub holds 65,536 characters.
-constexpr std::size_t part_bytes = 28'000;  // for the remarks, and for the table
+constexpr std::size_t part_bytes = 28'000;  // The remarks and the table each get this much.
 constexpr std::size_t chapter_bytes = 7'000;
 
 std::string escaped(std::string_view given) {
   const auto text = redacted(given);
   static const std::map<char, std::string_view> entities{
-      {'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'@', "@&#8203;"}};  // which mentions nobody
+      // A zero-width space after @ keeps GitHub from notifying anyone.
+      {'<', "&lt;"},
+      {'>', "&gt;"},
+      {'&', "&amp;"},
+      {'@', "@&#8203;"}};
   const auto in_word = [&](std::size_t at) {
     return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
   };

@@ -7,22 +7,22 @@
 
 namespace trainbench::inline output {
 
-// For a pull request or a job summary: the outcome, the causes, and the cases.
+// Gives the outcome, the causes and the cases, for a pull request or a job summary.
 std::string markdown_text(const Record& record);
 
-// A test for each case.
+// Each case becomes a test.
 std::string junit_text(const Record& record);
 
-// A row for each case.
+// Each case becomes a row.
 std::string csv_text(const Record& record);
 
-// Google Benchmark's JSON, with one row for each case that has a time.
+// Gives Google Benchmark's JSON, with one row for each case that has a time.
 std::string gbench_text(const Record& record);
 
-// The profiled step of each case as Chrome trace events, which Perfetto opens: a process a case.
+// Gives each case's profiled step as one process in a Chrome trace, which Perfetto opens.
 std::string trace_text(const Record& record);
 
-// The record without its profiles' operators and timelines, which are nine tenths of it.
+// Gives the record without its profiles' operators and timelines, which are nine tenths of it.
 std::string brief_text(const Record& record);
 
 }  // namespace trainbench::inline output

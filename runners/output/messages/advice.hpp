@@ -7,13 +7,13 @@ namespace trainbench::inline output {
 
 struct Advice {
   std::string text;
-  std::string command;  // if there is one
+  std::string command;
 };
 
-// The verdict that the advice is about: time before any other metric. Null if none fails the run.
+// Returns the verdict to advise on, with time before other metrics, or null if none fails the run.
 const Verdict* worst_regression(const Record& record);
 
-// The most useful first. `path` is the record's, as its reader would type it.
+// The most useful advice comes first. `path` is the record's, as its reader would type it.
 std::vector<Advice> advice_for(const Record& record, const std::string& path);
 
 // Returns nothing if `bench accept` would refuse the record.

@@ -41,7 +41,7 @@ bool needs_attention(const Verdict& verdict) {
          (!verdict.muted.empty() && verdict.metric.leads());
 }
 
-// A regression in anything, or else a lost metric, the verdict on time, or that on the counts.
+// Prefers a regression, then a lost metric, then the verdict on time, then that on the counts.
 Standing standing_of(const CaseResult& result, const Verdicts& verdicts) {
   const Verdict* time = nullptr;
   const Verdict* lost = nullptr;

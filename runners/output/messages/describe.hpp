@@ -9,12 +9,12 @@
 
 namespace trainbench::inline output {
 
-using Verdicts = std::multimap<std::string, const Verdict*>;  // by case id
+using Verdicts = std::multimap<std::string, const Verdict*>;  // The key is the case id.
 Verdicts verdicts_by_case(const Record& record);
 
-// Whether there is more to say than a table's cell holds.
+// Returns whether there is more to say than a table's cell holds.
 bool needs_attention(const Verdict& verdict);
-// Its case has a reference, and yet no time to compare with, as when the old side failed.
+// The verdict's case has a reference but no time to compare with, as when the old side failed.
 bool is_left_open(const Verdict& verdict);
 
 // What became of a case, in a few words, and the verdict that they are about, if any.
@@ -32,7 +32,7 @@ std::string at_location(const std::string& location);  // ", at train.py:12", or
 // The whole run in one sentence: the outcome, how many cases it rests on, and the baseline's age.
 std::string summary_sentence(const Record& record);
 
-// What a step of a script is. Empty for any other case.
+// Says what a step of a script is, and returns an empty string for any other case.
 std::string step_text(const Measurement& result);
 
 std::vector<std::string> rank_lines(const Measurement& result);

@@ -10,13 +10,13 @@ struct Remark {
   bool unwelcome = false;
 };
 
-// How its figures and its training compare with its reference's.
+// Says how the case's derived metrics and training compare with its reference's.
 std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdicts);
 
-// "2,900 samples a second; resident memory 312 MiB; set-up 1.2 s"
+// Gives "2,900 samples a second; resident memory 312 MiB; set-up 1.2 s".
 std::string figures_text(const CaseResult& result);
 
-// "slower a step, and more samples a second", or nothing if the two ratios tell the same story.
+// Gives "slower a step, and more samples a second", or nothing if the two ratios agree.
 std::string trade_text(double time_ratio, double rate_ratio);
 
 }  // namespace trainbench::inline output

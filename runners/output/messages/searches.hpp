@@ -15,7 +15,7 @@ struct Chapter {
   std::vector<Item> items;
 };
 
-// The answer comes first. Empty for the record of a plain run.
+// The answer comes first. The record of a plain run has no chapters.
 std::vector<Chapter> chapters_of(const Record& record);
 
 std::string tuning_headline(const Tuning& tuning);

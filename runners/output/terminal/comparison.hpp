@@ -4,7 +4,7 @@
 
 namespace trainbench::inline output {
 
-// The result of `bench compare`: old and new times side by side, and the outcome.
+// Prints the result of `bench compare`: old and new times side by side, and the outcome.
 void print_comparison(const Record& record);
 
 }  // namespace trainbench::inline output

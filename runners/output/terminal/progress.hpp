@@ -16,7 +16,7 @@ class Progress {
   ~Progress() { clear(); }
 
   void show(const std::string& stage, const std::string& detail = {});
-  // A line that stays.
+  // Prints a line that later progress does not overwrite.
   void say(const std::string& text);
   void clear() const;
 

@@ -94,7 +94,7 @@ void print_cases(const SuiteHeading& suite, const Cases& cases, const Verdicts& 
     print_paragraph(fmt::format("({}) {}", i + 1, labels[i]), 2);
 }
 
-// One paragraph for each distinct remark, naming the cases that it is about.
+// Prints one paragraph for each distinct remark, naming the cases that it is about.
 void print_remarks(const Cases& cases) {
   std::map<std::string, std::vector<std::string>> remarks;
   std::set<std::int64_t> sizes;
@@ -119,7 +119,7 @@ void print_remarks(const Cases& cases) {
   }
 }
 
-// "conv=looped over frozen, at batch=4"
+// Gives "conv=looped over frozen, at batch=4".
 std::string contrast_name(const Contrast& contrast) {
   std::vector<std::string> subject;
   std::vector<std::string> reference;
@@ -162,7 +162,7 @@ void print_contrasts(const Record& record, const std::string& suite) {
   table.print();
 }
 
-// Of each case's first finding, the one that accounts for the most time.
+// Compares each case's first finding, and prints the one that accounts for the most time.
 void print_leading_finding(const Record& record, const Cases& cases) {
   const Finding* leading = nullptr;
   std::pair most(false, -1.0);

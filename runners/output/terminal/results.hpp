@@ -1,4 +1,4 @@
-// A record as people read it. This shows what the record says and decides nothing.
+// Prints a record for people. This shows what the record says and decides nothing.
 #pragma once
 
 #include <string>
@@ -7,11 +7,11 @@
 
 namespace trainbench::inline output {
 
-// "cpu: AMD EPYC, 2 threads, LibTorch 2.10.0, data: ..."
+// Gives "cpu: AMD EPYC, 2 threads, LibTorch 2.10.0, data: ...".
 std::string environment_line(const Environment& environment);
 
 void print_results(const Record& record);
-// Of a bisection or a tuning.
+// Prints the results of a bisection or a tuning.
 void print_chapters(const Record& record);
 void print_finding(const Finding& finding, int indent);
 

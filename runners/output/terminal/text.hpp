@@ -12,7 +12,7 @@ enum class Tone { plain, heading, good, bad, doubtful };
 // Replaces control characters, so that a workload's text cannot drive the terminal.
 std::string printable(std::string_view text);
 
-// Coloured if standard output is a terminal and NO_COLOR is not set.
+// The line is coloured if standard output is a terminal and NO_COLOR is not set.
 void print_line(std::string_view text, Tone tone = Tone::plain);
 
 // Wraps at spaces; later lines hang by two more columns.
@@ -22,7 +22,7 @@ class Table {
  public:
   struct Column {
     std::string title;
-    bool numeric = false;  // aligned to the right
+    bool numeric = false;  // A numeric column is aligned to the right.
   };
 
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}

@@ -26,7 +26,7 @@ Tone tone_of(const Verdict& verdict) {
 }
 
 void print_verdict_details(const Record& record) {
-  std::map<std::string, std::vector<const Verdict*>> quiet;  // by note
+  std::map<std::string, std::vector<const Verdict*>> quiet;  // The key is the note.
   std::set<std::pair<std::string_view, std::string_view>> said;
   for (const auto& verdict : record.verdicts) {
     const bool loud = needs_attention(verdict) && !is_left_open(verdict);

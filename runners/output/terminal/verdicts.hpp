@@ -8,7 +8,7 @@ namespace trainbench::inline output {
 
 std::pair<std::string, Tone> verdict_cell(const CaseResult& result, const Verdicts& verdicts);
 
-// What the tables had no room for, the record's notes, and the outcome.
+// Prints what the tables had no room for, the record's notes, and the outcome.
 void print_outcome(const Record& record);
 
 }  // namespace trainbench::inline output

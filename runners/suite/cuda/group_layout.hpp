@@ -11,7 +11,7 @@ using Dimensions = std::array<std::int64_t, 4>;
 
 struct GroupSlice {
   Dimensions sizes;
-  Dimensions strides;  // These are the strides of the whole tensor.
+  Dimensions strides;  // A slice keeps the strides of the whole tensor.
   std::int64_t step;   // Consecutive groups start this many elements apart.
 };
 

@@ -37,7 +37,7 @@ struct Watch {
   MemoryMeter& memory;
   std::mutex mutex;
   OperatorTotals tally;
-  std::string phase;  // This is the outermost open phase. Autograd's threads work inside it.
+  std::string phase;  // Autograd's threads work inside the outermost open phase.
   DeviceWork copies;
   bool skipped_update = false;
 };

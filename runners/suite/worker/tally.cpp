@@ -7,7 +7,8 @@
 namespace trainbench {
 namespace {
 
-constexpr std::size_t max_rows = 4000;  // Further rows get no shapes, which may be ever-changing.
+// Beyond this, as with ever-changing shapes, new rows are merged without their shapes.
+constexpr std::size_t max_rows = 4000;
 constexpr std::size_t max_operator_events = 3000;
 constexpr std::size_t max_events = 4000;  // Phases are still recorded after operators are cut off.
 

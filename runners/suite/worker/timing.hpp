@@ -29,7 +29,7 @@ class TimedCase {
   c10::Device device_;
   Workload workload_;
   Prepared prepared_;
-  std::int64_t resident_bytes_ = 0;  // The case holds this much on the device between steps.
+  std::int64_t resident_bytes_ = 0;  // The case holds this many bytes on the device between steps.
   double last_step_seconds_ = 0;
   int windows_taken_ = 0;
 };

@@ -19,8 +19,8 @@ struct TreeMember {
 // Parents come before their children.
 std::vector<TreeMember> descendants_of(pid_t root);
 
-// Returns the largest member's peak RSS plus the current private memory of the others. A sum of
-// their RSS would count the pages that forked loaders share many times over.
+// Returns the largest member's peak RSS plus the private dirty memory of the others. A sum of their
+// RSS would count the pages that forked loaders share many times over.
 double peak_resident_bytes(const std::vector<TreeMember>& tree);
 
 // Returns false once every thread of the process has stopped or ended.

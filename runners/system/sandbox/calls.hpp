@@ -10,7 +10,7 @@ namespace trainbench::inline sys {
 
 // The positions of the arguments that name a call's file, or -1 where it has no such argument.
 struct Naming {
-  int folder = -1;  // This is a descriptor. With no path, the call is about that file itself.
+  int folder = -1;  // With a descriptor and no path, the call is about that file itself.
   int path = -1;
   int flags = -1;
   bool follows = true;  // A final symlink is followed, unless the flags say otherwise.

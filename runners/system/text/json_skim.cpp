@@ -5,9 +5,9 @@ namespace trainbench::inline sys {
 std::string with_members_emptied(std::string_view text, const std::set<std::string_view>& names) {
   std::string kept;
   std::size_t copied = 0;
-  std::string_view name;  // This is the last string, unless a comma or a bracket has come since.
+  std::string_view name;  // The last string is a name until a comma or a bracket comes.
   int depth = 0;
-  int emptied_depth = 0;  // This is the depth of the member being skipped, if any.
+  int emptied_depth = 0;  // It is nonzero while a member is being skipped.
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '"') {
