@@ -24,15 +24,12 @@ struct Workload {
   std::optional<std::int64_t> parameters;
   std::string note;  // The note is shown under the results.
 
-  std::int64_t period = 1;  // Rare costs, such as validation, recur after this many steps.
-  // A window has at least this many steps. Make it more than a prefetch queue holds.
-  std::int64_t min_steps = 1;
-  std::int64_t windows = 0;  // A job that ends lasts this many windows of min_steps.
-  // If the workload streams data, no batch may repeat in this many steps.
-  std::int64_t epoch_steps = 0;
+  std::int64_t period = 1;       // Rare costs, such as validation, recur after this many steps.
+  std::int64_t min_steps = 1;    // Make a window at least this long, to outlast a prefetch queue.
+  std::int64_t windows = 0;      // A job that ends lasts this many windows of min_steps.
+  std::int64_t epoch_steps = 0;  // Streamed data must not repeat a batch within this many steps.
 
-  // Its FLOP/s are compared with those of a matmul in this dtype.
-  at::ScalarType precision = at::kFloat;
+  at::ScalarType precision = at::kFloat;  // Its FLOP/s are compared with a matmul's in this dtype.
   Tf32 tf32 = Tf32::library_default;
   bool autotune = false;  // cuDNN caches its choice, so an axis that sets this is process-wide.
 
@@ -102,9 +99,8 @@ Check same_result_across(const Pattern& first, const Pattern& second, double tol
                          const Pattern& smaller = {});
 
 struct Scale {
-  std::string note;  // The note says how the sizes differ from the published report's.
-  // These cases are left out unless the command line names one of their axes.
-  std::vector<Pattern> omit;
+  std::string note;           // The note says how the sizes differ from the published report's.
+  std::vector<Pattern> omit;  // These cases run only if the command line names one of their axes.
   std::int64_t launches = 0;  // 0 asks for the usual number.
   bool time_gated = true;
 };

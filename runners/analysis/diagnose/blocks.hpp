@@ -11,8 +11,7 @@ namespace trainbench::inline analysis {
 
 struct Block {
   std::string name;
-  // Its share of the step includes its backward pass, and excludes standard layers.
-  double share = 0;
+  double share = 0;             // It includes the backward pass, but not standard layers.
   double waiting = 0;           // The thread is not running for this part of `share`.
   bool runs_operators = false;  // Operators take over half of `share`.
   const LineTime* hottest = nullptr;

@@ -72,8 +72,7 @@ std::vector<Finding> find_causes(const CaseResult& result) {
   std::stable_sort(findings.begin() + growing, findings.end(),
                    [](const Finding& a, const Finding& b) { return a.share > b.share; });
   add_straggler(result, findings);
-  // This comes last, because its share is of the job and not of a step.
-  keep(findings, slow_start(result), 0);
+  keep(findings, slow_start(result), 0);  // It goes last: its share is of the whole job.
   if (findings.empty()) keep(findings, compute_bound(result), 0);
   if (findings.empty() && traced) keep(findings, busy_device(result), 0);
   for (auto& finding : findings) {

@@ -18,8 +18,7 @@ struct LineCost {
   double seconds = 0;
   double calls = 0;
   double flops = 0;
-  // Several lines may read the same, so each has its seconds.
-  std::map<std::string, double> places;
+  std::map<std::string, double> places;  // Lines that read the same keep their own seconds.
 };
 // The key is a file and a line's text.
 using LineCosts = std::map<std::pair<std::string, std::string>, LineCost>;

@@ -7,8 +7,7 @@
 namespace trainbench::inline analysis {
 namespace {
 
-// A slow dtype has under this share of float32's matmul throughput.
-constexpr double slow_type = 0.6;
+constexpr double slow_type = 0.6;  // A slow dtype has under this share of float32's throughput.
 constexpr double avoidable_padding = 0.25;
 constexpr double much_padding = 0.6;       // Batches of mixed lengths hold up to about half.
 constexpr double saved_by_grouping = 0.7;  // Grouping by length saves this share of the padding.

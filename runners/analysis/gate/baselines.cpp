@@ -141,8 +141,7 @@ fs::path nearest_baselines() {
     }
     return false;
   };
-  // Several projects or users may share a folder.
-  const auto is_shared = [](const fs::path& folder) {
+  const auto is_shared = [](const fs::path& folder) {  // Projects or users may share it.
     return folder == folder.root_path() || folder == variable("HOME") ||
            (fs::status(folder).permissions() & fs::perms::sticky_bit) != fs::perms::none;
   };
@@ -231,8 +230,7 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
   const auto record = options.counts_only ? counts_of(measured) : measured;
   const auto lock = lock_folder(folder_);
   Saved saved;
-  // The key is machine and suite, since a suite has one scale in a record.
-  std::map<std::string, Baseline> changed;
+  std::map<std::string, Baseline> changed;  // The key is the machine and the suite.
   for (auto result : record.cases) {
     if (!options.wanted(result.id)) continue;
     if (!fit_to_accept(result)) {

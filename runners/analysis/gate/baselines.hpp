@@ -21,8 +21,7 @@ struct Baseline {
 struct SaveOptions {
   CaseFilter wanted;
   std::string reason;
-  // Only what holds on any machine is kept, under the machine name counts-<device>.
-  bool counts_only = false;
+  bool counts_only = false;  // Keeps only what holds on any machine, as counts-<device>.
 };
 
 struct Saved {

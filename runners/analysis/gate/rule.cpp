@@ -12,8 +12,7 @@ constexpr double false_passes = 0.05;  // Each case has this probability on stor
 constexpr double alarming_ratio = 1.5;
 constexpr double beyond_any_launch = 70;  // The unit is the standard deviation between launches.
 constexpr double close_agreement = 1.5;   // The unit is the expected standard deviation.
-// This keeps a ratio that is exactly at a limit on the passing side.
-constexpr double rounding = 1e-12;
+constexpr double rounding = 1e-12;        // A ratio exactly at a limit stays on the passing side.
 
 std::optional<double> finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;

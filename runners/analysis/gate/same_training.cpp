@@ -16,10 +16,8 @@ namespace {
 using Gaps = std::vector<double>;  // Each is a relative difference, by step or by weighing.
 using Names = std::set<std::string>;
 
-// The sides must be this many times further apart than a side and its perturbed run.
-constexpr double beyond_twin = 10;
-// A perturbed run that strays this far can hide a small real change.
-constexpr double blinding = 0.02;
+constexpr double beyond_twin = 10;  // The sides must be this many times further apart.
+constexpr double blinding = 0.02;   // Straying this far can hide a small real change.
 constexpr std::size_t twins_for_a_difference = 2;
 
 Gaps loss_gaps(const TrainingTrace& a, const TrainingTrace& b) {

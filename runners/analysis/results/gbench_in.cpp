@@ -142,7 +142,7 @@ CaseResult case_from(Rows&& rows) {
 Origin origin_from(const JsonIn& context) {
   const auto text = [&](const char* name) -> std::string {
     if (!context.contains(name) || context[name].is_null()) return "";
-    // 2.0 must read as 2.
+    // Numbers are normalised, so that 2.0 equals 2.
     if (context[name].is_number()) return fmt::to_string(context[name].get<double>());
     return context[name].is_string() ? context[name].get<std::string>() : context[name].dump();
   };

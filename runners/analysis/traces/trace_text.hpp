@@ -11,7 +11,7 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace trainbench::inline analysis {
 
-// The limit applies after unpacking.
+// It counts unpacked bytes.
 inline constexpr std::uint64_t max_trace_bytes = std::uint64_t{8} << 30;
 
 // PyTorch's profiler does not escape the names that it writes, and prints `inf` and `N/A` without

@@ -25,8 +25,7 @@ struct AxisSpec {
 
 struct ScaleSpec {
   AxisValues values;
-  // These combinations are left out unless the user names one of their axes.
-  std::vector<Settings> omit;
+  std::vector<Settings> omit;  // They run only if the user names one of their axes.
   Settings sizes;
   std::string note;
   // `bench` decides how hard to measure, so that every kind of worker gets the same. `effort` names

@@ -1,5 +1,5 @@
-// What one step does, as opposed to how long it takes. Every figure is for one step: a workload
-// with a period is profiled over a whole period and divided by its length.
+// What one step does, as opposed to how long it takes. Every value is for one step: a workload with
+// a period is profiled over a whole period and divided by its length.
 #pragma once
 
 #include <cstdint>
@@ -107,8 +107,7 @@ struct Undisturbed {
   std::string collecting_location;
   std::int64_t cores = 0;  // The process may use this many cores.
   std::optional<Compilations> compilations;
-  // Only the busiest thread that runs the user's Python is kept.
-  std::optional<OtherThread> other_thread;
+  std::optional<OtherThread> other_thread;  // It is the busiest that runs user Python.
   std::vector<Trial> trials;
 };
 

@@ -56,9 +56,8 @@ struct Suggestion {
   std::string location;
   std::string source;
   std::vector<std::string> findings;  // It may fix findings of these kinds.
-  // It may shorten these phases. With none, only a finding calls for it.
-  std::vector<std::string> phases;
-  double saving = 0;  // It is guessed to save this share of those phases.
+  std::vector<std::string> phases;    // It may shorten these. With none, it needs a finding.
+  double saving = 0;                  // It is guessed to save this share of those phases.
   bool changes_numerics = false;
   bool acts_late = false;  // The first steps do not show its effect.
   Settings variables;

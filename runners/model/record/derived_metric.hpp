@@ -12,9 +12,8 @@ struct DerivedMetric {
   const char* name;
   const char* words;
   Better better;
-  bool drifts;  // The value drifts with the machine's speed.
-  // A standard deviation between launches is given if it far exceeds a step's.
-  double deviation = 0;
+  bool drifts;           // The value drifts with the machine's speed.
+  double deviation = 0;  // It is set if launches vary far more in this than in step time.
   std::vector<double> (*by_launch)(const Measurement&);
   std::optional<double> (*quoted)(const Measurement&);  // Returns the value for the results table.
 };

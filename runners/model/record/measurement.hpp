@@ -55,9 +55,8 @@ struct Measurement {
   Launches launches;
   Launches windows;  // Where a launch is reduced to one mean, these are the windows behind it.
   std::vector<std::int64_t> turn_steps;  // Each of those windows has this many steps.
-  // The two sides did not fit together, so they were not interleaved.
-  bool whole_launches = false;
-  std::string seal;                  // A checksum of `launches` reveals later edits.
+  bool whole_launches = false;  // The sides did not fit together, so they were not interleaved.
+  std::string seal;             // A checksum of `launches` reveals later edits.
   std::optional<Coverage> coverage;  // It describes the last launch, or one that ended sooner.
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;
@@ -78,8 +77,7 @@ struct Measurement {
   std::optional<Profile> profile;
   std::optional<TrainingTrace> training;
   double rounding = 0;  // The observed rounding error is stored as part of `training`.
-  // These are never stored. analysis/gate/same_training.hpp explains them.
-  std::vector<TrainingTrace> perturbed_runs;
+  std::vector<TrainingTrace> perturbed_runs;  // They are never stored; see same_training.hpp.
 };
 
 // Returns the length of the timed stretch of steps, or 0 for a case that is sampled in windows.

@@ -20,8 +20,7 @@ namespace trainbench::inline schema {
 
 inline constexpr std::int64_t record_format = 1;
 
-// For time, a later value is stronger evidence.
-enum class Evidence { none, count, stored, paired };
+enum class Evidence { none, count, stored, paired };  // For time, later values are stronger.
 enum class Decision { regressed, improved, unchanged, inconclusive, added, missing, incomparable };
 
 constexpr auto names_of(Evidence) { return std::array{"none", "count", "stored", "paired"}; }
@@ -111,8 +110,7 @@ struct SuiteHeading {
 struct RunPlan {
   std::vector<std::string> arguments;
   std::vector<std::string> shard_arguments;  // A merged record keeps one shard's arguments here.
-  // If several jobs ran, this maps each to its cases.
-  std::map<std::string, std::vector<std::string>> jobs;
+  std::map<std::string, std::vector<std::string>> jobs;  // With several jobs, each lists its cases.
   std::string selection;  // This hashes every selected case and its conditions, over all shards.
   std::int64_t shard = 1;
   std::int64_t shards = 1;

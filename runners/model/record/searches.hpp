@@ -13,8 +13,7 @@ struct Culprit {
   std::string commit;
   std::string subject;
   std::string parent;  // `ratio` is relative to this commit, the nearest ancestor that runs.
-  // Any of these commits between the two may be the real culprit.
-  std::vector<std::string> untested;
+  std::vector<std::string> untested;  // These lie between the two, and may be the culprit.
   std::string id;
   std::string metric;
   double ratio = 1;
@@ -28,8 +27,7 @@ struct Bisection {
   std::string good;
   std::string bad;
   std::int64_t commits = 0;
-  // This counts the pairs launched and the counts taken after comparing the ends.
-  std::int64_t probes = 0;
+  std::int64_t probes = 0;  // Pairs and counts are tallied after the ends are compared.
   std::string headline;
   std::vector<std::string> notes;
   std::vector<Culprit> culprits;  // The oldest comes first.

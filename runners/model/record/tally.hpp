@@ -19,8 +19,7 @@ bool is_judged(const Verdict& verdict);
 // Each field counts cases.
 struct Tally {
   std::size_t train_differently = 0;
-  // Something is decided, and nothing is undecided unless the case regressed.
-  std::size_t judged = 0;
+  std::size_t judged = 0;  // Something is decided, and the rest is too unless it regressed.
   std::size_t regressed = 0;
   std::size_t undecided = 0;
   std::size_t muted = 0;

@@ -9,18 +9,19 @@ std::string gbench_text(const Record& record) {
   for (const auto& result : record.cases) {
     if (result.status != Status::ok || !result.seconds) continue;
     const double nanoseconds = *result.seconds * 1e9;
-    JsonOut row{{"name", result.id},
-                {"family_index", rows.size()},
-                {"per_family_instance_index", 0},
-                {"run_name", result.id},
-                {"run_type", "iteration"},
-                {"repetitions", 1},
-                {"repetition_index", 0},
-                {"threads", 1},
-                {"iterations", std::max<std::int64_t>(result.window, 1)},
-                {"real_time", nanoseconds},
-                {"cpu_time", nanoseconds},  // Both tools need it, and only wall time is measured.
-                {"time_unit", "ns"}};
+    JsonOut row{
+        {"name", result.id},
+        {"family_index", rows.size()},
+        {"per_family_instance_index", 0},
+        {"run_name", result.id},
+        {"run_type", "iteration"},
+        {"repetitions", 1},
+        {"repetition_index", 0},
+        {"threads", 1},
+        {"iterations", std::max<std::int64_t>(result.window, 1)},
+        {"real_time", nanoseconds},
+        {"cpu_time", nanoseconds},  // Both tools need it, but only wall time is measured here.
+        {"time_unit", "ns"}};
     if (result.images > 0)
       row["items_per_second"] = static_cast<double>(result.images) / *result.seconds;
     for (const auto& counter : result.counters) row.emplace(counter.name, counter.value);

@@ -19,12 +19,9 @@ constexpr std::size_t chapter_bytes = 7'000;
 
 std::string escaped(std::string_view given) {
   const auto text = redacted(given);
+  // A zero-width space after @ keeps GitHub from notifying anyone.
   static const std::map<char, std::string_view> entities{
-      // A zero-width space after @ keeps GitHub from notifying anyone.
-      {'<', "&lt;"},
-      {'>', "&gt;"},
-      {'&', "&amp;"},
-      {'@', "@&#8203;"}};
+      {'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'@', "@&#8203;"}};
   const auto in_word = [&](std::size_t at) {
     return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
   };

@@ -10,8 +10,7 @@ void print_comparison(const Record& record) {
   const auto verdicts = verdicts_by_case(record);
   Table table({{"case"}, {"old", true}, {"new", true}, {"verdict"}});
   for (const auto& result : record.cases) {
-    // The verdict on time comes first, if there is one.
-    const auto first = verdicts.lower_bound(result.id);
+    const auto first = verdicts.lower_bound(result.id);  // A verdict on time comes first.
     const bool timed = first != verdicts.end() && first->first == result.id &&
                        first->second->metric.leads() && first->second->before;
     const auto [text, tone] = verdict_cell(result, verdicts);

@@ -14,8 +14,7 @@ namespace trainbench {
 struct Observed {
   Work work;
   Profile profile;
-  // A loss scaler skipped the optimizer, so the counts are not typical.
-  bool skipped_update = false;
+  bool skipped_update = false;  // A loss scaler skipped the optimizer, so counts are atypical.
 };
 
 // Calls `step` `steps` times. On an accelerator each operator is followed by a synchronise, so that

@@ -7,8 +7,7 @@
 namespace trainbench {
 namespace {
 
-// Beyond this, as with ever-changing shapes, new rows are merged without their shapes.
-constexpr std::size_t max_rows = 4000;
+constexpr std::size_t max_rows = 4000;  // Later rows drop their shapes, so that they merge.
 constexpr std::size_t max_operator_events = 3000;
 constexpr std::size_t max_events = 4000;  // Phases are still recorded after operators are cut off.
 

@@ -14,10 +14,9 @@ namespace trainbench::inline sys {
 
 struct Command {
   std::vector<std::string> words;
-  std::filesystem::path folder;                  // An empty path means the current folder.
-  std::map<std::string, std::string> variables;  // These are added to the environment.
-  // If set, this is called at each start to make the child's container.
-  std::function<std::unique_ptr<Container>()> container;
+  std::filesystem::path folder;                           // An empty path means the current folder.
+  std::map<std::string, std::string> variables;           // These are added to the environment.
+  std::function<std::unique_ptr<Container>()> container;  // If set, it runs at each start.
 };
 
 // Splits as a shell would, expanding ~ and variables. `what` names the option in an error.

@@ -17,7 +17,7 @@ void catch_interrupts() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before{};
     sigaction(signal, &action, &before);
-    // A run under nohup must go on ignoring SIGHUP.
+    // Under nohup, SIGHUP stays ignored.
     if (signal == SIGHUP && before.sa_handler == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   // A dead worker's pipe and a file size limit are errors to report, not reasons to die.

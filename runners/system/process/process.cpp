@@ -126,8 +126,7 @@ std::optional<int> Process::wait(Seconds timeout) {
 
 void Process::pause() const {
   for (const auto& member : members_) kill(-member.group, SIGSTOP);
-  // A process inside a driver call stops only when the call returns.
-  const auto patience = Clock::now() + 5s;
+  const auto patience = Clock::now() + 5s;  // A driver call delays the stop until it returns.
   for (const auto& member : members_) {
     while (is_running(member.pid) && Clock::now() < patience) std::this_thread::sleep_for(50us);
   }

@@ -142,8 +142,7 @@ std::span<const Calls::Call> Calls::all() {
 void Calls::handle(Tracee& tracee) {
   const auto call = std::ranges::find(all(), tracee.number(), &Call::number);
   try {
-    // The launch's own seccomp filter asked for a tracer.
-    if (call == all().end()) fail_with(ENOSYS);
+    if (call == all().end()) fail_with(ENOSYS);  // The launch's own filter asked for a tracer.
     (this->*call->handle)(tracee, *call);
   } catch (const std::system_error& error) {
     tracee.answer(-error.code().value());

@@ -18,7 +18,7 @@ struct Sandbox {
   std::vector<std::filesystem::path> writable;  // Writes to these paths reach the real disk.
   // The launch sees each of these symlinks as the folder that it points to.
   std::vector<std::filesystem::path> linked_folders;
-  // The launch begins here, and the linked folders lead into `real_start`.
+  // The launch begins in `start`, and the linked folders lead into `real_start`.
   std::filesystem::path start;
   std::filesystem::path real_start;
   // When the launch opens a key's path, it finds the contents of the value's file.
