@@ -20,7 +20,7 @@ std::string gbench_text(const Record& record) {
         {"threads", 1},
         {"iterations", std::max<std::int64_t>(result.window, 1)},
         {"real_time", nanoseconds},
-        {"cpu_time", nanoseconds},  // both tools need it, and wall time is all that is measured
+        {"cpu_time", nanoseconds},  // Both tools need it, but only wall time is measured here.
         {"time_unit", "ns"}};
     if (result.images > 0)
       row["items_per_second"] = static_cast<double>(result.images) / *result.seconds;
