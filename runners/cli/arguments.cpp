@@ -34,8 +34,8 @@ void check_command_name(const CLI::App& app, const std::vector<std::string>& arg
 int dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() > 1 && arguments[0].starts_with("--as-")) {
     const std::vector words(arguments.begin() + 1, arguments.end());
-    if (arguments[0] == "--as-adapter") return adapter_part(words);
-    if (arguments[0] == "--as-deputy") return node_agent_part(words);
+    if (arguments[0] == "--as-adapter") return adapter_main(words);
+    if (arguments[0] == "--as-deputy") return node_agent_main(words);
   }
   remember_secrets_in(arguments);
   CLI::App app("Measures training pipelines: how fast is it, did it get slower, and why.", "bench");
@@ -55,7 +55,7 @@ int dispatch(const std::vector<std::string>& arguments) {
     add(registry);
 
   if (arguments.size() > 1 && arguments[0] == "--as-completer")
-    return completer_part(app, {arguments.begin() + 1, arguments.end()});
+    return completer_main(app, {arguments.begin() + 1, arguments.end()});
   if (!arguments.empty() && arguments[0] == "help")
     return dispatch({arguments.size() > 1 ? arguments[1] : "--help", "--help"});
   check_command_name(app, arguments);

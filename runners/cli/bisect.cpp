@@ -109,7 +109,7 @@ Record bisect_jobs(const BisectOptions& options) {
 int bisect_command(const BisectOptions& options) {
   const auto input = options.record.empty() ? "" : std::filesystem::absolute(options.record);
   const auto [requests, out] = parse_bisect(options);
-  const auto path = search_record_path(out, "bisect", requests.front().run.target, input);
+  const auto path = search_record_path(out, "bisect", requests.front().run.target_set, input);
   const auto record = bisect_with_progress(requests);
   if (options.run.json) {
     fmt::print("{}", record_text(record));

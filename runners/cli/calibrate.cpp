@@ -46,7 +46,7 @@ CalibrationRequest parse_calibration(const RunOptions& job, const CalibrateOptio
                              .budget = parse_duration(options.budget, "--budget"),
                              .launches = options.launches,
                              .forget = options.forget};
-  request.target = parse_target(job.worker, parse_scripts(job.worker, job.select.axes));
+  request.target_set = parse_target(job.worker, parse_scripts(job.worker, job.select.axes));
   return request;
 }
 

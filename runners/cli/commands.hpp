@@ -99,7 +99,7 @@ struct ReportOptions {
 std::string write_report(const ReportOptions& options);  // Returns the report's headline.
 
 // `bench` starts itself in these two internal roles, with a command to run.
-int adapter_part(const std::vector<std::string>& words);
-int node_agent_part(const std::vector<std::string>& words);
+int adapter_main(const std::vector<std::string>& words);
+int node_agent_main(const std::vector<std::string>& words);
 
 }  // namespace trainbench::inline cli

@@ -80,7 +80,7 @@ int completion_command(const std::string& shell) {
   return 0;
 }
 
-int completer_part(const CLI::App& app, const std::vector<std::string>& words) {
+int completer_main(const CLI::App& app, const std::vector<std::string>& words) {
   const auto* command = &app;
   for (auto word = words.begin(); word + 1 < words.end(); ++word) {
     const auto named =

@@ -9,6 +9,6 @@ int completion_command(const std::string& shell);
 
 // `words` follow the program's name, and the last is being typed. Prints what it could become, and
 // nothing where a file's name would do.
-int completer_part(const CLI::App& app, const std::vector<std::string>& words);
+int completer_main(const CLI::App& app, const std::vector<std::string>& words);
 
 }  // namespace trainbench::inline cli

@@ -100,25 +100,25 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
 
 TargetSet parse_target(const WorkerOptions& options, const Scripts& scripts) {
   start_engine();
-  TargetSet target{
+  TargetSet target_set{
       .setup = {.device = options.device,
                 .threads = options.threads,
                 .data = options.data ? fs::absolute(*options.data).lexically_normal() : ""},
       .timeout = parse_duration(options.timeout, "--timeout"),
       .machine = options.machine};
   if (!scripts.own.empty()) {
-    target.kinds.assign(scripts.own.begin(), scripts.own.end());
+    target_set.targets.assign(scripts.own.begin(), scripts.own.end());
   } else if (!scripts.programs.empty()) {
-    target.kinds = scripts.programs;
+    target_set.targets = scripts.programs;
   } else if (options.command) {
-    target.kinds = {
+    target_set.targets = {
         own_worker(parse_command(*options.command, "--worker"), build_options(options))};
   } else if (options.build.empty()) {
-    target.kinds = {bundled_worker()};
+    target_set.targets = {bundled_worker()};
   } else {
     throw InputError("--build is for --worker; the bundled worker builds itself");
   }
-  return target;
+  return target_set;
 }
 
 GateOptions parse_gate(const JudgeOptions& options) {
@@ -159,9 +159,9 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
 }
 
 fs::path search_record_path(const std::string& out, const std::string& stem,
-                            const TargetSet& target, const std::string& input) {
+                            const TargetSet& target_set, const std::string& input) {
   auto path = out.empty() ? new_record_path(stem) : fs::path(out);
-  auto inputs = inputs_of(target);
+  auto inputs = inputs_of(target_set);
   inputs.emplace_back(input);
   check_output(path, Output::record, inputs, nearest_baselines());
   return path;

@@ -40,7 +40,8 @@ Record bisect_jobs(const BisectOptions& options);
 
 // Returns where a bisection's or a tuning's record goes. Throws InputError if that is not writable.
 std::filesystem::path search_record_path(const std::string& out, const std::string& stem,
-                                         const TargetSet& target, const std::string& input = {});
+                                         const TargetSet& target_set,
+                                         const std::string& input = {});
 
 ProgressSink sink_for(Progress& progress);
 

@@ -26,7 +26,7 @@ std::optional<Sandbox> inherited_sandbox() {
 
 }  // namespace
 
-int adapter_part(const Words& words) {
+int adapter_main(const Words& words) {
   Adapted adapted{.command = {.words = words},
                   .suite = variable("TRAINBENCH_SUITE"),
                   .name = variable("TRAINBENCH_CASE"),
@@ -38,7 +38,7 @@ int adapter_part(const Words& words) {
   return 0;
 }
 
-int node_agent_part(const Words& words) {
+int node_agent_main(const Words& words) {
   // The log's path names a process of the machine on which bench runs.
   if (!variable(uploads_variable).empty()) setenv(uploads_variable, "/dev/null", 1);
   return run_node_agent(words, inherited_sandbox());

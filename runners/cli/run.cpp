@@ -21,10 +21,10 @@ Against parse_against(const RunOptions& options, const Scripts& scripts) {
   if (options.no_baseline) return AgainstNothing{};
   if (options.against) return AgainstRevision{*options.against};
   if (options.against_worker)
-    return AgainstRival{{own_worker(parse_command(*options.against_worker, "--against-worker"))}};
+    return AgainstCommand{{own_worker(parse_command(*options.against_worker, "--against-worker"))}};
   if (scripts.rivals.empty())
     return AgainstBaselines{.file = options.baseline, .replay = !options.no_replay};
-  return AgainstRival{scripts.rivals};
+  return AgainstCommand{scripts.rivals};
 }
 
 // Returns the options that differ from their defaults, apart from those that select cases.
@@ -76,7 +76,7 @@ RunRequest parse_run(const RunOptions& options) {
   const auto scripts =
       parse_scripts(options.worker, options.select.axes,
                     options.against_script ? options.against_script : options.against_command);
-  request.target = parse_target(options.worker, scripts);
+  request.target_set = parse_target(options.worker, scripts);
   request.against = parse_against(options, scripts);
   return request;
 }

@@ -35,8 +35,8 @@ int tune_command(TuneOptions options) {
         scripts.own.size());
   }
   request.script = scripts.own.front();
-  request.target = parse_target(options.worker, scripts);
-  const auto path = search_record_path(options.out, "tune", request.target);
+  request.target_set = parse_target(options.worker, scripts);
+  const auto path = search_record_path(options.out, "tune", request.target_set);
   Progress progress;
   const auto record = tune(request, sink_for(progress));
   progress.clear();

@@ -324,7 +324,7 @@ Found wait_for_data(const CaseResult& result) {
   }
   // In Python, collating a batch that is already in memory can take a fifth of a small step.
   const double least = profile.functions.empty() ? noticeable_wait : noticeable_wait_in_python;
-  if (sure_share(profile, share) < least ||
+  if (share_lower_bound(profile, share) < least ||
       phase_share(profile, "forward") + phase_share(profile, "jitted") == 0)
     return {};
   Finding finding{

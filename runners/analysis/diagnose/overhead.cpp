@@ -181,7 +181,7 @@ Findings overheads(const CaseResult& result, const Findings& known) {
     // Where no framework shows what the model computes, any line may be the job itself.
     if (!has_model && !writes && remedy_for(block.clues).empty()) continue;
     const bool computes = block.hottest->model && block.heaviest != nullptr;
-    if (sure_share(profile, block.share) >= (computes ? worthwhile_in_a_model : worthwhile))
+    if (share_lower_bound(profile, block.share) >= (computes ? worthwhile_in_a_model : worthwhile))
       findings.push_back(writes ? file_writes(block, real) : slow_line(block, profile));
   }
   const auto before = findings.size();

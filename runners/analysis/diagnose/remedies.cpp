@@ -15,7 +15,7 @@ struct Known {
 };
 
 // The first entry that matches wins.
-const std::vector<Known> known_cures{
+const std::vector<Known> known_remedies{
     {{"copy.deepcopy"},
      "Make the copy once, and update it in place with load_state_dict or torch._foreach_copy_."},
     {{"torch.jit.", "torch.fx."}, "Script or trace the model once, before the loop."},
@@ -74,8 +74,8 @@ bool shows(std::string_view clues, const Signs& signs) {
 
 std::string remedy_for(std::string_view clues) {
   const auto found = std::ranges::find_if(
-      known_cures, [&](const Known& mistake) { return shows(clues, mistake.signs); });
-  return found == known_cures.end() ? "" : found->remedy;
+      known_remedies, [&](const Known& mistake) { return shows(clues, mistake.signs); });
+  return found == known_remedies.end() ? "" : found->remedy;
 }
 
 bool suggests_saving(std::string_view clues) {

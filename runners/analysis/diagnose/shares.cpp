@@ -55,7 +55,7 @@ Operator heaviest(const Profile& profile, const OperatorWeight& weight) {
 }
 
 // Uses the lower end of Wilson's score interval, one-sided at about 99.5%.
-double sure_share(const Profile& profile, double share) {
+double share_lower_bound(const Profile& profile, double share) {
   constexpr double z = 2.5;
   if (!profile.undisturbed || profile.undisturbed->samples == 0) return share;
   const double widening = z * z / static_cast<double>(profile.undisturbed->samples);

@@ -25,7 +25,7 @@ Operator heaviest(const Profile& profile, const OperatorWeight& weight);
 
 // Returns a lower confidence bound on a share that comes from samples of a script's stack. A short
 // run has a few dozen, and a handful of those can fall in one place by chance.
-double sure_share(const Profile& profile, double share);
+double share_lower_bound(const Profile& profile, double share);
 
 // The model's share is that of the forward and the backward pass.
 double model_share(const Profile& profile);

@@ -42,7 +42,7 @@ void add_launches(CaseResult& all, CaseResult&& more) {
   }
   std::ranges::move(more.launches, std::back_inserter(all.launches));
   std::ranges::move(more.setups, std::back_inserter(all.setups));
-  std::ranges::move(more.residents, std::back_inserter(all.residents));
+  std::ranges::move(more.peak_rss_by_launch, std::back_inserter(all.peak_rss_by_launch));
   std::ranges::move(more.warnings, std::back_inserter(all.warnings));
   if (all.work && more.work) all.recounts.push_back(*more.work);
   all.aggregate.reset();

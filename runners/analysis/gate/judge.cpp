@@ -155,7 +155,7 @@ References references_in(const Record& record) {
   return references;
 }
 
-const Measurement& figures_of(const Reference& reference, const CaseResult& now) {
+const Measurement& reference_measurement(const Reference& reference, const CaseResult& now) {
   if (reference.live && now.old) return *now.old;
   return reference.result;
 }
@@ -187,7 +187,7 @@ std::vector<Verdict> judge(const CaseResult& now, const Environment& environment
   auto verdicts = reference == nullptr
                       ? judge_new(now)
                       : judge_unmuted({.now = now,
-                                       .before = figures_of(*reference, now),
+                                       .before = reference_measurement(*reference, now),
                                        .environment = environment,
                                        .old_environment = reference->origin.environment,
                                        .gate = gate});
@@ -202,7 +202,7 @@ std::vector<Verdict> judge(const CaseResult& now, const Environment& environment
 }
 
 const Measurement& training_of(const Reference& reference, const CaseResult& now) {
-  return trained_today(now.old) ? *now.old : figures_of(reference, now);
+  return trained_today(now.old) ? *now.old : reference_measurement(reference, now);
 }
 
 void add_remarks(CaseResult& now, const Environment& environment, const Reference* reference,
@@ -210,7 +210,7 @@ void add_remarks(CaseResult& now, const Environment& environment, const Referenc
   now.training_verdict.reset();
   now.figures.clear();
   if (reference == nullptr || now.status != Status::ok || steps_covered(now) == 0) return;
-  const auto& before = figures_of(*reference, now);
+  const auto& before = reference_measurement(*reference, now);
   if (before.status != Status::ok || !incomparability(now, before).empty()) return;
   if (now.old &&
       launches_disagree(pairs_of(now, *now.old), gate.time_rule(now, environment).noise)) {

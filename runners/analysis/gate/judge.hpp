@@ -26,7 +26,7 @@ using References = std::map<std::string, Reference>;  // The key is the case id.
 References references_in(const Record& record);
 
 // Returns the measurement that `now` is compared with.
-const Measurement& figures_of(const Reference& reference, const CaseResult& now);
+const Measurement& reference_measurement(const Reference& reference, const CaseResult& now);
 
 struct Gate {
   double threshold = default_threshold;

@@ -16,9 +16,9 @@ namespace {
 using Gaps = std::vector<double>;  // Each is a relative difference, by step or by weighing.
 using Names = std::set<std::string>;
 
-constexpr double beyond_twin = 10;  // The sides must be this many times further apart.
-constexpr double blinding = 0.02;   // Straying this far can hide a small real change.
-constexpr std::size_t twins_for_a_difference = 2;
+constexpr double gap_factor = 10;     // The sides must be this many times further apart.
+constexpr double masking_gap = 0.02;  // Straying this far can hide a small real change.
+constexpr std::size_t perturbed_runs_needed = 2;
 
 Gaps loss_gaps(const TrainingTrace& a, const TrainingTrace& b) {
   Gaps gaps;
@@ -108,7 +108,7 @@ Names learning_only_in(const TrainingTrace& one, const TrainingTrace& other) {
 
 // Compares two series of relative gaps between the sides: the loss at each step, and the weights'
 // norms at each weighing. The sides part at the first gap that exceeds a floor for rounding plus
-// `beyond_twin` times the furthest that a perturbed run had strayed from its own side by then.
+// `gap_factor` times the furthest that a perturbed run had strayed from its own side by then.
 // The verdict stays open if a side does not repeat itself, or if a late parting has no perturbed
 // run to be measured against.
 class NumericsComparison {
@@ -118,7 +118,7 @@ class NumericsComparison {
         before_(before.training.value()),
         losses_(loss_gaps(now_, before_)),
         weights_(weight_gaps(now_, before_)),
-        lacks_twins_(omits(now, Omission::perturbed_runs)) {
+        lacks_perturbed_runs_(omits(now, Omission::perturbed_runs)) {
     for (const auto* side : {&now, &before}) {
       for (const auto& perturbed : side->perturbed_runs) {
         perturbed_losses_.push_back(loss_gaps(side->training.value(), perturbed));
@@ -132,9 +132,9 @@ class NumericsComparison {
   [[nodiscard]] bool learn_in_other_places() const {
     return values_learnt(now_) != values_learnt(before_);
   }
-  [[nodiscard]] bool are_apart() const { return loss_parts() || weight_parts(); }
+  [[nodiscard]] bool are_apart() const { return first_loss_gap() || first_weight_gap(); }
 
-  [[nodiscard]] bool only_weights_drift() const { return !loss_parts() && first_step() > 2; }
+  [[nodiscard]] bool only_weights_drift() const { return !first_loss_gap() && first_step() > 2; }
 
   [[nodiscard]] TrainingVerdict verdict() const {
     if (learn_in_other_places()) return {.same = false, .message = gradient_text()};
@@ -149,7 +149,7 @@ class NumericsComparison {
       return {.message = fmt::format(
                   "they drift apart from step {}, which rounding alone may explain", first_step())};
     }
-    if (are_apart() && perturbed_runs() == 0 && lacks_twins_)
+    if (are_apart() && perturbed_runs() == 0 && lacks_perturbed_runs_)
       return {.message = "they differ, and the budget ended before chance was ruled out"};
     if (are_apart()) return {.same = false, .message = difference_text()};
     if (losses_.empty() && weights_.empty())
@@ -177,25 +177,25 @@ class NumericsComparison {
   }
 
   // Finds where the losses part. A perturbation only begins after step 1, so it gets a head start.
-  [[nodiscard]] std::optional<std::size_t> loss_parts() const {
+  [[nodiscard]] std::optional<std::size_t> first_loss_gap() const {
     for (std::size_t i = 0; i < losses_.size(); ++i) {
-      if (losses_[i] > loss_floor() + beyond_twin * strayed(perturbed_losses_, i + 2)) return i;
+      if (losses_[i] > loss_floor() + gap_factor * strayed(perturbed_losses_, i + 2)) return i;
     }
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<std::size_t> weight_parts() const {
+  [[nodiscard]] std::optional<std::size_t> first_weight_gap() const {
     for (std::size_t i = 0; i < weights_.size(); ++i) {
       if (weights_[i] >
-          weight_floor(i) + beyond_twin * strayed(perturbed_weights_, std::max<std::size_t>(i, 1)))
+          weight_floor(i) + gap_factor * strayed(perturbed_weights_, std::max<std::size_t>(i, 1)))
         return i;
     }
     return std::nullopt;
   }
 
   [[nodiscard]] std::size_t first_step() const {
-    const auto weighing = weight_parts();
-    return std::min<std::size_t>(loss_parts().value_or(SIZE_MAX - 1) + 1,
+    const auto weighing = first_weight_gap();
+    return std::min<std::size_t>(first_loss_gap().value_or(SIZE_MAX - 1) + 1,
                                  weighing ? now_.weighed_after[*weighing] : SIZE_MAX);
   }
 
@@ -207,7 +207,8 @@ class NumericsComparison {
       return 1;
     for (std::size_t i = 1; i < losses_.size(); ++i) {
       if (strayed(perturbed_losses_, i - 1) > loss_floor()) break;
-      if (strayed(perturbed_losses_, i) > std::min(100 * loss_floor(), 10 * blinding)) return i + 1;
+      if (strayed(perturbed_losses_, i) > std::min(100 * loss_floor(), 10 * masking_gap))
+        return i + 1;
     }
     return std::nullopt;
   }
@@ -229,14 +230,14 @@ class NumericsComparison {
     parts.push_back(fmt::format("{} values are trained, and {} were",
                                 format_count(values_learnt(now_)),
                                 format_count(values_learnt(before_))));
-    if (const auto index = loss_parts()) parts.push_back(loss_text(*index));
+    if (const auto index = first_loss_gap()) parts.push_back(loss_text(*index));
     return fmt::format("from step 1, {}", fmt::join(parts, "; "));
   }
 
   [[nodiscard]] std::string difference_text() const {
     std::vector<std::string> parts;
-    if (const auto index = loss_parts()) parts.push_back(loss_text(*index));
-    if (const auto weighing = weight_parts()) {
+    if (const auto index = first_loss_gap()) parts.push_back(loss_text(*index));
+    if (const auto weighing = first_weight_gap()) {
       Names moved;
       for (const auto& [name, gap] : norm_gaps(now_, before_, *weighing)) {
         if (gap > weights_[*weighing] / 1000) moved.insert(name);
@@ -254,7 +255,7 @@ class NumericsComparison {
     auto text = fmt::format("the losses of {} agree{}", counted(losses_.size(), "step"),
                             std::ranges::max(losses_) == 0 ? " exactly" : " to within rounding");
     for (std::size_t i = 0; i < losses_.size(); ++i) {
-      if (strayed(perturbed_losses_, i) > blinding)
+      if (strayed(perturbed_losses_, i) > masking_gap)
         return text + fmt::format(", which by step {} is enough to hide a small change", i + 1);
     }
     return text;
@@ -264,7 +265,7 @@ class NumericsComparison {
   const TrainingTrace& before_;
   Gaps losses_;
   Gaps weights_;
-  bool lacks_twins_;
+  bool lacks_perturbed_runs_;
   std::vector<Gaps> perturbed_losses_;
   std::vector<Gaps> perturbed_weights_;
 };
@@ -285,7 +286,7 @@ std::optional<double> perturbation_needed(const Measurement& now, const Measurem
   if (!now.training || !before.training) return std::nullopt;
   const NumericsComparison comparison(now, before);
   if (comparison.learn_in_other_places() || !comparison.are_apart() ||
-      comparison.perturbed_runs() >= twins_for_a_difference)
+      comparison.perturbed_runs() >= perturbed_runs_needed)
     return std::nullopt;
   return comparison.rounding();
 }

@@ -43,13 +43,13 @@ class Summary {
         steps_(std::max(1.0, static_cast<double>(host_.steps().size()))) {}
 
   Profile profile() {
-    const auto& dirty = host_.steps();
+    const auto& step_marks = host_.steps();
     drawn_ = host_.window().hull();
-    if (dirty.size() > steps_drawn) {  // The job is most settled in the middle.
-      const auto first = (dirty.size() - steps_drawn + 1) / 2;
-      drawn_ = {dirty[first].start, dirty[first + steps_drawn - 1].end};
+    if (step_marks.size() > steps_drawn) {  // The job is most settled in the middle.
+      const auto first = (step_marks.size() - steps_drawn + 1) / 2;
+      drawn_ = {step_marks[first].start, step_marks[first + steps_drawn - 1].end};
     }
-    traced_ = {.steps = std::ssize(dirty),
+    traced_ = {.steps = std::ssize(step_marks),
                .ends_with_empty_step = ends_with_empty_step(),
                .seconds = a_step(host_.window().length()),
                .communication_seconds = a_step(
@@ -69,10 +69,10 @@ class Summary {
   [[nodiscard]] double a_step(double microseconds) const { return microseconds / 1e6 / steps_; }
 
   [[nodiscard]] bool ends_with_empty_step() const {
-    const auto& dirty = host_.steps();
-    if (dirty.size() < 2) return false;
-    const double others = (host_.window().length() - dirty.back().length()) / (steps_ - 1);
-    return dirty.back().length() < empty_step * others;
+    const auto& step_marks = host_.steps();
+    if (step_marks.size() < 2) return false;
+    const double others = (host_.window().length() - step_marks.back().length()) / (steps_ - 1);
+    return step_marks.back().length() < empty_step * others;
   }
 
   void draw(const char* lane, std::string_view name, const Spans& spans) {

@@ -67,7 +67,7 @@ Rank rank_with(std::int64_t number, const Profile& profile) {
 using Ranks = std::map<std::int64_t, Profile>;
 
 // Per-step values can be compared only between traces that agree in this.
-std::string_view manner_of(const Profile& profile) {
+std::string_view step_marking(const Profile& profile) {
   const auto& traced = profile.traced.value();
   if (traced.steps == 0) return "has no step marks";
   return traced.ends_with_empty_step ? "ends with an empty step" : "has whole steps";
@@ -76,7 +76,7 @@ std::string_view manner_of(const Profile& profile) {
 // A rank that was recorded in another way than most would pass for a straggler.
 void leave_out_odd_ranks(Ranks& ranks, CaseResult& result) {
   const auto traits = [](const Profile& profile) {
-    return fmt::format("{} and shows {} on a device", manner_of(profile),
+    return fmt::format("{} and shows {} on a device", step_marking(profile),
                        profile.device ? "work" : "no work");
   };
   std::map<std::string, int, std::greater<>> counts;  // In a tie, the kind with more evidence wins.
@@ -159,8 +159,8 @@ std::string caution_for(const CaseResult& before, const CaseResult& after) {
   std::string caution =
       "Two single recordings are no verdict: they cannot tell a change from noise. For one, use "
       "bench run --script COMMAND --against REV.";
-  const auto old = manner_of(before.profile.value());
-  const auto now = manner_of(after.profile.value());
+  const auto old = step_marking(before.profile.value());
+  const auto now = step_marking(after.profile.value());
   if (old == now) return caution;
   return fmt::format("These figures a step cannot be compared: {} {}, and {} {}. {}", before.id,
                      old, after.id, now, caution);

@@ -22,7 +22,7 @@ class Ancestry {
   [[nodiscard]] const std::vector<Node>& parents(Node node) const { return parents_.at(node); }
 
   // Returns the commit and those of its ancestors that are in the range.
-  [[nodiscard]] const Nodes& held_by(Node node) const { return held_.at(node); }
+  [[nodiscard]] const Nodes& ancestors_of(Node node) const { return held_.at(node); }
   // Returns the commit before the range that it builds on, preferring the good end.
   [[nodiscard]] Node base_of(Node node) const { return bases_.at(node); }
   [[nodiscard]] std::optional<Node> reverted_by(Node node) const {

@@ -45,12 +45,12 @@ std::string reference_commit(const BisectRequest& request, const Record& failed,
 
 // A commit that lacks a file of the command is lent today's. That suits a wrapper, but a file
 // that has changed since it came would make the oldest commits look like the newest.
-void check_lent_files(const TargetSet& target, const Range& range, Bisection& found) {
-  for (const auto& kind : target.kinds) {
-    const auto& repository = kind->repository().value();
+void check_lent_files(const TargetSet& target_set, const Range& range, Bisection& found) {
+  for (const auto& target : target_set.targets) {
+    const auto& repository = target->repository().value();
     const auto checkout = check_out(repository, range.good);
-    if (added_files_among(kind->inputs(), repository, checkout.root).empty()) continue;
-    const auto good = kind->open_commit(range.good, target.setup, target.timeout);
+    if (added_files_among(target->inputs(), repository, checkout.root).empty()) continue;
+    const auto good = target->open_commit(range.good, target_set.setup, target_set.timeout);
     const auto lent =
         added_files_among(files_named_by(good.program.command), repository, checkout.root);
     for (const auto& file : lent | std::views::keys) {
@@ -74,7 +74,7 @@ Record compare_ends(RunRequest request, const Range& range, const Journal& journ
     if (auto earlier = read_record(request.out); earlier.complete) return earlier;
     request.resume = request.out;
   }
-  request.target.commit = range.bad;
+  request.target_set.commit = range.bad;
   request.against = AgainstCommit{range.good};
   request.invocation.arguments.clear();
   request.invocation.repeated.insert(request.invocation.repeated.end(), {"--against", range.good});
@@ -137,7 +137,7 @@ void aim_at_failure(BisectRequest& request, const Record& failed, const std::str
     throw InputError("what {} was compared with names no commit; give --good REV", name);
   if (request.good.empty()) {
     // Baselines may have been accepted case by case. The oldest is good for all of them.
-    const auto& repository = request.run.target.kinds.front()->repository();
+    const auto& repository = request.run.target_set.targets.front()->repository();
     request.good = repository ? common_ancestor(*repository, references) : *references.begin();
   }
   const auto origin = references_in(failed).at(*ids.begin()).origin;
@@ -158,7 +158,7 @@ void aim_at_failure(BisectRequest& request, const Record& failed, const std::str
 }
 
 Record bisect(BisectRequest request, const ProgressSink& sink) {
-  const auto& repository = request.run.target.kinds.front()->repository();
+  const auto& repository = request.run.target_set.targets.front()->repository();
   if (!repository)
     throw InputError("bisect needs a git repository with a commit, and there is none here");
   const auto range = range_between(*repository, request.good, request.bad);
@@ -175,7 +175,7 @@ Record bisect(BisectRequest request, const ProgressSink& sink) {
                   .bad = range.bad,
                   .commits = std::ssize(range.commits),
                   .notes = request.notes};
-  check_lent_files(request.run.target, range, found);
+  check_lent_files(request.run.target_set, range, found);
   Journal journal(fmt::format("{} {} {} {}", std::filesystem::current_path().string(), range.good,
                               range.bad, request.run.invocation.arguments),
                   request.restart);

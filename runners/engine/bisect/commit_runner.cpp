@@ -11,32 +11,32 @@ CommitRunner::CommitRunner(const RunRequest& request, const Ancestry& ancestry,
                            const ProgressSink& sink)
     : request_(request), ancestry_(ancestry), sink_(sink), experiment_(sink) {}
 
-CaseRun CommitRunner::job_at(const CaseResult& like, Node commit) {
-  const auto& target = request_.target;
+CaseRun CommitRunner::case_run_at(const CaseResult& like, Node commit) {
+  const auto& target_set = request_.target_set;
   Selection selection;
-  const auto holds_it = [&](const auto& kind) {
+  const auto holds_it = [&](const auto& target) {
     selection = {.suites = {suite_of(like.id)},
                  .scale = like.key.scale,
                  .filter = [&](const std::string& id) { return id == like.id; }};
     if (like.custom) selection.axes = request_.selection.axes;
-    kind->narrow(selection);
+    target->narrow(selection);
     return selection.filter(like.id);
   };
-  const auto* kind = std::ranges::find_if(target.kinds, holds_it)->get();
+  const auto* target = std::ranges::find_if(target_set.targets, holds_it)->get();
   try {
-    if (!sides_.contains({kind, commit})) {
+    if (!sides_.contains({target, commit})) {
       experiment_.close();
       sink_.show(fmt::format("preparing commit {:.12}", ancestry_.hash(commit)), "");
-      sides_[{kind, commit}] =
-          kind->open_commit(ancestry_.hash(commit), target.setup, target.timeout);
+      sides_[{target, commit}] =
+          target->open_commit(ancestry_.hash(commit), target_set.setup, target_set.timeout);
     }
-    auto jobs = make_plan({{&sides_.at({kind, commit}), selection}}).jobs;
-    if (jobs.empty()) throw CommitError{commit, "it does not have the case " + like.id};
-    if (auto why = incomparability(like, jobs.front().result); !why.empty())
+    auto case_runs = make_plan({{&sides_.at({target, commit}), selection}}).case_runs;
+    if (case_runs.empty()) throw CommitError{commit, "it does not have the case " + like.id};
+    if (auto why = incomparability(like, case_runs.front().result); !why.empty())
       throw CommitError{commit, std::move(why)};
-    jobs.front().steps = steps_covered(like);
-    jobs.front().counted = steps_counted(like);
-    return jobs.front();
+    case_runs.front().steps = steps_covered(like);
+    case_runs.front().counted = steps_counted(like);
+    return case_runs.front();
   } catch (const InputError& error) {
     throw CommitError{commit, error.what()};
   }
@@ -44,12 +44,12 @@ CaseRun CommitRunner::job_at(const CaseResult& like, Node commit) {
 
 const CaseResult& CommitRunner::inspected(const CaseResult& like, Node commit) {
   if (!inspected_.contains({like.id, commit})) {
-    auto job = job_at(like, commit);
+    auto case_run = case_run_at(like, commit);
     sink_.show(fmt::format("counting the work of {:.12}", ancestry_.hash(commit)), like.id);
     experiment_.close();
-    experiment_.check(job, Arm::today);
-    experiment_.count(job, Arm::today);
-    inspected_[{like.id, commit}] = job;
+    experiment_.check(case_run, Arm::today);
+    experiment_.count(case_run, Arm::today);
+    inspected_[{like.id, commit}] = case_run;
   }
   const auto& result = inspected_.at({like.id, commit}).result;
   if (result.status != Status::ok) throw CommitError{commit, result.message};
@@ -66,20 +66,21 @@ const CaseResult& CommitRunner::profiled(const CaseResult& like, Node commit) {
 CaseResult CommitRunner::alternated(const CaseResult& like, Node commit, Node reference) {
   const std::tuple key(like.id, commit, reference);
   if (!pairs_.contains(key)) {
-    auto job = job_at(like, commit);
-    const auto old = job_at(like, reference);
-    job.pair_with(*old.today, old.result);
-    pairs_[key] = job;
+    auto case_run = case_run_at(like, commit);
+    const auto old = case_run_at(like, reference);
+    case_run.pair_with(*old.today, old.result);
+    pairs_[key] = case_run;
   }
-  auto& job = pairs_.at(key);
-  experiment_.time({&job},
+  auto& case_run = pairs_.at(key);
+  experiment_.time({&case_run},
                    fmt::format("timing {:.12} against {:.12}, launch {}", ancestry_.hash(commit),
-                               ancestry_.hash(reference), job.result.launches.size() + 1));
-  if (job.result.status != Status::ok) throw CommitError{commit, job.result.message};
-  if (job.old == nullptr) throw CommitError{reference, job.result.old.value().message};
-  if (const auto& covered = job.result.coverage; covered && covered->steps() < steps_covered(like))
+                               ancestry_.hash(reference), case_run.result.launches.size() + 1));
+  if (case_run.result.status != Status::ok) throw CommitError{commit, case_run.result.message};
+  if (case_run.old == nullptr) throw CommitError{reference, case_run.result.old.value().message};
+  if (const auto& covered = case_run.result.coverage;
+      covered && covered->steps() < steps_covered(like))
     throw CommitError{commit, "it ends sooner than the bad end does"};
-  return job.result;
+  return case_run.result;
 }
 
 }  // namespace trainbench::inline engine

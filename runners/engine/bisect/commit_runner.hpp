@@ -26,7 +26,7 @@ class CommitRunner {
   CaseResult alternated(const CaseResult& like, Node commit, Node reference);
 
  private:
-  CaseRun job_at(const CaseResult& like, Node commit);
+  CaseRun case_run_at(const CaseResult& like, Node commit);
 
   const RunRequest& request_;
   const Ancestry& ancestry_;

@@ -66,13 +66,13 @@ void note_failed_ends(const Record& ends, Bisection& found) {
 class BisectDriver::Measurer : public Oracle {
  public:
   Measurer(BisectDriver& driver, const CaseResult& result, Metric metric)
-      : inquiry_(driver), result_(result), metric_(std::move(metric)) {}
+      : driver_(driver), result_(result), metric_(std::move(metric)) {}
 
   // A commit is assumed to run until a measurement of it fails.
-  bool runs(Node commit) override { return !inquiry_.journal_.failures().contains(key(commit)); }
+  bool runs(Node commit) override { return !driver_.journal_.failures().contains(key(commit)); }
 
   std::optional<double> compare(Node commit, Node reference) override {
-    if (metric_.kind != MetricKind::count)
+    if (metric_.target != MetricKind::count)
       return ask(fmt::format("{} {}", commit, reference), [&] { return timed(commit, reference); });
     const auto after = count(commit);
     const auto before = count(reference);
@@ -83,9 +83,9 @@ class BisectDriver::Measurer : public Oracle {
   }
 
   std::vector<Node> rewrites_of(Node commit) override {
-    const auto& ancestry = inquiry_.ancestry_;
+    const auto& ancestry = driver_.ancestry_;
     const auto hashes =
-        trainbench::rewrites_of(inquiry_.request_.target.kinds.front()->repository().value(),
+        trainbench::rewrites_of(driver_.request_.target_set.targets.front()->repository().value(),
                                 ancestry.hash(commit), ancestry.hash(ancestry.bad()));
     std::vector<Node> nodes;
     for (Node node = commit + 1; node < ancestry.size(); ++node) {
@@ -98,7 +98,7 @@ class BisectDriver::Measurer : public Oracle {
     if (const auto known = counts_.find(commit); known != counts_.end()) return known->second;
     return counts_[commit] = ask(std::to_string(commit), [&] {
              const auto values =
-                 values_of(inquiry_.runner_.inspected(result_, commit), count_of(metric_).value);
+                 values_of(driver_.runner_.inspected(result_, commit), count_of(metric_).value);
              if (values.empty() || (values.front() == 0 && count_of(metric_).never_zero))
                throw CommitError{commit, "it does not count " + metric_.name};
              return values.front();
@@ -107,32 +107,32 @@ class BisectDriver::Measurer : public Oracle {
 
  private:
   [[nodiscard]] std::string key(Node commit) const {
-    return fmt::format("{} {}", inquiry_.ancestry_.hash(commit), result_.id);
+    return fmt::format("{} {}", driver_.ancestry_.hash(commit), result_.id);
   }
 
   double timed(Node commit, Node reference) {
     const auto log_ratios =
-        log_ratios_in(inquiry_.runner_.alternated(result_, commit, reference), metric_);
+        log_ratios_in(driver_.runner_.alternated(result_, commit, reference), metric_);
     if (log_ratios.empty()) throw CommitError{commit, "it gives no " + metric_.name};
     return log_ratios.back();
   }
 
   std::optional<double> ask(const std::string& commits, const std::function<double()>& measure) {
-    auto& journal = inquiry_.journal_;
+    auto& journal = driver_.journal_;
     const auto question = fmt::format("{} {} {}", result_.id, metric_.name, commits);
     return journal.answer(question, [&]() -> Journal::Answer {
       try {
         return measure();
       } catch (const CommitError& error) {
         journal.note_failure(key(error.commit), in_brief(error.reason));
-        inquiry_.sink_.say(
+        driver_.sink_.say(
             fmt::format("Stepping round {:.12}, which does not run.", key(error.commit)));
         return std::nullopt;
       }
     });
   }
 
-  BisectDriver& inquiry_;
+  BisectDriver& driver_;
   const CaseResult& result_;
   Metric metric_;
   std::map<Node, std::optional<double>> counts_;
@@ -249,10 +249,10 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     }
   }
   for (const auto& verdict : verdicts) {
-    const auto kind = verdict.metric.kind;
-    const bool open = kind == MetricKind::time && verdict.decision == Decision::inconclusive;
+    const auto target = verdict.metric.kind;
+    const bool open = target == MetricKind::time && verdict.decision == Decision::inconclusive;
     if (is_count(verdict) || !(fails_the_run(verdict) || (open && verdict.muted.empty()))) continue;
-    if (kind != MetricKind::time && kind != MetricKind::counter) {
+    if (target != MetricKind::time && target != MetricKind::counter) {
       found.notes.push_back(
           fmt::format("{} regressed in {}, and bisect follows only time, counts and counters.",
                       result.id, verdict.metric.name_in_policy()));
@@ -260,7 +260,7 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     }
     const auto steps = follow_noisy(result, verdict, suspects, found);
     // Extra work matters only if it costs time, so a commit that only raised a count is excused.
-    if (kind == MetricKind::time && !steps.empty()) {
+    if (target == MetricKind::time && !steps.empty()) {
       std::erase_if(leads, [&](const auto& entry) {
         const auto& metric = entry.second.metric;
         if (metric.kind != MetricKind::count || count_of(metric).role != Count::Role::effort)
@@ -274,7 +274,7 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
       });
     }
     for (const auto& step : steps) {
-      if (kind == MetricKind::time) leads.erase(step.commit);
+      if (target == MetricKind::time) leads.erase(step.commit);
       leads.try_emplace(step.commit, verdict.metric, step);
     }
   }

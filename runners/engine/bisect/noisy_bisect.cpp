@@ -58,8 +58,8 @@ std::optional<double> NoisyBisect::unexplained(Node commit, Node reference) {
     return std::nullopt;
   }
   for (const auto& step : changes_) {
-    if (ancestry_.held_by(commit)[step.commit]) *log_ratio -= step.size.centre;
-    if (ancestry_.held_by(reference)[step.commit]) *log_ratio += step.size.centre;
+    if (ancestry_.ancestors_of(commit)[step.commit]) *log_ratio -= step.size.centre;
+    if (ancestry_.ancestors_of(reference)[step.commit]) *log_ratio += step.size.centre;
   }
   return direction_ * *log_ratio;
 }
@@ -95,9 +95,9 @@ CommitChange NoisyBisect::change_at(Node commit) {
     const auto& parents = ancestry_.parents(step.parent);
     step.parent = parents.empty() ? 0 : parents.front();
   } while (step.parent != 0 && !runs(step.parent));
-  auto between = (ancestry_.held_by(commit) - ancestry_.held_by(step.parent)) & broken_;
+  auto between = (ancestry_.ancestors_of(commit) - ancestry_.ancestors_of(step.parent)) & broken_;
   for (const auto parent : ancestry_.parents(commit)) {
-    if (runs(parent)) between -= ancestry_.held_by(parent);
+    if (runs(parent)) between -= ancestry_.ancestors_of(parent);
   }
   step.untested = members(between);
   return step;
@@ -115,7 +115,7 @@ bool NoisyBisect::confirm(CommitChange& step) {
 }
 
 Nodes NoisyBisect::candidates_in(Node from, Node to) const {
-  auto candidates = ancestry_.held_by(to) - ancestry_.held_by(from);
+  auto candidates = ancestry_.ancestors_of(to) - ancestry_.ancestors_of(from);
   for (const auto& step : changes_) candidates.reset(step.commit);
   return candidates;
 }
@@ -126,12 +126,12 @@ std::optional<CommitChange> NoisyBisect::locate(const Segment& segment) {
   const auto candidates = candidates_in(segment.from, segment.to);
   Posterior posterior(ancestry_, candidates, {segment.slowdown, smallest_, noise_});
   auto probes_left = most_probes(candidates.count());
-  for (std::size_t acquittals = 0; acquittals < most_acquittals;) {
+  for (std::size_t failed_retests = 0; failed_retests < most_acquittals;) {
     if (const auto probe = posterior.next_probe(broken_); probe && probes_left > 0) {
       if (!runs(*probe)) continue;
       // A branch that began earlier lacks whatever the good end has gained since.
       auto reference =
-          ancestry_.held_by(*probe)[segment.from] ? segment.from : ancestry_.base_of(*probe);
+          ancestry_.ancestors_of(*probe)[segment.from] ? segment.from : ancestry_.base_of(*probe);
       if (!runs(reference)) reference = 0;
       if (const auto log_ratio = unexplained(*probe, reference))
         posterior.observe(*probe, *log_ratio);
@@ -147,8 +147,8 @@ std::optional<CommitChange> NoisyBisect::locate(const Segment& segment) {
     if (broken_[suspect] || (step.parent != 0 && broken_[step.parent])) continue;
     Nodes cleared(ancestry_.size());
     for (const auto node : step.untested) cleared.set(node);
-    posterior.doubt(cleared.set(suspect));
-    ++acquittals;
+    posterior.downweight(cleared.set(suspect));
+    ++failed_retests;
   }
   return std::nullopt;
 }
@@ -191,7 +191,7 @@ void NoisyBisect::look_for_its_undoing(const CommitChange& step) {
     return;
   }
   const auto holds_it = [&](Node node) {
-    return ancestry_.held_by(node)[step.commit] && runs(node);
+    return ancestry_.ancestors_of(node)[step.commit] && runs(node);
   };
   const auto rewrites = oracle_.rewrites_of(step.commit);
   direction_ = -1;
@@ -221,7 +221,7 @@ std::vector<CommitChange> NoisyBisect::lasting_slowdowns() const {
   std::vector<CommitChange> lasting;
   for (const auto& step : changes_) {
     const auto is_undone = [&](const CommitChange& earlier) {
-      return ancestry_.held_by(step.commit)[earlier.commit] && undoes(step, earlier);
+      return ancestry_.ancestors_of(step.commit)[earlier.commit] && undoes(step, earlier);
     };
     if (step.size.centre > 0) {
       lasting.push_back(step);

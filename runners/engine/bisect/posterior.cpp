@@ -25,7 +25,7 @@ Posterior::Posterior(const Ancestry& ancestry, Nodes candidates, const Slowdown&
       slowdown_(slowdown),
       log_priors_(ancestry.size()) {}
 
-void Posterior::doubt(const Nodes& cleared) {
+void Posterior::downweight(const Nodes& cleared) {
   for (const auto node : members(cleared)) log_priors_[node] += std::log(0.01);
 }
 
@@ -49,7 +49,7 @@ std::map<Node, double> Posterior::chances_of_slow(const Nodes& broken) const {
   auto weights = log_priors_;
   for (const auto& [probed, log_ratios] : seen_) {
     const double odds = log_odds_of_slow(log_ratios);
-    for (const auto node : members(ancestry_.held_by(probed))) weights[node] += odds;
+    for (const auto node : members(ancestry_.ancestors_of(probed))) weights[node] += odds;
   }
   const auto all = members(candidates_);
   const double most =
@@ -60,7 +60,7 @@ std::map<Node, double> Posterior::chances_of_slow(const Nodes& broken) const {
   std::map<Node, double> chances;
   for (const auto probe : members(candidates_ - broken)) {
     auto& chance = chances[probe];
-    for (const auto node : members(ancestry_.held_by(probe) & candidates_))
+    for (const auto node : members(ancestry_.ancestors_of(probe) & candidates_))
       chance += weights[node] / sum;
   }
   return chances;

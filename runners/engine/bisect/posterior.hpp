@@ -24,7 +24,7 @@ class Posterior {
   Posterior(const Ancestry& ancestry, Nodes candidates, const Slowdown& slowdown);
 
   void observe(Node probed, double log_ratio) { seen_[probed].push_back(log_ratio); }
-  void doubt(const Nodes& cleared);
+  void downweight(const Nodes& cleared);
 
   // Returns nothing once no commit outside `broken` would be informative.
   [[nodiscard]] std::optional<Node> next_probe(const Nodes& broken) const;

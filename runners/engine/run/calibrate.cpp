@@ -11,32 +11,32 @@ struct Series {
   double seconds_a_launch = 0;
 };
 
-Series measure_series(std::vector<CaseRun*> jobs, int most, Seconds budget,
+Series measure_series(std::vector<CaseRun*> case_runs, int most, Seconds budget,
                       const ProgressSink& sink) {
-  const auto& suite = jobs.front()->suite->name;
+  const auto& suite = case_runs.front()->suite->name;
   Experiment experiment(sink);
   const auto start = Clock::now();
   int launches = 0;
-  while (!jobs.empty() && launches < most &&
+  while (!case_runs.empty() && launches < most &&
          (launches < least_calibration_launches || Clock::now() - start < budget)) {
     const auto stage = fmt::format("{}: launch {} of at most {}", suite, ++launches, most);
-    experiment.time(jobs, stage);
-    std::erase_if(jobs, [&](const CaseRun* job) {
-      if (job->result.status == Status::ok && job->old != nullptr) return false;
-      sink.say(fmt::format("{} is left out: {}{}", job->result.id, job->result.message,
-                           fmt::join(job->result.warnings, "; ")));
+    experiment.time(case_runs, stage);
+    std::erase_if(case_runs, [&](const CaseRun* case_run) {
+      if (case_run->result.status == Status::ok && case_run->old != nullptr) return false;
+      sink.say(fmt::format("{} is left out: {}{}", case_run->result.id, case_run->result.message,
+                           fmt::join(case_run->result.warnings, "; ")));
       return true;
     });
   }
   Series series{.seconds_a_launch = Seconds(Clock::now() - start).count() / launches};
-  for (const auto* job : jobs) series.cases.push_back(job->result);
+  for (const auto* case_run : case_runs) series.cases.push_back(case_run->result);
   return series;
 }
 
 }  // namespace
 
 Calibrated calibrate_machine(CalibrationRequest request, const ProgressSink& sink) {
-  auto parts = open_parts(request.target, request.selection, sink);
+  auto parts = open_parts(request.target_set, request.selection, sink);
   auto plan = plan_for(parts);
   std::map<const Side*, Side> copies;  // Each copy runs the same code in processes of its own.
   for (auto& part : parts) copies.emplace(&part.today, part.today);
@@ -46,16 +46,16 @@ Calibrated calibrate_machine(CalibrationRequest request, const ProgressSink& sin
 
   Calibrated calibrated{.environment = environment};
   for (const auto& suite : plan.suites) {
-    std::vector<CaseRun*> jobs;
-    for (auto& job : plan.jobs) {
-      if (job.suite->name != suite.name || !job.result.time_gated) continue;
-      job.steps = request.steps;
-      job.pair_with(copies.at(job.today), job.result);
-      jobs.push_back(&job);
+    std::vector<CaseRun*> case_runs;
+    for (auto& case_run : plan.case_runs) {
+      if (case_run.suite->name != suite.name || !case_run.result.time_gated) continue;
+      case_run.steps = request.steps;
+      case_run.pair_with(copies.at(case_run.today), case_run.result);
+      case_runs.push_back(&case_run);
     }
-    if (jobs.empty()) continue;
+    if (case_runs.empty()) continue;
     const auto share = request.budget / static_cast<double>(plan.suites.size());
-    const auto series = measure_series(jobs, request.launches, share, sink);
+    const auto series = measure_series(case_runs, request.launches, share, sink);
     auto& entry = calibrated.suites.emplace_back(CalibratedSuite{.name = suite.name});
     if (series.cases.empty()) {
       calibrated.exit = Exit::could_not_judge;

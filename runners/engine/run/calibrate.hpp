@@ -12,7 +12,7 @@ namespace trainbench::inline engine {
 inline constexpr int least_calibration_launches = 12;
 
 struct CalibrationRequest {
-  TargetSet target;
+  TargetSet target_set;
   Selection selection;
   std::int64_t steps = 0;  // Only a case that is sampled as a stretch uses this.
   std::filesystem::path baselines;

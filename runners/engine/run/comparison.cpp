@@ -22,7 +22,7 @@ namespace {
 // A baseline that cannot be replayed keeps only the profile that it was saved with.
 const Measurement& explained_by(const Reference& reference, const CaseResult& now) {
   const bool profiled_today = now.old && now.old->status == Status::ok && now.old->profile;
-  return profiled_today ? *now.old : figures_of(reference, now);
+  return profiled_today ? *now.old : reference_measurement(reference, now);
 }
 
 }  // namespace
@@ -35,11 +35,11 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
       gate_{.threshold = request.gate.threshold,
             .cases = plan.selected.size() * request.gate.runs,
             .same_training = request.gate.same_training},
-      replays_(part.kind, today_, sink) {
-  for (auto& job : plan.jobs) {
-    if (job.today != &today_) continue;
-    job.steps = request.steps;
-    jobs_.emplace_back(job);
+      replays_(part.target, today_, sink) {
+  for (auto& case_run : plan.case_runs) {
+    if (case_run.today != &today_) continue;
+    case_run.steps = request.steps;
+    case_runs_.emplace_back(case_run);
   }
   if (std::holds_alternative<AgainstNothing>(request.against)) return;
   const auto& options = request.gate;
@@ -57,8 +57,8 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
   note_environments();
 }
 
-const Reference* Comparison::reference_of(const CaseRun& job) const {
-  const auto found = references_.find(job.result.id);
+const Reference* Comparison::reference_of(const CaseRun& case_run) const {
+  const auto found = references_.find(case_run.result.id);
   return found == references_.end() ? nullptr : &found->second;
 }
 
@@ -88,7 +88,7 @@ void Comparison::describe(Record& frame) const {
       }
       continue;
     }
-    if (!live) run.reference = digest(run.reference + id + origin.date + before.seal);
+    if (!live) run.reference = digest(run.reference + id + origin.date + before.checksum);
     if (!live && (run.baseline_date.empty() || origin.date < run.baseline_date))
       run.baseline_date = origin.date;
     if (origin.environment.machine == today_.origin.environment.machine)
@@ -110,8 +110,8 @@ std::vector<std::string> Comparison::notes() const {
 
 std::vector<std::string> Comparison::idle_rules() const {
   std::vector<const CaseResult*> cases;
-  cases.reserve(plan_.jobs.size());
-  for (const auto& job : plan_.jobs) cases.push_back(&job.result);
+  cases.reserve(plan_.case_runs.size());
+  for (const auto& case_run : plan_.case_runs) cases.push_back(&case_run.result);
   return gate_.policy.idle_rules(cases, [&] {
     auto ids = BaselineStore(request_.gate.baselines).ids();
     ids.insert(ids.end(), plan_.selected.begin(), plan_.selected.end());
@@ -125,81 +125,83 @@ std::vector<std::string> Comparison::idle_rules() const {
   });
 }
 
-std::optional<Inspection> Comparison::next_old_side_check(CaseRun& job) {
-  return live_ ? next_live_side_check(job) : replays_.examine(job);
+std::optional<Inspection> Comparison::next_old_side_check(CaseRun& case_run) {
+  return live_ ? next_live_side_check(case_run) : replays_.examine(case_run);
 }
 
 // The old side is checked even if today's has failed, because its result decides what that means.
-std::optional<Inspection> Comparison::next_live_side_check(CaseRun& job) {
-  if (job.old == nullptr) return std::nullopt;
-  if (const auto file = part_.kind.borrowed_from_today(*job.old)) {
-    job.fail(Arm::old, {Status::error, "it loads " + *file});
+std::optional<Inspection> Comparison::next_live_side_check(CaseRun& case_run) {
+  if (case_run.old == nullptr) return std::nullopt;
+  if (const auto file = part_.target.borrowed_from_today(*case_run.old)) {
+    case_run.fail(Arm::old, {Status::error, "it loads " + *file});
     fault_of_ours_ = "the old side loads " + *file;
     return std::nullopt;
   }
-  return job.old_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
+  return case_run.old_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
 }
 
-Rule Comparison::time_rule(const CaseRun& job) const {
-  return gate_.time_rule(job.result, today_.origin.environment);
+Rule Comparison::time_rule(const CaseRun& case_run) const {
+  return gate_.time_rule(case_run.result, today_.origin.environment);
 }
 
-bool Comparison::wants_turns(const CaseRun& job, const Pairs& so_far) const {
-  return job.result.time_gated && gate_.policy.muted(job.result.id, "time").empty() &&
-         needs_turns(so_far, time_rule(job));
+bool Comparison::wants_turns(const CaseRun& case_run, const Pairs& so_far) const {
+  return case_run.result.time_gated && gate_.policy.muted(case_run.result.id, "time").empty() &&
+         needs_turns(so_far, time_rule(case_run));
 }
 
-std::optional<Priority> Comparison::wants_launch(const CaseRun& job) const {
-  return need_for_a_launch(job, verdicts(job), time_rule(job));
+std::optional<Priority> Comparison::wants_launch(const CaseRun& case_run) const {
+  return need_for_a_launch(case_run, verdicts(case_run), time_rule(case_run));
 }
 
-bool Comparison::wants_recount(const CaseRun& job) const {
-  return needs_recount(job.result, verdicts(job));
+bool Comparison::wants_recount(const CaseRun& case_run) const {
+  return needs_recount(case_run.result, verdicts(case_run));
 }
 
-std::optional<double> Comparison::wants_perturbed_run(const CaseRun& job) const {
-  const auto* reference = reference_of(job);
+std::optional<double> Comparison::wants_perturbed_run(const CaseRun& case_run) const {
+  const auto* reference = reference_of(case_run);
   if (reference == nullptr) return std::nullopt;
-  const auto& before = training_of(*reference, job.result);
+  const auto& before = training_of(*reference, case_run.result);
   const bool on_device = device_type(today_.origin.environment) != "cpu";
-  if (on_device && !gate_.same_training && only_weights_drift(job.result, before))
+  if (on_device && !gate_.same_training && only_weights_drift(case_run.result, before))
     return std::nullopt;
-  return perturbation_needed(job.result, before);
+  return perturbation_needed(case_run.result, before);
 }
 
 // A case with no reference time is profiled for its findings, and any other only if it slowed.
-std::optional<Explanation> Comparison::wants_profile(const CaseRun& job) const {
-  const auto all = verdicts(job);
+std::optional<Explanation> Comparison::wants_profile(const CaseRun& case_run) const {
+  const auto all = verdicts(case_run);
   const auto time = std::ranges::find(all, MetricKind::time,
                                       [](const Verdict& verdict) { return verdict.metric.kind; });
   if (time == all.end() || !time->ratio) return Explanation{};
   if (time->decision != Decision::regressed && !time->alarming) return std::nullopt;
-  const bool even = job.old != nullptr && is_spread_evenly(job.result, job.result.old.value());
+  const bool even =
+      case_run.old != nullptr && is_spread_evenly(case_run.result, case_run.result.old.value());
   return Explanation{.priority = Priority::evidence,
                      .focus = even ? Focus::any_steps : Focus::timed_steps,
                      .of_both_sides = true};
 }
 
-std::vector<Verdict> Comparison::verdicts(const CaseRun& job) const {
-  return judge(job.result, today_.origin.environment, reference_of(job), gate_);
+std::vector<Verdict> Comparison::verdicts(const CaseRun& case_run) const {
+  return judge(case_run.result, today_.origin.environment, reference_of(case_run), gate_);
 }
 
 // The fix for a broken main has to pass. An old side that bench could not give its own files or
 // packages is no broken main, and a pass beside it would prove nothing.
-std::string Comparison::lost_evidence(const CaseRun& job) const {
-  const auto& old = job.result.old;
-  if (job.result.status != Status::ok || !old) return {};
-  if (!has_failed(*old)) return live_ ? part_.kind.doubt_about(*live_) : "";
-  return live_ && fault_of_ours_.empty() ? part_.kind.blame_for(live_->tree, old->message)
+std::string Comparison::lost_evidence(const CaseRun& case_run) const {
+  const auto& old = case_run.result.old;
+  if (case_run.result.status != Status::ok || !old) return {};
+  if (!has_failed(*old)) return live_ ? part_.target.doubt_about(*live_) : "";
+  return live_ && fault_of_ours_.empty() ? part_.target.blame_for(live_->tree, old->message)
                                          : fault_of_ours_;
 }
 
-std::vector<Verdict> Comparison::conclude(CaseRun& job) {
-  add_remarks(job.result, today_.origin.environment, reference_of(job), gate_);
-  auto all = verdicts(job);
-  if (auto why = lost_evidence(job); !why.empty()) {
+std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
+  add_remarks(case_run.result, today_.origin.environment, reference_of(case_run), gate_);
+  auto all = verdicts(case_run);
+  if (auto why = lost_evidence(case_run); !why.empty()) {
     std::erase_if(all, [](const Verdict& one) { return one.metric.kind == MetricKind::presence; });
-    all.emplace_back(judge_lost(job.result.id, abbreviate_home(std::move(why)), gate_)).open = true;
+    all.emplace_back(judge_lost(case_run.result.id, abbreviate_home(std::move(why)), gate_)).open =
+        true;
   }
   update_fingerprint(today_);
   if (live_) {
@@ -210,12 +212,12 @@ std::vector<Verdict> Comparison::conclude(CaseRun& job) {
   for (auto& verdict : all) {
     if (verdict.metric.kind == MetricKind::time) time_ratio = verdict.ratio;
     if (verdict.decision != Decision::regressed) continue;
-    const auto& reference = *reference_of(job);
+    const auto& reference = *reference_of(case_run);
     verdict.reference_commit = reference.origin.commit;
     if (verdict.metric.kind != MetricKind::figure && verdict.metric.kind != MetricKind::training) {
-      const auto& before = explained_by(reference, job.result);
-      verdict.cause = explain_difference(before, job.result, verdict.metric.name, time_ratio);
-      if (const auto line = slowed_line(before, job.result, time_ratio))
+      const auto& before = explained_by(reference, case_run.result);
+      verdict.cause = explain_difference(before, case_run.result, verdict.metric.name, time_ratio);
+      if (const auto line = slowed_line(before, case_run.result, time_ratio))
         verdict.location = line->location;
     }
     if (const auto packages =
@@ -227,7 +229,7 @@ std::vector<Verdict> Comparison::conclude(CaseRun& job) {
     }
     const auto& invocation = request_.invocation;
     Words words{invocation.program, "run"};
-    std::ranges::move(invocation.job.empty() ? part_.kind.selecting(job.result.key)
+    std::ranges::move(invocation.job.empty() ? part_.target.selecting(case_run.result.key)
                                              : Words{"--job", invocation.job},
                       std::back_inserter(words));
     std::ranges::copy(invocation.repeated, std::back_inserter(words));

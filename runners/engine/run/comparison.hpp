@@ -15,12 +15,12 @@ class Comparison : public StoppingRule {
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
-  std::optional<Inspection> next_old_side_check(CaseRun& job) override;
-  [[nodiscard]] bool wants_turns(const CaseRun& job, const Pairs& so_far) const override;
-  [[nodiscard]] std::optional<Priority> wants_launch(const CaseRun& job) const override;
-  [[nodiscard]] bool wants_recount(const CaseRun& job) const override;
-  [[nodiscard]] std::optional<double> wants_perturbed_run(const CaseRun& job) const override;
-  [[nodiscard]] std::optional<Explanation> wants_profile(const CaseRun& job) const override;
+  std::optional<Inspection> next_old_side_check(CaseRun& case_run) override;
+  [[nodiscard]] bool wants_turns(const CaseRun& case_run, const Pairs& so_far) const override;
+  [[nodiscard]] std::optional<Priority> wants_launch(const CaseRun& case_run) const override;
+  [[nodiscard]] bool wants_recount(const CaseRun& case_run) const override;
+  [[nodiscard]] std::optional<double> wants_perturbed_run(const CaseRun& case_run) const override;
+  [[nodiscard]] std::optional<Explanation> wants_profile(const CaseRun& case_run) const override;
 
   // Sets what the record says of the reference, and the verdicts on cases that have vanished.
   void describe(Record& frame) const;
@@ -29,13 +29,13 @@ class Comparison : public StoppingRule {
 
   // Each regression comes with its cause and the command that reproduces it. This also
   // sets the case's remarks.
-  [[nodiscard]] std::vector<Verdict> conclude(CaseRun& job);
+  [[nodiscard]] std::vector<Verdict> conclude(CaseRun& case_run);
 
  private:
   void open(const AgainstBaselines& against, const ProgressSink& sink);
   void open(const AgainstRevision& against, const ProgressSink& sink);
   void open(const AgainstCommit& against, const ProgressSink& sink);
-  void open(const AgainstRival& against, const ProgressSink& sink);
+  void open(const AgainstCommand& against, const ProgressSink& sink);
   void open(const AgainstNothing& /*against*/, const ProgressSink& /*sink*/) {}
   void pair_with_live(Side old);
   void pair_with_failure(const OldSideFails& failure);
@@ -45,18 +45,18 @@ class Comparison : public StoppingRule {
   void migrate_references();
   void note_what_both_sides_share();
   void note_environments();
-  [[nodiscard]] std::optional<Inspection> next_live_side_check(CaseRun& job);
-  [[nodiscard]] std::string lost_evidence(const CaseRun& job) const;
-  [[nodiscard]] Rule time_rule(const CaseRun& job) const;
+  [[nodiscard]] std::optional<Inspection> next_live_side_check(CaseRun& case_run);
+  [[nodiscard]] std::string lost_evidence(const CaseRun& case_run) const;
+  [[nodiscard]] Rule time_rule(const CaseRun& case_run) const;
   [[nodiscard]] bool promises_cases(const Reference& reference) const;
-  [[nodiscard]] const Reference* reference_of(const CaseRun& job) const;
-  [[nodiscard]] std::vector<Verdict> verdicts(const CaseRun& job) const;
+  [[nodiscard]] const Reference* reference_of(const CaseRun& case_run) const;
+  [[nodiscard]] std::vector<Verdict> verdicts(const CaseRun& case_run) const;
 
   const RunRequest& request_;
   const Part& part_;
   Side& today_;
   const Plan& plan_;
-  std::vector<std::reference_wrapper<CaseRun>> jobs_;
+  std::vector<std::reference_wrapper<CaseRun>> case_runs_;
   Gate gate_;
   References references_;
   Replays replays_;

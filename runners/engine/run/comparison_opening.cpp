@@ -34,21 +34,21 @@ void Comparison::open(const AgainstBaselines& against, const ProgressSink& /*sin
     find_lost_baselines();
   }
   migrate_references();
-  for (CaseRun& job : jobs_) {
-    const auto* reference = reference_of(job);
+  for (CaseRun& case_run : case_runs_) {
+    const auto* reference = reference_of(case_run);
     if (reference == nullptr) continue;
-    if (job.steps == 0) job.steps = steps_covered(reference->result);
-    job.counted = steps_counted(reference->result);
-    if (against.replay) replays_.pair(job, *reference);
+    if (case_run.steps == 0) case_run.steps = steps_covered(reference->result);
+    case_run.counted = steps_counted(reference->result);
+    if (against.replay) replays_.pair(case_run, *reference);
   }
 }
 
 void Comparison::open(const AgainstRevision& against, const ProgressSink& sink) {
-  const auto& kind = part_.kind;
-  if (!kind.repository())
+  const auto& target = part_.target;
+  if (!target.repository())
     throw InputError("--against needs a git repository with a commit, and there is none here");
-  const auto commit = merge_base(*kind.repository(), against.revision);
-  take_rules_from(*kind.repository(), commit);
+  const auto commit = merge_base(*target.repository(), against.revision);
+  take_rules_from(*target.repository(), commit);
   open(AgainstCommit{commit}, sink);
   same_code_ = commit == today_.origin.commit && !today_.origin.dirty;
   if (!same_code_) return;
@@ -122,7 +122,7 @@ void Comparison::open(const AgainstCommit& against, const ProgressSink& sink) {
   sink.show("preparing " + against_, "");
   try {
     pair_with_live(
-        part_.kind.open_commit(against.commit, today_.program.setup, today_.program.timeout));
+        part_.target.open_commit(against.commit, today_.program.setup, today_.program.timeout));
   } catch (const NewSince& why) {
     leave_open(
         fmt::format("Nothing is compared with {}: {}", std::exchange(against_, {}), why.what()));
@@ -136,7 +136,7 @@ void Comparison::open(const AgainstCommit& against, const ProgressSink& sink) {
 
 // Notes whatever has changed since the old commit and yet is today's on both sides.
 void Comparison::note_what_both_sides_share() {
-  const auto& repository = part_.kind.repository().value();
+  const auto& repository = part_.target.repository().value();
   const auto& old = live_.value();
   if (!old.tree.note.empty()) notes_.push_back(old.tree.note);
   const auto named = files_named_by(old.program.command);
@@ -153,8 +153,8 @@ void Comparison::leave_open(const std::string& doubt) {
   if (request_.gate.strict || request_.gate.require != Evidence::none) gaps_.push_back(doubt);
 }
 
-void Comparison::open(const AgainstRival& against, const ProgressSink& /*sink*/) {
-  auto old = against.kinds.at(part_.number)->open_rival(today_);
+void Comparison::open(const AgainstCommand& against, const ProgressSink& /*sink*/) {
+  auto old = against.targets.at(part_.number)->open_rival(today_);
   against_ = old.origin.command;
   pair_with_live(std::move(old));
 }
@@ -164,29 +164,30 @@ void Comparison::pair_with_live(Side old) {
   side.origin.environment.machine = today_.origin.environment.machine;
   notes_.push_back(fmt::format("Compared with {}, in alternation.", against_));
   references_ = live_references(side, part_.selection);
-  for (CaseRun& job : jobs_) {
-    const auto* reference = reference_of(job);
-    if (job.finished || reference == nullptr ||
-        !incomparability(job.result, reference->result).empty())
+  for (CaseRun& case_run : case_runs_) {
+    const auto* reference = reference_of(case_run);
+    if (case_run.finished || reference == nullptr ||
+        !incomparability(case_run.result, reference->result).empty())
       continue;
-    job.pair_with(side, reference->result);
+    case_run.pair_with(side, reference->result);
   }
 }
 
 void Comparison::pair_with_failure(const OldSideFails& failure) {
   fault_of_ours_ = failure.fault_of_ours;
-  for (CaseRun& job : jobs_) {
-    if (job.finished) continue;
-    references_[job.result.id] = {.result = job.result, .origin = today_.origin, .live = true};
-    job.pair_with(today_, job.result);
-    job.fail(Arm::old, {Status::error, failure.what()});
+  for (CaseRun& case_run : case_runs_) {
+    if (case_run.finished) continue;
+    references_[case_run.result.id] = {
+        .result = case_run.result, .origin = today_.origin, .live = true};
+    case_run.pair_with(today_, case_run.result);
+    case_run.fail(Arm::old, {Status::error, failure.what()});
   }
 }
 
 void Comparison::migrate_references() {
   References inherited;
   for (const auto& [id, reference] : references_) {
-    const auto migrated = part_.kind.migrated_id(id, reference.origin);
+    const auto migrated = part_.target.migrated_id(id, reference.origin);
     if (!migrated) continue;
     inherited[*migrated] = reference;
     inherited[*migrated].origin.command = today_.origin.command;  // Only its spelling differs.
@@ -197,8 +198,8 @@ void Comparison::migrate_references() {
 void Comparison::note_environments() {
   const auto& now = today_.origin.environment;
   std::set<std::vector<std::string>> seen{{}};
-  for (const CaseRun& job : jobs_) {
-    const auto* reference = reference_of(job);
+  for (const CaseRun& case_run : case_runs_) {
+    const auto* reference = reference_of(case_run);
     if (reference == nullptr || reference->origin.environment.machine != now.machine) continue;
     const auto differ = differences(flatten(reference->origin.environment), flatten(now));
     if (!seen.insert(differ).second) continue;

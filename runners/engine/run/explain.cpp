@@ -23,19 +23,19 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   auto& program = side.program;
   sink.say("The script will be launched up to three times, with TRAINBENCH=1, and ended early. " +
            script.fate_of_writes());
-  CaseRun job{.result = {.id = script.id()}, .today = &side};
-  auto& result = job.result;
+  CaseRun case_run{.result = {.id = script.id()}, .today = &side};
+  auto& result = case_run.result;
   Experiment experiment(sink);
   const auto launch = [&](std::int64_t observed) {
     program.command.variables["TRAINBENCH_EXPLAIN"] =
         fmt::format("{},{}", observed, patience.count());
     try {
-      side.handshake = experiment.shake_hands(job);
+      side.handshake = experiment.request_handshake(case_run);
       if (side.handshake.spent) {
         pin_step(program, side.handshake);
-        side.handshake = experiment.shake_hands(job);
+        side.handshake = experiment.request_handshake(case_run);
       }
-      return experiment.take_own_profile(job);
+      return experiment.take_own_profile(case_run);
     } catch (const Fault& fault) {
       throw InputError("{} cannot be explained: {}", program.traits.title, fault.message);
     }
@@ -75,8 +75,8 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   }
   if (result.status == Status::ok) {
     program.command.variables.erase("TRAINBENCH_EXPLAIN");
-    job.suite = &side.handshake.suites.at(0);
-    experiment.trace(job, Arm::today, Priority::required);
+    case_run.suite = &side.handshake.suites.at(0);
+    experiment.trace(case_run, Arm::today, Priority::required);
   }
   return result;
 }

@@ -60,7 +60,7 @@ SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const Progr
   Settings lost;
   std::vector<std::filesystem::path> inputs;
   for (const auto& [name, request] : jobs) {
-    std::ranges::move(inputs_of(request.target), std::back_inserter(inputs));
+    std::ranges::move(inputs_of(request.target_set), std::back_inserter(inputs));
     lost[name] = not_yet;
   }
   auto first = jobs.front().second;

@@ -44,11 +44,11 @@ bool moved_the_wrong_way(const Verdict& verdict, const Measurement& now) {
 }
 
 // Stored times are weak evidence, so a case gets every launch unless it is plainly no slower.
-std::size_t unpaired_launches(const CaseRun& job, const std::vector<Verdict>& verdicts,
+std::size_t unpaired_launches(const CaseRun& case_run, const std::vector<Verdict>& verdicts,
                               const Rule& rule) {
-  if (job.scale().launches > 0) return job.scale().launches;
-  if (has_varying_counter(job.result)) return most_unpaired_launches;
-  std::size_t launches = has_unproven_counter(job.result, verdicts) ? fewest_pairs : 1;
+  if (case_run.scale().launches > 0) return case_run.scale().launches;
+  if (has_varying_counter(case_run.result)) return most_unpaired_launches;
+  std::size_t launches = has_unproven_counter(case_run.result, verdicts) ? fewest_pairs : 1;
   for (const auto& verdict : verdicts) {
     if (verdict.evidence != Evidence::stored || verdict.metric.kind == MetricKind::counter)
       continue;
@@ -62,19 +62,19 @@ std::size_t unpaired_launches(const CaseRun& job, const std::vector<Verdict>& ve
 
 }  // namespace
 
-std::optional<Priority> need_for_a_launch(const CaseRun& job, std::vector<Verdict> verdicts,
+std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<Verdict> verdicts,
                                           const Rule& rule) {
-  const auto& result = job.result;
+  const auto& result = case_run.result;
   const auto launches = result.launches.size();
   // A muted failure is confirmed too, because it is still shown.
   const auto can_be_confirmed = [&](const Verdict& verdict) {
-    const bool lost_its_pair = verdict.evidence == Evidence::paired && job.old == nullptr;
+    const bool lost_its_pair = verdict.evidence == Evidence::paired && case_run.old == nullptr;
     return !lost_its_pair && awaits_confirmation(verdict, launches);
   };
   if (std::ranges::any_of(verdicts, can_be_confirmed)) return Priority::evidence;
   std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.muted.empty(); });
-  if (job.old == nullptr) {
-    if (launches >= unpaired_launches(job, verdicts, rule)) return std::nullopt;
+  if (case_run.old == nullptr) {
+    if (launches >= unpaired_launches(case_run, verdicts, rule)) return std::nullopt;
     return Priority::planned;
   }
   const auto worth_a_look = [&](const Verdict& verdict) {

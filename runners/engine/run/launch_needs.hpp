@@ -8,7 +8,7 @@
 namespace trainbench::inline engine {
 
 // Returns that launch's priority, or nothing if the case has had enough. `rule` judges its time.
-std::optional<Priority> need_for_a_launch(const CaseRun& job, std::vector<Verdict> verdicts,
+std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<Verdict> verdicts,
                                           const Rule& rule);
 
 }  // namespace trainbench::inline engine

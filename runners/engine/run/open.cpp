@@ -15,30 +15,32 @@ void start_engine() {
 
 namespace {
 
-Side open_kind(const Target& kind, const TargetSet& target) {
-  auto side = target.commit.empty() ? kind.open_today(target.setup, target.timeout)
-                                    : kind.open_commit(target.commit, target.setup, target.timeout);
+Side open_one(const Target& target, const TargetSet& target_set) {
+  auto side = target_set.commit.empty()
+                  ? target.open_today(target_set.setup, target_set.timeout)
+                  : target.open_commit(target_set.commit, target_set.setup, target_set.timeout);
   update_fingerprint(side);
-  if (target.machine) side.origin.environment.machine = *target.machine;
+  if (target_set.machine) side.origin.environment.machine = *target_set.machine;
   return side;
 }
 
 }  // namespace
 
-Side open_target(const TargetSet& target, const ProgressSink& sink) {
-  if (target.machine) check_machine_name(*target.machine);
-  const auto& kind = *target.kinds.front();
-  if (const auto line = kind.announcement(); !line.empty()) sink.say(line);
-  return open_kind(kind, target);
+Side open_target(const TargetSet& target_set, const ProgressSink& sink) {
+  if (target_set.machine) check_machine_name(*target_set.machine);
+  const auto& target = *target_set.targets.front();
+  if (const auto line = target.announcement(); !line.empty()) sink.say(line);
+  return open_one(target, target_set);
 }
 
-std::vector<Part> open_parts(const TargetSet& target, Selection& selection,
+std::vector<Part> open_parts(const TargetSet& target_set, Selection& selection,
                              const ProgressSink& sink) {
   std::vector<Part> parts;
-  for (const auto& kind : target.kinds) {
-    auto today = parts.empty() ? open_target(target, sink) : open_kind(*kind, target);
+  for (const auto& target : target_set.targets) {
+    auto today = parts.empty() ? open_target(target_set, sink) : open_one(*target, target_set);
     if (selection.scale.empty()) selection.scale = usual_scale(today.origin.environment);
-    kind->narrow(parts.emplace_back(*kind, parts.size(), std::move(today), selection).selection);
+    target->narrow(
+        parts.emplace_back(*target, parts.size(), std::move(today), selection).selection);
   }
   return parts;
 }

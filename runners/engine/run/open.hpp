@@ -11,17 +11,17 @@ void start_engine();
 
 // A part is one Target of the run, with today's side opened and its cases selected.
 struct Part {
-  const Target& kind;
+  const Target& target;
   std::size_t number;
   Side today;
   Selection selection;
 };
 
 // Opens today's side of the first Target in the set.
-Side open_target(const TargetSet& target, const ProgressSink& sink = {});
+Side open_target(const TargetSet& target_set, const ProgressSink& sink = {});
 
 // Fills in the usual scale.
-std::vector<Part> open_parts(const TargetSet& target, Selection& selection,
+std::vector<Part> open_parts(const TargetSet& target_set, Selection& selection,
                              const ProgressSink& sink);
 
 std::string usual_scale(const Environment& environment);

@@ -60,7 +60,7 @@ Recorder::Recorder(fs::path path, Record frame, std::vector<Part>& parts, Plan& 
                                          origin.commit, origin.files, origin.job));
     frame_.origins[origins_[&part.today] = name] = origin;
   }
-  for (auto& job : plan_.jobs) job.result.origin = origins_.at(job.today);
+  for (auto& case_run : plan_.case_runs) case_run.result.origin = origins_.at(case_run.today);
 }
 
 void Recorder::restore(const Record& earlier, const std::string& name) {
@@ -85,12 +85,12 @@ void Recorder::restore(const Record& earlier, const std::string& name) {
   frame_.date = earlier.date;
   frame_.wall_seconds = earlier.wall_seconds;
   frame_.step_seconds = earlier.step_seconds;
-  for (auto& job : plan_.jobs) {
-    const auto done = std::ranges::find(earlier.cases, job.result.id, &CaseResult::id);
+  for (auto& case_run : plan_.case_runs) {
+    const auto done = std::ranges::find(earlier.cases, case_run.result.id, &CaseResult::id);
     if (done == earlier.cases.end()) continue;
-    job.result = *done;
-    job.result.origin = origins_.at(job.today);
-    job.finished = true;
+    case_run.result = *done;
+    case_run.result.origin = origins_.at(case_run.today);
+    case_run.finished = true;
     verdicts_[done->id];
   }
   for (const auto& verdict : earlier.verdicts) {
@@ -129,31 +129,32 @@ void Recorder::restore_launches(const Record& earlier) {
   // Launches of a group pair up by their index, so a group keeps them only if all its cases can.
   std::set<std::size_t> restarted;
   std::map<CaseRun*, const CaseResult*> begun;
-  for (auto& job : plan_.jobs) {
-    const auto found = std::ranges::find(earlier.pending, job.result.id, &CaseResult::id);
+  for (auto& case_run : plan_.case_runs) {
+    const auto found = std::ranges::find(earlier.pending, case_run.result.id, &CaseResult::id);
     if (found == earlier.pending.end() || found->launches.empty()) continue;
-    begun[&job] = &*found;
+    begun[&case_run] = &*found;
     const auto old_launches = found->old ? found->old->launches.size() : 0;
     // The record lacks the old side's training trace, so a script's launch is repeated.
-    if (job.is_stretch() || old_launches != (job.old == nullptr ? 0 : found->launches.size())) {
-      restarted.insert(job.group);
+    if (case_run.is_stretch() ||
+        old_launches != (case_run.old == nullptr ? 0 : found->launches.size())) {
+      restarted.insert(case_run.group);
     }
   }
-  for (const auto& [job, result] : begun) {
-    if (restarted.contains(job->group)) continue;
-    auto old = std::move(job->result.old);
+  for (const auto& [case_run, result] : begun) {
+    if (restarted.contains(case_run->group)) continue;
+    auto old = std::move(case_run->result.old);
     if (old) {
       old->launches = result->old.value().launches;
       old->windows = result->old.value().windows;
       old->counters = result->old.value().counters;
       old->setups = result->old.value().setups;
-      old->residents = result->old.value().residents;
+      old->peak_rss_by_launch = result->old.value().peak_rss_by_launch;
     }
-    job->result = *result;
-    job->result.old = std::move(old);
-    job->result.origin = origins_.at(job->today);
-    job->result.omitted.clear();
-    job->rounds =
+    case_run->result = *result;
+    case_run->result.old = std::move(old);
+    case_run->result.origin = origins_.at(case_run->today);
+    case_run->result.omitted.clear();
+    case_run->rounds =
         std::ssize((result->windows.empty() ? result->launches : result->windows).front());
   }
 }
@@ -164,8 +165,8 @@ void Recorder::note(const std::vector<std::string>& notes) {
   }
 }
 
-void Recorder::finished(const CaseRun& job, std::vector<Verdict> verdicts) {
-  verdicts_[job.result.id] = std::move(verdicts);
+void Recorder::finished(const CaseRun& case_run, std::vector<Verdict> verdicts) {
+  verdicts_[case_run.result.id] = std::move(verdicts);
   has_unsaved_case_ = true;
 }
 
@@ -180,16 +181,16 @@ Record Recorder::assemble() const {
   record.wall_seconds += Seconds(Clock::now() - started_).count();
   record.verdicts.clear();
   std::map<std::string, const CaseResult*> finished;
-  for (const auto& job : plan_.jobs) {
-    (job.finished ? record.cases : record.pending).push_back(job.result);
-    if (!job.finished) continue;
-    finished[job.result.id] = &job.result;
-    const auto& verdicts = verdicts_.at(job.result.id);
+  for (const auto& case_run : plan_.case_runs) {
+    (case_run.finished ? record.cases : record.pending).push_back(case_run.result);
+    if (!case_run.finished) continue;
+    finished[case_run.result.id] = &case_run.result;
+    const auto& verdicts = verdicts_.at(case_run.result.id);
     std::ranges::copy(verdicts, std::back_inserter(record.verdicts));
     // Calling a regressed case compute-bound would seem to excuse the regression.
     const bool regressed =
         std::ranges::count(verdicts, Decision::regressed, &Verdict::decision) > 0;
-    for (auto& finding : find_causes(job.result)) {
+    for (auto& finding : find_causes(case_run.result)) {
       if (!regressed || finding.kind != "compute_bound")
         record.findings.push_back(std::move(finding));
     }

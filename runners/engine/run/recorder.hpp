@@ -21,7 +21,7 @@ class Recorder {
   Record& frame() { return frame_; }
   // Adds only the notes that the record does not have yet.
   void note(const std::vector<std::string>& notes);
-  void finished(const CaseRun& job, std::vector<Verdict> verdicts);
+  void finished(const CaseRun& case_run, std::vector<Verdict> verdicts);
 
   // Saves if a case has finished, or some seconds have passed, since the last time. A large
   // record is saved less often.

@@ -30,18 +30,18 @@ void check_same_runtime(const Environment& then, const Environment& now) {
 
 }  // namespace
 
-Replays::Replays(const Target& kind, const Side& today, const ProgressSink& sink)
-    : kind_(kind), today_(today), sink_(sink) {}
+Replays::Replays(const Target& target, const Side& today, const ProgressSink& sink)
+    : target_(target), today_(today), sink_(sink) {}
 
-void Replays::pair(CaseRun& job, const Reference& reference) {
+void Replays::pair(CaseRun& case_run, const Reference& reference) {
   const auto& before = reference.result;
   const auto& origin = reference.origin;
-  if (job.finished || !job.result.time_gated || before.status != Status::ok ||
-      !incomparability(job.result, before).empty() ||
+  if (case_run.finished || !case_run.result.time_gated || before.status != Status::ok ||
+      !incomparability(case_run.result, before).empty() ||
       origin.environment.machine != today_.origin.environment.machine) {
     return;
   }
-  if (before.seal != seal_of(before.launches)) {
+  if (before.checksum != checksum_of(before.launches)) {
     ++edited_;
     return;
   }
@@ -49,15 +49,15 @@ void Replays::pair(CaseRun& job, const Reference& reference) {
       codes_[fmt::format("{} {} {} {} {} {} {}", origin.kept, origin.commit, origin.command,
                          origin.files, origin.modules, origin.packages, origin.inputs)];
   if (code.origin == nullptr) code.origin = &origin;
-  choose_side(job, pairings_.emplace(&job, Pairing{&reference, &code}).first->second);
+  choose_side(case_run, pairings_.emplace(&case_run, Pairing{&reference, &code}).first->second);
 }
 
 Side Replays::open(const Origin& origin, Source source) const {
-  if (source == kept) return kind_.open_kept(origin, today_);
+  if (source == kept) return target_.open_kept(origin, today_);
   if (origin.commit.empty()) throw InputError("it names no commit");
   if (origin.dirty) throw InputError("it was measured with uncommitted changes");
   sink_.show(fmt::format("building the baseline's commit {:.12}", origin.commit), "");
-  auto side = kind_.open_commit(origin.commit, today_.program.setup, today_.program.timeout);
+  auto side = target_.open_commit(origin.commit, today_.program.setup, today_.program.timeout);
   // A project's job runs the command that its commit gave it, whatever today's is.
   if (!same_arguments(origin, today_) && !same_arguments(origin, side))
     throw InputError("its commit ran with other arguments ({})", origin.command);
@@ -81,7 +81,7 @@ bool Replays::is_sound(Code& code, Source source) {
   if (std::exchange(attempt.files_audited, side.loaded.size() + 1) == side.loaded.size() + 1)
     return true;
   const auto changed = changes_since(*code.origin, footprint_of(side), side.tree.checkout);
-  if (const auto file = kind_.borrowed_from_today(side)) {
+  if (const auto file = target_.borrowed_from_today(side)) {
     attempt.refusal = "its commit loads " + *file;
   } else if (!changed.empty() && source == commit) {
     attempt.refusal = "its commit would load today's " + listed(changed);
@@ -92,16 +92,16 @@ bool Replays::is_sound(Code& code, Source source) {
   return attempt.refusal.empty();
 }
 
-void Replays::choose_side(CaseRun& job, Pairing& pairing) {
+void Replays::choose_side(CaseRun& case_run, Pairing& pairing) {
   for (const auto source : {kept, commit}) {
     if (source < pairing.source || !is_sound(*pairing.code, source)) continue;
     pairing.source = source;
-    job.pair_with(pairing.code->attempts.at(source).side.value(), pairing.reference->result);
+    case_run.pair_with(pairing.code->attempts.at(source).side.value(), pairing.reference->result);
     return;
   }
-  job.unpair();
+  case_run.unpair();
   pairing.code->given_up = true;
-  pairings_.erase(&job);
+  pairings_.erase(&case_run);
 }
 
 // Checks that the replay is the code that the baseline measured, trying the kept worker first and
@@ -109,27 +109,28 @@ void Replays::choose_side(CaseRun& job, Pairing& pairing) {
 // counts must match the stored ones. When counts are missing or in doubt, this returns an
 // Inspection, and the schedule calls again once it has them. A mismatch sets the source's refusal,
 // so the next pass of the loop moves on to the next source or unpairs the case.
-std::optional<Inspection> Replays::examine(CaseRun& job) {
-  if (job.result.status != Status::ok && pairings_.erase(&job) > 0) job.unpair();
-  while (pairings_.contains(&job)) {
-    auto& pairing = pairings_.at(&job);
+std::optional<Inspection> Replays::examine(CaseRun& case_run) {
+  if (case_run.result.status != Status::ok && pairings_.erase(&case_run) > 0) case_run.unpair();
+  while (pairings_.contains(&case_run)) {
+    auto& pairing = pairings_.at(&case_run);
     const auto& stored = pairing.reference->result;
     if (!is_sound(*pairing.code, pairing.source)) {
-      choose_side(job, pairing);
-    } else if (job.old == nullptr) {
+      choose_side(case_run, pairing);
+    } else if (case_run.old == nullptr) {
       // A kept program may fail for lack of the files that stood beside it. Its commit has them.
       if (pairing.source == commit || !is_sound(*pairing.code, commit)) break;
       pairing.source = commit;
-      choose_side(job, pairing);
-    } else if (!job.old_inspected && stored.work) {
+      choose_side(case_run, pairing);
+    } else if (!case_run.old_inspected && stored.work) {
       return Inspection{};
     } else {
-      const auto repetition = repetition_of(job.result.old.value(), stored);
+      const auto repetition = repetition_of(case_run.result.old.value(), stored);
       if (repetition.needs_recount) return Inspection{};
       if (repetition.difference.empty()) break;
-      pairing.code->attempts.at(pairing.source).refusal = fmt::format(
-          "something that its {} uses has changed (for {}, {})",
-          pairing.source == kept ? "kept worker" : "commit", job.result.id, repetition.difference);
+      pairing.code->attempts.at(pairing.source).refusal =
+          fmt::format("something that its {} uses has changed (for {}, {})",
+                      pairing.source == kept ? "kept worker" : "commit", case_run.result.id,
+                      repetition.difference);
     }
   }
   return std::nullopt;

@@ -15,14 +15,14 @@ namespace trainbench::inline engine {
 
 class Replays {
  public:
-  Replays(const Target& kind, const Side& today, const ProgressSink& sink);
+  Replays(const Target& target, const Side& today, const ProgressSink& sink);
 
   // Pairs the case with the code that measured its baseline, if that code is available.
-  void pair(CaseRun& job, const Reference& reference);
+  void pair(CaseRun& case_run, const Reference& reference);
 
   // Returns the next inspection that the old side needs, if any. An old side that turns out not to
   // match its baseline is replaced or dropped.
-  std::optional<Inspection> examine(CaseRun& job);
+  std::optional<Inspection> examine(CaseRun& case_run);
 
   // Explains why some baselines are not replayed.
   [[nodiscard]] std::vector<std::string> notes() const;
@@ -47,9 +47,9 @@ class Replays {
 
   [[nodiscard]] Side open(const Origin& origin, Source source) const;
   bool is_sound(Code& code, Source source);
-  void choose_side(CaseRun& job, Pairing& pairing);
+  void choose_side(CaseRun& case_run, Pairing& pairing);
 
-  const Target& kind_;
+  const Target& target_;
   const Side& today_;
   const ProgressSink& sink_;
   std::map<std::string, Code> codes_;

@@ -17,7 +17,7 @@ namespace trainbench::inline engine {
 using Targets = std::vector<std::shared_ptr<const Target>>;
 
 struct TargetSet {
-  Targets kinds;  // Any after the first are contrasted with it.
+  Targets targets;  // Any after the first are contrasted with it.
   Setup setup;
   Seconds timeout{600};
   std::optional<std::string> machine;  // It overrides the name that the hardware gives.
@@ -34,12 +34,12 @@ struct AgainstRevision {
 struct AgainstCommit {
   std::string commit;
 };
-struct AgainstRival {
-  Targets kinds;  // Each Target of the run has its counterpart here.
+struct AgainstCommand {
+  Targets targets;  // Each Target of the run has its counterpart here.
 };
 struct AgainstNothing {};
 using Against =
-    std::variant<AgainstBaselines, AgainstRevision, AgainstCommit, AgainstRival, AgainstNothing>;
+    std::variant<AgainstBaselines, AgainstRevision, AgainstCommit, AgainstCommand, AgainstNothing>;
 
 struct GateOptions {
   std::filesystem::path baselines = "baselines";  // The policy and calibrations are here too.
@@ -60,7 +60,7 @@ struct Invocation {
 };
 
 struct RunRequest {
-  TargetSet target;
+  TargetSet target_set;
   Selection selection;  // An empty scale stands for the device's usual one.
   // With 0, a stretch is as long as the reference's, or else the worker chooses.
   std::int64_t steps = 0;

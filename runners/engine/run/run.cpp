@@ -25,17 +25,18 @@ Budget budget_for(const RunRequest& request, const Side& today, const Plan& plan
   if (request.budget) return {*request.budget, true, start};
   Seconds total{};
   for (const auto& suite : plan.suites) {
-    const auto cases = std::ranges::count_if(plan.jobs, [&](const CaseRun& job) {
-      return job.today == &today && job.suite->name == suite.name;
+    const auto cases = std::ranges::count_if(plan.case_runs, [&](const CaseRun& case_run) {
+      return case_run.today == &today && case_run.suite->name == suite.name;
     });
     total += usual_budget(suite_named(today.handshake.suites, suite.name), suite.scale, cases);
   }
-  return {total * static_cast<double>(request.target.kinds.size()), false, Clock::now()};
+  return {total * static_cast<double>(request.target_set.targets.size()), false, Clock::now()};
 }
 
 std::string least_work(const RunRequest& request, const Plan& plan) {
-  const bool paired = std::ranges::any_of(plan.jobs, [](auto& job) { return job.old != nullptr; });
-  const auto steps = plan.jobs.empty() ? 0 : plan.jobs.front().steps;
+  const bool paired =
+      std::ranges::any_of(plan.case_runs, [](auto& case_run) { return case_run.old != nullptr; });
+  const auto steps = plan.case_runs.empty() ? 0 : plan.case_runs.front().steps;
   return fmt::format(
       "The budget is {}. Even if that is too little, each case is set up once{} and timed for {}.",
       format_seconds(request.budget.value().count()), paired ? " on each side" : "",
@@ -44,14 +45,14 @@ std::string least_work(const RunRequest& request, const Plan& plan) {
 
 void say_what_is_known(const Record& record, const Plan& plan, const ProgressSink& sink) {
   const auto verdicts = verdicts_by_case(record);
-  for (const auto& job : plan.jobs) {
-    const auto& result = job.result;
-    if (job.finished) {
+  for (const auto& case_run : plan.case_runs) {
+    const auto& result = case_run.result;
+    if (case_run.finished) {
       sink.say(fmt::format("{}: {}{}", result.id,
                            result.seconds ? format_seconds(*result.seconds) + " a step, " : "",
                            standing_of(result, verdicts).text));
-    } else if (!job.estimate.empty()) {
-      sink.say(fmt::format("{}: {}, so far", result.id, job.estimate));
+    } else if (!case_run.estimate.empty()) {
+      sink.say(fmt::format("{}: {}, so far", result.id, case_run.estimate));
     }
   }
 }
@@ -73,10 +74,10 @@ Record frame_for(const RunRequest& request, const Side& today, const Plan& plan)
 }
 
 std::string opening_line(const RunRequest& request, const Side& today, const Plan& plan) {
-  const bool chosen =
-      request.target.setup.device == "auto" && request.target.kinds.front()->takes_a_device();
+  const bool chosen = request.target_set.setup.device == "auto" &&
+                      request.target_set.targets.front()->takes_a_device();
   const bool scaled = std::ranges::any_of(plan.suites, &SuiteHeading::has_sizes);
-  return fmt::format("Measuring {}{} on {}{}", counted(plan.jobs.size(), "case"),
+  return fmt::format("Measuring {}{} on {}{}", counted(plan.case_runs.size(), "case"),
                      scaled ? " at scale " + request.selection.scale : "",
                      today.origin.environment.device, chosen ? " (chosen by --device auto)" : "");
 }
@@ -87,10 +88,10 @@ fs::path new_record_path(const std::string& stem) {
   return fmt::format("results/{}-{}-{}.json", stem, date_in_a_name(utc_now()), getpid());
 }
 
-std::vector<fs::path> inputs_of(const TargetSet& target) {
+std::vector<fs::path> inputs_of(const TargetSet& target_set) {
   std::vector<fs::path> inputs;
-  for (const auto& kind : target.kinds)
-    std::ranges::move(kind->inputs(), std::back_inserter(inputs));
+  for (const auto& target : target_set.targets)
+    std::ranges::move(target->inputs(), std::back_inserter(inputs));
   return inputs;
 }
 
@@ -105,7 +106,7 @@ void check_record_path(const RunRequest& request) {
           request.out.string());
     }
   }
-  check_output(request.out, Output::record, inputs_of(request.target), request.gate.baselines);
+  check_output(request.out, Output::record, inputs_of(request.target_set), request.gate.baselines);
 }
 
 SavedRun run(RunRequest request, const ProgressSink& sink) {
@@ -115,7 +116,7 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
   if (request.out.empty()) request.out = request.resume;
   if (!request.out.empty()) check_record_path(request);
 
-  auto parts = open_parts(request.target, request.selection, sink);
+  auto parts = open_parts(request.target_set, request.selection, sink);
   for (auto& part : parts)
     part.today.origin.job = request.project.whole_job ? request.invocation.job : "";
   auto plan = plan_for(parts);
@@ -130,8 +131,8 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
   for (auto& part : parts) {
     comparisons.try_emplace(&part.today, request, part, plan, sink).first->second.describe(frame);
   }
-  const auto comparison_of = [&](const CaseRun& job) -> Comparison& {
-    return comparisons.at(job.today);
+  const auto comparison_of = [&](const CaseRun& case_run) -> Comparison& {
+    return comparisons.at(case_run.today);
   };
   const auto take_notes = [&] {
     for (auto& part : parts) recorder.note(comparisons.at(&part.today).notes());
@@ -142,17 +143,19 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
   if (request.budget) sink.say(least_work(request, plan));
   const double earlier_steps = frame.step_seconds;
   Experiment experiment(sink, budget_for(request, today, plan, start));
-  Schedule schedule(
-      experiment, comparison_of,
-      {.finished = [&](CaseRun& job) { recorder.finished(job, comparison_of(job).conclude(job)); },
-       .checkpoint =
-           [&] {
-             frame.step_seconds = earlier_steps + experiment.time_in_steps().count();
-             take_notes();
-             recorder.checkpoint();
-           }});
+  Schedule schedule(experiment, comparison_of,
+                    {.finished =
+                         [&](CaseRun& case_run) {
+                           recorder.finished(case_run, comparison_of(case_run).conclude(case_run));
+                         },
+                     .checkpoint =
+                         [&] {
+                           frame.step_seconds = earlier_steps + experiment.time_in_steps().count();
+                           take_notes();
+                           recorder.checkpoint();
+                         }});
   try {
-    schedule.run(plan.jobs);
+    schedule.run(plan.case_runs);
   } catch (const Interrupted&) {
     const auto record = recorder.save();
     say_what_is_known(record, plan, sink);

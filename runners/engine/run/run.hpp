@@ -14,7 +14,7 @@ struct SavedRun {
 std::filesystem::path new_record_path(const std::string& stem);
 
 // Returns the files on the targets' command lines, which no output may overwrite.
-std::vector<std::filesystem::path> inputs_of(const TargetSet& target);
+std::vector<std::filesystem::path> inputs_of(const TargetSet& target_set);
 
 // Throws InputError if the request's `out` may not be written.
 void check_record_path(const RunRequest& request);

@@ -16,8 +16,8 @@ void drop_launches(Measurement& side) {
   side.turn_steps.clear();
   side.counters.clear();
   side.setups.clear();
-  side.residents.clear();
-  side.seal.clear();
+  side.peak_rss_by_launch.clear();
+  side.checksum.clear();
   side.coverage.reset();
   side.seconds = side.low = side.high = side.resident_bytes = std::nullopt;
 }

@@ -34,25 +34,25 @@ class Experiment {
   explicit Experiment(const ProgressSink& sink, Budget budget = {});
 
   // Adds a launch to every case, group by group. Returns false if the budget left any out.
-  bool time(const Jobs& jobs, const std::string& stage, Priority priority = Priority::required,
-            const LaunchOptions& options = {});
+  bool time(const CaseRuns& case_runs, const std::string& stage,
+            Priority priority = Priority::required, const LaunchOptions& options = {});
 
-  void check(CaseRun& job, Arm arm);
+  void check(CaseRun& case_run, Arm arm);
   // Counts the work of a few steps. A side that has failed a check then ends as invalid.
-  void count(CaseRun& job, Arm arm);
+  void count(CaseRun& case_run, Arm arm);
   // Counts once more, in another launch. Returns false if the budget does not allow that.
-  bool recount(CaseRun& job, Arm arm);
+  bool recount(CaseRun& case_run, Arm arm);
   // Finds where the time of a step goes. On a device that includes a trace.
-  void profile(CaseRun& job, Arm arm, Priority priority, Focus focus = Focus::any_steps);
+  void profile(CaseRun& case_run, Arm arm, Priority priority, Focus focus = Focus::any_steps);
   // Records the losses and weights of `steps` steps in a fresh launch, if it can.
-  std::optional<TrainingTrace> record_training(CaseRun& job, Arm arm, std::int64_t steps,
+  std::optional<TrainingTrace> record_training(CaseRun& case_run, Arm arm, std::int64_t steps,
                                                const Perturbation& perturbation = {});
 
   // These two serve a program that profiles itself from its start, and is not probed or timed
   // beforehand. They throw Fault.
-  Handshake shake_hands(CaseRun& job);
-  Reply take_own_profile(CaseRun& job);
-  void trace(CaseRun& job, Arm arm, Priority priority);
+  Handshake request_handshake(CaseRun& case_run);
+  Reply take_own_profile(CaseRun& case_run);
+  void trace(CaseRun& case_run, Arm arm, Priority priority);
 
   // Ends every process.
   void close() { pool_.clear(); }
@@ -61,16 +61,16 @@ class Experiment {
   [[nodiscard]] Seconds time_in_steps() const { return time_in_steps_; }
 
  private:
-  bool time_group(Jobs jobs, const std::string& stage, const LaunchOptions& options,
+  bool time_group(CaseRuns case_runs, const std::string& stage, const LaunchOptions& options,
                   Seconds allowance);
-  void note_launch(const Jobs& group, Seconds taken, std::size_t cases);
-  void count_work(CaseRun& job, Arm arm);
-  Reply ask(CaseRun& job, Arm arm, Request request, std::optional<std::size_t> seed = {});
-  Reply ask_for_steps(CaseRun& job, Arm arm, Request request);
-  bool attempt(CaseRun& job, Arm arm, Priority priority, Seconds price,
+  void note_launch(const CaseRuns& group, Seconds taken, std::size_t cases);
+  void count_work(CaseRun& case_run, Arm arm);
+  Reply ask(CaseRun& case_run, Arm arm, Request request, std::optional<std::size_t> seed = {});
+  Reply ask_for_steps(CaseRun& case_run, Arm arm, Request request);
+  bool attempt(CaseRun& case_run, Arm arm, Priority priority, Seconds price,
                const std::function<void()>& work);
-  [[nodiscard]] Seconds price_of_a_start(CaseRun& job, Arm arm) const;
-  void show(const std::string& stage, const CaseRun& job) const;
+  [[nodiscard]] Seconds estimated_start_time(CaseRun& case_run, Arm arm) const;
+  void show(const std::string& stage, const CaseRun& case_run) const;
 
   const ProgressSink& sink_;
   Budget budget_;
@@ -81,6 +81,6 @@ class Experiment {
 };
 
 // Returns whether a fault may only mean that the device or the host ran out of memory.
-bool may_be_memory(const CaseRun& job, const Fault& fault);
+bool may_be_memory(const CaseRun& case_run, const Fault& fault);
 
 }  // namespace trainbench::inline engine

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 constexpr std::int64_t second_step = 2;  // Step 1 of a script is its set-up.
 constexpr double observer_slowdown = 2;  // It is assumed until the operators have been counted.
 constexpr Seconds cost_of_observing_an_operator = 150us;
-constexpr Seconds dearest_count = 150s;            // No budget allows a longer count.
+constexpr Seconds max_count_time = 150s;           // No budget allows a longer count.
 constexpr double most_traced_operators = 200'000;  // The profiler keeps every event in memory.
 
 Seconds step_of(const Measurement& side) {
@@ -85,35 +85,37 @@ Fault fault_of(const CheckResult& check) {
 }  // namespace
 
 // Any live launch will do, unless the request needs a certain seed.
-Reply Experiment::ask(CaseRun& job, Arm arm, Request request, std::optional<std::size_t> seed) {
-  request.key = job.measurement(arm).key;
-  const auto worker = Pool::key_of(job, arm);
+Reply Experiment::ask(CaseRun& case_run, Arm arm, Request request,
+                      std::optional<std::size_t> seed) {
+  request.key = case_run.measurement(arm).key;
+  const auto worker = Pool::key_of(case_run, arm);
   const auto steps = static_cast<double>(2 + request.first + request.steps);
   for (bool crowded = false;;) {
     const auto live = pool_.seed_of(worker);
     const bool starts = !live || live != seed.value_or(*live);
     pool_.open({worker}, seed.value_or(live.value_or(0)),
-               crowded || job.alone || (starts && job.is_stretch()));
+               crowded || case_run.alone || (starts && case_run.is_stretch()));
     try {
-      return pool_[worker].ask(request, steps * job.side(arm)->program.timeout);
+      return pool_[worker].ask(request, steps * case_run.side(arm)->program.timeout);
     } catch (const Fault& fault) {
       if (fault.status == Status::skipped) throw;
       const bool shared = pool_.size() > 1;
       pool_.close(worker);
-      if (job.forgives(fault)) continue;
-      if (!shared || !may_be_memory(job, fault) || std::exchange(crowded, true)) throw;
+      if (case_run.forgives(fault)) continue;
+      if (!shared || !may_be_memory(case_run, fault) || std::exchange(crowded, true)) throw;
     }
   }
 }
 
 // A script that has been timed may end before it has taken these steps too. A fresh launch then
 // takes its first ones instead.
-Reply Experiment::ask_for_steps(CaseRun& job, Arm arm, Request request) {
-  const auto worker = Pool::key_of(job, arm);
+Reply Experiment::ask_for_steps(CaseRun& case_run, Arm arm, Request request) {
+  const auto worker = Pool::key_of(case_run, arm);
   const bool used = pool_.seed_of(worker) && pool_[worker].has_stepped();
-  if (!job.is_stretch() || !(used || request.first > second_step)) return ask(job, arm, request);
+  if (!case_run.is_stretch() || !(used || request.first > second_step))
+    return ask(case_run, arm, request);
   try {
-    auto reply = ask(job, arm, request);
+    auto reply = ask(case_run, arm, request);
     const bool ended = reply.profile && reply.profile->coverage && reply.profile->coverage->ended;
     if (!ended || request.counts_only) return reply;
   } catch (const Fault& fault) {
@@ -121,80 +123,81 @@ Reply Experiment::ask_for_steps(CaseRun& job, Arm arm, Request request) {
   }
   pool_.close(worker);
   request.first = 0;
-  return ask(job, arm, request);
+  return ask(case_run, arm, request);
 }
 
 // Returns false if the budget did not allow the work.
-bool Experiment::attempt(CaseRun& job, Arm arm, Priority priority, Seconds price,
+bool Experiment::attempt(CaseRun& case_run, Arm arm, Priority priority, Seconds price,
                          const std::function<void()>& work) {
-  const auto deadline = budget_.allow(priority, price + price_of_a_start(job, arm));
+  const auto deadline = budget_.allow(priority, price + estimated_start_time(case_run, arm));
   if (!deadline) return false;
   const auto outer_deadline = pool_.set_deadline(*deadline);
   bool in_time = true;
   try {
     work();
   } catch (const OutOfTime&) {
-    pool_.close(Pool::key_of(job, arm));
+    pool_.close(Pool::key_of(case_run, arm));
     in_time = false;
   } catch (const Fault& fault) {
-    job.fail(arm, fault);
+    case_run.fail(arm, fault);
   }
   pool_.set_deadline(outer_deadline);
   return in_time;
 }
 
-Seconds Experiment::price_of_a_start(CaseRun& job, Arm arm) const {
-  return pool_.seed_of(Pool::key_of(job, arm)) ? 0s : job.side(arm)->start_time;
+Seconds Experiment::estimated_start_time(CaseRun& case_run, Arm arm) const {
+  return pool_.seed_of(Pool::key_of(case_run, arm)) ? 0s : case_run.side(arm)->start_time;
 }
 
 // A script has no checks, and neither has a program that bench only runs.
-void Experiment::check(CaseRun& job, Arm arm) {
-  const auto& traits = job.side(arm)->program.traits;
+void Experiment::check(CaseRun& case_run, Arm arm) {
+  const auto& traits = case_run.side(arm)->program.traits;
   if (traits.sets_up_at_start || traits.is_benchs_own) return;
-  show(job.suite->name + ": checking", job);
-  auto& side = job.measurement(arm);
-  const auto run = [&] { side.checks = ask(job, arm, {.op = Op::check}).checks; };
-  if (!attempt(job, arm, Priority::evidence, step_of(side), run))
+  show(case_run.suite->name + ": checking", case_run);
+  auto& side = case_run.measurement(arm);
+  const auto run = [&] { side.checks = ask(case_run, arm, {.op = Op::check}).checks; };
+  if (!attempt(case_run, arm, Priority::evidence, step_of(side), run))
     side.omitted.push_back(Omission::checks);
 }
 
 // A case that has failed a check is counted too, because its profile often shows what is wrong.
-void Experiment::count(CaseRun& job, Arm arm) {
-  (arm == Arm::old ? job.old_inspected : job.inspected) = true;
-  auto& side = job.measurement(arm);
+void Experiment::count(CaseRun& case_run, Arm arm) {
+  (arm == Arm::old ? case_run.old_inspected : case_run.inspected) = true;
+  auto& side = case_run.measurement(arm);
   if (side.status != Status::ok) return;
-  show(job.suite->name + ": counting", job);
-  count_work(job, arm);
+  show(case_run.suite->name + ": counting", case_run);
+  count_work(case_run, arm);
   const auto failed = std::ranges::find(side.checks, false, &CheckResult::passed);
   if (failed == side.checks.end()) return;
-  job.fail(arm, fault_of(*failed));
+  case_run.fail(arm, fault_of(*failed));
   side.declared = failed->expected_to_fail;
 }
 
-void Experiment::count_work(CaseRun& job, Arm arm) {
-  auto& side = job.measurement(arm);
-  const auto range = !job.is_stretch()       ? StepRange{}
-                     : job.counted.steps > 0 ? job.counted
-                                             : steps_to_count(side);
-  if (side.coverage && range.first <= side.coverage->last) pool_.close(Pool::key_of(job, arm));
+void Experiment::count_work(CaseRun& case_run, Arm arm) {
+  auto& side = case_run.measurement(arm);
+  const auto range = !case_run.is_stretch()       ? StepRange{}
+                     : case_run.counted.steps > 0 ? case_run.counted
+                                                  : steps_to_count(side);
+  if (side.coverage && range.first <= side.coverage->last) pool_.close(Pool::key_of(case_run, arm));
   const auto price =
-      job.is_stretch()
+      case_run.is_stretch()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
-          : price_of_a_case(side, Seconds(job.first_steps.empty() ? 0 : job.first_steps.back()));
+          : price_of_a_case(
+                side, Seconds(case_run.first_steps.empty() ? 0 : case_run.first_steps.back()));
   // For a program that bench only runs, a count merely asks whether it has the case.
-  const bool free = job.side(arm)->program.traits.is_benchs_own;
-  if (price > dearest_count && !free) {
+  const bool free = case_run.side(arm)->program.traits.is_benchs_own;
+  if (price > max_count_time && !free) {
     leave_uncounted(side, "observing its step would take about " + format_seconds(price.count()));
     return;
   }
   const auto observe = [&] {
     Reply reply;
     try {
-      reply = ask_for_steps(job, arm,
+      reply = ask_for_steps(case_run, arm,
                             {.op = Op::profile,
                              .steps = range.steps,
                              .first = range.first,
-                             .counts_only = job.is_stretch()});
+                             .counts_only = case_run.is_stretch()});
     } catch (const Fault& fault) {
       // The observer runs compiled code eagerly, which may need more memory than the job does.
       if (fault.status != Status::out_of_memory || fault.killed || !side.coverage) throw;
@@ -202,29 +205,29 @@ void Experiment::count_work(CaseRun& job, Arm arm) {
     }
     take_counts(reply, side);
     if (side.profile)
-      side.profile->counts_only = job.is_stretch() || job.side(arm)->handshake.traces;
+      side.profile->counts_only = case_run.is_stretch() || case_run.side(arm)->handshake.traces;
     if (side.profile && side.profile->coverage)
       side.counted = {side.profile->coverage->first, side.profile->coverage->steps()};
-    if (job.counted.steps == 0) job.counted = side.counted.value_or(StepRange{});
+    if (case_run.counted.steps == 0) case_run.counted = side.counted.value_or(StepRange{});
     if (auto why = divergence_of(side.training.value_or(TrainingTrace{})); !why.empty())
       throw Fault{Status::invalid, std::move(why)};
   };
-  if (!attempt(job, arm, free ? Priority::required : Priority::evidence, price, observe))
+  if (!attempt(case_run, arm, free ? Priority::required : Priority::evidence, price, observe))
     side.omitted.push_back(Omission::counts);
 }
 
-bool Experiment::recount(CaseRun& job, Arm arm) {
-  show(job.suite->name + ": counting again", job);
-  auto& side = job.measurement(arm);
+bool Experiment::recount(CaseRun& case_run, Arm arm) {
+  show(case_run.suite->name + ": counting again", case_run);
+  auto& side = case_run.measurement(arm);
   const auto [first, steps] = steps_counted(side);
   const auto seed = side.recounts.size() + 1;
-  if (job.is_stretch()) pool_.close(Pool::key_of(job, arm));
-  const auto price = job.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
-                                      : price_of_a_case(side, {});
-  return attempt(job, arm, Priority::evidence, price, [&] {
+  if (case_run.is_stretch()) pool_.close(Pool::key_of(case_run, arm));
+  const auto price = case_run.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
+                                           : price_of_a_case(side, {});
+  return attempt(case_run, arm, Priority::evidence, price, [&] {
     const Request request{
-        .op = Op::profile, .steps = steps, .first = first, .counts_only = job.is_stretch()};
-    const auto work = ask(job, arm, request, seed).work;
+        .op = Op::profile, .steps = steps, .first = first, .counts_only = case_run.is_stretch()};
+    const auto work = ask(case_run, arm, request, seed).work;
     if (!work) {
       throw Fault{Status::error,
                   "the worker counts this case's work in some launches and not in others"};
@@ -234,46 +237,47 @@ bool Experiment::recount(CaseRun& job, Arm arm) {
 }
 
 // A case in windows had its operators timed when they were counted, and lacks only the trace.
-void Experiment::profile(CaseRun& job, Arm arm, Priority priority, Focus focus) {
-  auto& side = job.measurement(arm);
+void Experiment::profile(CaseRun& case_run, Arm arm, Priority priority, Focus focus) {
+  auto& side = case_run.measurement(arm);
   if (!side.profile) return;  // It could not even be counted.
-  if (job.is_stretch()) {
-    show(job.suite->name + ": profiling", job);
+  if (case_run.is_stretch()) {
+    show(case_run.suite->name + ": profiling", case_run);
     const auto observed =
         step_of(side) + side.work.value_or(Work{}).ops * cost_of_observing_an_operator;
-    const auto covered = std::max<std::int64_t>(job.steps, 1);
-    const auto steps = focus == Focus::timed_steps && observed * covered < dearest_count
+    const auto covered = std::max<std::int64_t>(case_run.steps, 1);
+    const auto steps = focus == Focus::timed_steps && observed * covered < max_count_time
                            ? covered
                            : std::min(covered, steps_within(1.5s, observed, 2, 25));
-    if (focus == Focus::timed_steps) pool_.close(Pool::key_of(job, arm));
+    if (focus == Focus::timed_steps) pool_.close(Pool::key_of(case_run, arm));
     const auto price = (observed + step_of(side)) * static_cast<double>(steps) + 1s;
-    const bool profiled = attempt(job, arm, priority, price, [&] {
-      auto reply = ask_for_steps(job, arm, {.op = Op::profile, .steps = steps});
+    const bool profiled = attempt(case_run, arm, priority, price, [&] {
+      auto reply = ask_for_steps(case_run, arm, {.op = Op::profile, .steps = steps});
       take_profile(reply, side);
     });
     if (!profiled) side.warnings.emplace_back("the budget left no time for a profile");
     if (!profiled || side.status != Status::ok) return;
   }
-  trace(job, arm, priority);
+  trace(case_run, arm, priority);
 }
 
-void Experiment::trace(CaseRun& job, Arm arm, Priority priority) {
-  auto& side = job.measurement(arm);
+void Experiment::trace(CaseRun& case_run, Arm arm, Priority priority) {
+  auto& side = case_run.measurement(arm);
   // A job with several ranks is traced on rank 0 only.
-  if (!job.side(arm)->handshake.traces || !side.profile || side.profile->rank.value_or(0) != 0)
+  if (!case_run.side(arm)->handshake.traces || !side.profile || side.profile->rank.value_or(0) != 0)
     return;
-  show(job.suite->name + ": tracing the device", job);
+  show(case_run.suite->name + ": tracing the device", case_run);
   double operators = 1;
   for (const auto& row : side.profile->operators) operators += row.calls;
   const auto traced = step_of(side) + operators * cost_of_observing_an_operator;
   const double most = std::min(most_traced_operators / operators, 1000.0);
   auto steps = most < 1 ? 0 : steps_within(5s, traced, 1, std::floor(most));
   // A script spends half of them on warming the profiler up.
-  if (job.is_stretch()) steps = std::min(2 * steps, std::max<std::int64_t>(steps_covered(side), 1));
+  if (case_run.is_stretch())
+    steps = std::min(2 * steps, std::max<std::int64_t>(steps_covered(side), 1));
   std::string why;
   const auto record = [&] {
     try {
-      const auto reply = ask_for_steps(job, arm, {.op = Op::trace, .steps = steps});
+      const auto reply = ask_for_steps(case_run, arm, {.op = Op::trace, .steps = steps});
       why = reply.message;
       if (!reply.trace.empty()) add_trace(reply.trace, side.profile.value());
       if (reply.trace.empty() && why.empty()) why = "one period of its steps is too long for one";
@@ -292,7 +296,7 @@ void Experiment::trace(CaseRun& job, Arm arm, Priority priority) {
     why = fmt::format("a step has {} operators, and a trace holds at most {}",
                       format_count(std::round(operators)), format_count(most_traced_operators));
     side.profile->counts_only = false;
-  } else if (!attempt(job, arm, priority,
+  } else if (!attempt(case_run, arm, priority,
                       traced * static_cast<double>(std::min<std::int64_t>(steps, 16) + 2),
                       record)) {
     why = "the budget left no time for it";
@@ -300,40 +304,42 @@ void Experiment::trace(CaseRun& job, Arm arm, Priority priority) {
   if (!why.empty()) side.warnings.push_back("there is no trace of the device: " + why);
 }
 
-std::optional<TrainingTrace> Experiment::record_training(CaseRun& job, Arm arm, std::int64_t steps,
+std::optional<TrainingTrace> Experiment::record_training(CaseRun& case_run, Arm arm,
+                                                         std::int64_t steps,
                                                          const Perturbation& perturbation) {
-  pool_.close(Pool::key_of(job, arm));
+  pool_.close(Pool::key_of(case_run, arm));
   std::optional<TrainingTrace> training;
-  const auto price = step_of(job.measurement(arm)) * static_cast<double>(steps);
-  const bool in_time = attempt(job, arm, Priority::evidence, price, [&] {
+  const auto price = step_of(case_run.measurement(arm)) * static_cast<double>(steps);
+  const bool in_time = attempt(case_run, arm, Priority::evidence, price, [&] {
     try {
-      training = ask(job, arm, {.op = Op::profile, .steps = steps, .perturbation = perturbation}, 0)
-                     .training;
+      training =
+          ask(case_run, arm, {.op = Op::profile, .steps = steps, .perturbation = perturbation}, 0)
+              .training;
     } catch (const Fault& fault) {
       // The script itself may object to weights that have been moved.
       if (fault.crashed || perturbation.rounding == 0) throw;
-      job.result.warnings.push_back(
+      case_run.result.warnings.push_back(
           "a launch with nudged weights, for the training check, failed: " +
           abbreviate_home(fault.message));
     }
   });
-  if (!in_time) job.result.omitted.push_back(Omission::perturbed_runs);
-  pool_.close(Pool::key_of(job, arm));
+  if (!in_time) case_run.result.omitted.push_back(Omission::perturbed_runs);
+  pool_.close(Pool::key_of(case_run, arm));
   return training;
 }
 
-Handshake Experiment::shake_hands(CaseRun& job) {
+Handshake Experiment::request_handshake(CaseRun& case_run) {
   close();
-  return pool_[Pool::key_of(job, Arm::today)].handshake();
+  return pool_[Pool::key_of(case_run, Arm::today)].handshake();
 }
 
-Reply Experiment::take_own_profile(CaseRun& job) {
-  auto& worker = pool_[Pool::key_of(job, Arm::today)];
+Reply Experiment::take_own_profile(CaseRun& case_run) {
+  auto& worker = pool_[Pool::key_of(case_run, Arm::today)];
   auto reply = worker.ask({.op = Op::profile});
-  job.result = {.id = job.result.id};
+  case_run.result = {.id = case_run.result.id};
   auto taken = reply;
-  take_counts(taken, job.result);
-  if (const double bytes = worker.peak_bytes(); bytes > 0) job.result.resident_bytes = bytes;
+  take_counts(taken, case_run.result);
+  if (const double bytes = worker.peak_bytes(); bytes > 0) case_run.result.resident_bytes = bytes;
   close();
   return reply;
 }

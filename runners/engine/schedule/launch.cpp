@@ -10,7 +10,7 @@ namespace trainbench::inline engine {
 
 // A slot collects the samples of one side of one case, until commit() adds them to the result.
 struct Launch::Slot {
-  CaseRun* job;
+  CaseRun* case_run;
   Arm arm;
   Prepared prepared;
   std::vector<Sample> samples;
@@ -18,9 +18,9 @@ struct Launch::Slot {
   std::vector<Rank> ranks;  // Their times cover all steps so far.
   std::optional<TrainingTrace> training;
 
-  [[nodiscard]] Pool::Key worker() const { return Pool::key_of(*job, arm); }
+  [[nodiscard]] Pool::Key worker() const { return Pool::key_of(*case_run, arm); }
   [[nodiscard]] bool is_in_play() const {
-    return job->result.status == Status::ok && job->side(arm) != nullptr;
+    return case_run->result.status == Status::ok && case_run->side(arm) != nullptr;
   }
   [[nodiscard]] bool has_ended() const {
     return !samples.empty() && samples.back().coverage && samples.back().coverage->ended;
@@ -72,50 +72,50 @@ bool has_gated_counter(const std::vector<Sample>& samples) {
 }  // namespace
 
 void Launch::Slot::commit() const {
-  auto& side = job->measurement(arm);
-  side.window = job->result.window;
+  auto& side = case_run->measurement(arm);
+  side.window = case_run->result.window;
   side.message = prepared.note;
   side.images = prepared.images;
   side.parameters = prepared.parameters;
   side.device_memory = samples.back().device_memory;
-  sampler_for(*job, prepared)->add_launch(*job, samples, side);
+  sampler_for(*case_run, prepared)->add_launch(*case_run, samples, side);
   add_counters(side, samples);
   add_ranks(side, ranks);
   if (training) side.training = training;
   if (prepared.compile_seconds > 0) side.compile_seconds = prepared.compile_seconds;
-  auto& warnings = job->result.warnings;
+  auto& warnings = case_run->result.warnings;
   for (const auto& sample : samples) {
     for (const auto& warning : sample.warnings) {
       if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     }
   }
   side.setups.push_back(prepared.setup_seconds);
-  if (peak_bytes > 0) side.residents.push_back(peak_bytes);
+  if (peak_bytes > 0) side.peak_rss_by_launch.push_back(peak_bytes);
   if (arm == Arm::old) return;
-  if (prepared.first_step_seconds > 0) job->first_steps.push_back(prepared.first_step_seconds);
+  if (prepared.first_step_seconds > 0) case_run->first_steps.push_back(prepared.first_step_seconds);
   for (const auto& sample : samples) {
-    if (sample.device_seconds) job->device_seconds.push_back(*sample.device_seconds);
+    if (sample.device_seconds) case_run->device_seconds.push_back(*sample.device_seconds);
   }
 }
 
-Launch::Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
+Launch::Launch(CaseRuns case_runs, Pool& pool, const LaunchOptions& options, Seconds allowance,
                std::function<void(const CaseRun&)> moved)
-    : jobs_(std::move(jobs)),
+    : case_runs_(std::move(case_runs)),
       pool_(pool),
       options_(options),
       allowance_(allowance),
       moved_(std::move(moved)),
-      number_(jobs_.front()->result.launches.size()) {
-  for (auto* job : jobs_) {
-    slots_.push_back({.job = job, .arm = Arm::today});
-    if (job->old == nullptr) continue;
-    slots_.push_back({.job = job, .arm = Arm::old});
+      number_(case_runs_.front()->result.launches.size()) {
+  for (auto* case_run : case_runs_) {
+    slots_.push_back({.case_run = case_run, .arm = Arm::today});
+    if (case_run->old == nullptr) continue;
+    slots_.push_back({.case_run = case_run, .arm = Arm::old});
     if (number_ % 2 == 1) std::iter_swap(slots_.end() - 1, slots_.end() - 2);
   }
-  alone_ = slots_.size() == 1 || std::ranges::any_of(jobs_, &CaseRun::alone);
+  alone_ = slots_.size() == 1 || std::ranges::any_of(case_runs_, &CaseRun::alone);
   // A launch that is already waiting goes first, or it would have to end unused.
   std::ranges::stable_partition(slots_, [&](const Slot& slot) {
-    const auto& spare = slot.job->side(slot.arm)->spare;
+    const auto& spare = slot.case_run->side(slot.arm)->spare;
     return alone_ && spare && spare->is_ready();
   });
 }
@@ -128,89 +128,90 @@ Launch::~Launch() = default;
 // shift the pairs.
 void Launch::run() {
   std::vector<CaseRun> before;
-  before.reserve(jobs_.size());
-  for (const auto* job : jobs_) before.push_back(*job);
-  Seats all(slots_.size());
+  before.reserve(case_runs_.size());
+  for (const auto* case_run : case_runs_) before.push_back(*case_run);
+  Slots all(slots_.size());
   std::ranges::transform(slots_, all.begin(), [](Slot& slot) { return &slot; });
   try {
     if (!alone_) alternate(all);
-    for (auto* slot : alone_ ? all : Seats{}) {
+    for (auto* slot : alone_ ? all : Slots{}) {
       if (slot->is_in_play()) alternate({slot});
     }
   } catch (...) {
-    for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      before[i].estimate = jobs_[i]->estimate;
-      *jobs_[i] = std::move(before[i]);
+    for (std::size_t i = 0; i < case_runs_.size(); ++i) {
+      before[i].estimate = case_runs_[i]->estimate;
+      *case_runs_[i] = std::move(before[i]);
     }
     throw;
   }
-  for (auto* job : jobs_) {
-    job->result.whole_launches |= alone_ && slots_.size() > 1;
-    settle_stretch(*job);
+  for (auto* case_run : case_runs_) {
+    case_run->result.whole_launches |= alone_ && slots_.size() > 1;
+    settle_stretch(*case_run);
   }
 }
 
 Reply Launch::ask(Slot& slot, Request request, Seconds expected) {
-  request.key = slot.job->measurement(slot.arm).key;
+  request.key = slot.case_run->measurement(slot.arm).key;
   try {
     auto& worker = pool_[slot.worker()];
     auto reply = worker.ask(request, expected);
     if (request.op == Op::sample) slot.ranks = reply.ranks;
     if (reply.training) slot.training = reply.training;
     // Only a stretch has a process to itself, so only its peak RSS belongs to one case.
-    if (slot.job->is_stretch()) slot.peak_bytes = std::max(slot.peak_bytes, worker.peak_bytes());
+    if (slot.case_run->is_stretch())
+      slot.peak_bytes = std::max(slot.peak_bytes, worker.peak_bytes());
     return reply;
   } catch (const Fault& fault) {
-    throw JobFault{slot.job, slot.arm, fault};
+    throw CaseFault{slot.case_run, slot.arm, fault};
   }
 }
 
 // Starts the workers and prepares each slot. If they do not fit together, this throws an
 // out-of-memory fault, and the Experiment then retries them one at a time.
-void Launch::start(const Seats& slots) {
+void Launch::start(const Slots& slots) {
   const auto crowded = [&] {
-    return JobFault{slots.front()->job, Arm::today, {Status::out_of_memory}};
+    return CaseFault{slots.front()->case_run, Arm::today, {Status::out_of_memory}};
   };
   std::set<Pool::Key> workers;
   for (const auto* slot : slots) workers.insert(slot->worker());
   if (workers.size() > Pool::most_workers) throw crowded();
   // A worker keeps its libraries loaded for the next group. A script keeps its whole model.
-  const bool separate = std::ranges::any_of(jobs_, &CaseRun::alone);
+  const bool separate = std::ranges::any_of(case_runs_, &CaseRun::alone);
   if (separate) pool_.clear();
-  pool_.open(workers, number_, separate || jobs_.front()->is_stretch());
+  pool_.open(workers, number_, separate || case_runs_.front()->is_stretch());
   for (const auto* slot : slots) {
     if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
     try {
       pool_[slot->worker()].handshake();  // The worker is stopped after its handshake.
     } catch (const Fault& fault) {
-      throw JobFault{slot->job, slot->arm, fault};
+      throw CaseFault{slot->case_run, slot->arm, fault};
     }
   }
   for (auto* slot : slots) {
     if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
-    Request request{.op = Op::prepare, .steps = slot->job->warm_up};
-    if (options_.records_training && number_ == 0 && slot->job->is_stretch())
+    Request request{.op = Op::prepare, .steps = slot->case_run->warm_up};
+    if (options_.records_training && number_ == 0 && slot->case_run->is_stretch())
       request.perturbation.emplace();
     try {
       if (slot->is_in_play()) slot->prepared = ask(*slot, request).prepared.value();
-    } catch (const JobFault& met) {
+    } catch (const CaseFault& met) {
       if (met.fault.status != Status::skipped) throw;
-      met.job->fail(met.arm, met.fault);  // A skip leaves the worker fit for the other cases.
+      met.case_run->fail(met.arm, met.fault);  // A skip leaves the worker fit for the other cases.
     }
     if (slots.size() > 1 && slot->prepared.device_fill > most_shared_fill) throw crowded();
   }
 }
 
 // In each round, a case's Sampler chooses a number of steps, and each of its sides takes that many.
-void Launch::alternate(Seats slots) {
+void Launch::alternate(Slots slots) {
   start(slots);
   std::erase_if(slots, std::not_fn(&Slot::is_in_play));
   const auto began = Clock::now();
   const auto sides = static_cast<double>(slots.size());
   const auto allowance = allowance_ / static_cast<double>(slots_.size());
-  std::vector<Seats> cases;
+  std::vector<Slots> cases;
   for (auto* slot : slots) {
-    if (cases.empty() || cases.back().front()->job != slot->job) cases.emplace_back();
+    if (cases.empty() || cases.back().front()->case_run != slot->case_run) cases.emplace_back();
     cases.back().push_back(slot);
   }
   for (std::size_t round = 0; !cases.empty(); ++round) {
@@ -220,20 +221,20 @@ void Launch::alternate(Seats slots) {
         if (steps > 0 && slot->samples.size() == round && !slot->has_ended())
           take_turn(*slot, steps);
       }
-      announce(*own.front()->job);
+      announce(*own.front()->case_run);
       if (steps == 0 || std::ranges::all_of(own, &Slot::has_ended)) own.clear();
       // The order reverses each round, so that no slot always follows the same one.
       std::ranges::reverse(own);
     }
-    std::erase_if(cases, [](const Seats& own) { return own.empty(); });
+    std::erase_if(cases, [](const Slots& own) { return own.empty(); });
     std::ranges::reverse(cases);
   }
   for (auto* slot : slots) finish(*slot);
-  for (auto* slot : slots) options_.after_turns(*slot->job, slot->arm);
+  for (auto* slot : slots) options_.after_turns(*slot->case_run, slot->arm);
 }
 
-std::int64_t Launch::next_turn(const Seats& own, std::size_t round, Seconds left) {
-  auto& job = *own.front()->job;
+std::int64_t Launch::next_turn(const Slots& own, std::size_t round, Seconds left) {
+  auto& case_run = *own.front()->case_run;
   Turns turns{.round = round, .left = left};
   for (const auto* slot : own) {
     if (slot->samples.empty() || slot->has_ended()) continue;
@@ -243,7 +244,7 @@ std::int64_t Launch::next_turn(const Seats& own, std::size_t round, Seconds left
     turns.fastest = turns.fastest > 0 ? std::min(turns.fastest, step) : step;
   }
   if (own.size() > 1 && options_.needs_turns && !has_gated_counter(own.front()->samples)) {
-    turns.undecided = [&] { return options_.needs_turns(job, pairs_so_far(own)); };
+    turns.undecided = [&] { return options_.needs_turns(case_run, pairs_so_far(own)); };
   }
   turns.trial = [&](std::int64_t steps) {
     std::vector<double> seconds;
@@ -254,11 +255,11 @@ std::int64_t Launch::next_turn(const Seats& own, std::size_t round, Seconds left
     }
     return std::ranges::minmax(seconds);
   };
-  return sampler_for(job, own.front()->prepared)->next_turn(job, turns);
+  return sampler_for(case_run, own.front()->prepared)->next_turn(case_run, turns);
 }
 
 void Launch::take_turn(Slot& slot, std::int64_t steps) {
-  auto& result = slot.job->result;
+  auto& result = slot.case_run->result;
   steps = whole_periods(static_cast<double>(steps), slot.prepared);
   // The time-out is for one step. The rest of a turn gets several times what it should need.
   const double step = !slot.samples.empty()      ? slot.samples.back().seconds
@@ -267,7 +268,7 @@ void Launch::take_turn(Slot& slot, std::int64_t steps) {
   const Seconds rest(4 * step * static_cast<double>(steps - 1));
   slot.samples.push_back(ask(slot, {.op = Op::sample, .steps = steps}, rest).sample.value());
   // A throttled sample is kept and marked. Dropping them would leave a hot card with no result.
-  if (const auto& gpu = slot.job->today->gpu)
+  if (const auto& gpu = slot.case_run->today->gpu)
     add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), gpu->read());
   time_in_steps_ += Seconds(slot.samples.back().seconds * static_cast<double>(steps));
 }
@@ -276,34 +277,35 @@ void Launch::finish(Slot& slot) {
   if (!slot.has_ended()) ask(slot, {.op = Op::release});
   slot.commit();
   if (auto why = divergence_of(slot.training.value_or(TrainingTrace{})); !why.empty())
-    throw JobFault{slot.job, slot.arm, {Status::invalid, std::move(why)}};
+    throw CaseFault{slot.case_run, slot.arm, {Status::invalid, std::move(why)}};
 }
 
-Pairs Launch::pairs_so_far(const Seats& own) const {
+Pairs Launch::pairs_so_far(const Slots& own) const {
   std::map<Arm, Measurement> sides;
   for (const auto* slot : own) {
-    const auto& earlier = slot->job->measurement(slot->arm);
+    const auto& earlier = slot->case_run->measurement(slot->arm);
     auto& side = sides[slot->arm] = {.launches = earlier.launches, .windows = earlier.windows};
-    sampler_for(*slot->job, slot->prepared)->add_launch(*slot->job, slot->samples, side);
+    sampler_for(*slot->case_run, slot->prepared)->add_launch(*slot->case_run, slot->samples, side);
   }
   return pairs_of(sides[Arm::today], sides[Arm::old]);
 }
 
 // The running estimate is over the earlier launches and this one.
-void Launch::announce(CaseRun& job) {
+void Launch::announce(CaseRun& case_run) {
   std::map<Arm, double> steps;
   for (const auto& slot : slots_) {
-    if (slot.job != &job || slot.samples.empty()) continue;
-    const auto& launches = job.measurement(slot.arm).launches;
+    if (slot.case_run != &case_run || slot.samples.empty()) continue;
+    const auto& launches = case_run.measurement(slot.arm).launches;
     auto logs = log_medians(LaunchSpan(launches).first(std::min(number_, launches.size())));
     logs.push_back(std::log(slot.typical_step()));
     steps[slot.arm] = std::exp(trimmed_mean(std::move(logs)).centre);
   }
   if (!steps.contains(Arm::today)) return;
-  job.estimate = format_seconds(steps[Arm::today]) + " a step";
+  case_run.estimate = format_seconds(steps[Arm::today]) + " a step";
   if (steps.contains(Arm::old))
-    job.estimate += ", " + format_ratio(steps[Arm::today] / steps[Arm::old]) + " the old code's";
-  moved_(job);
+    case_run.estimate +=
+        ", " + format_ratio(steps[Arm::today] / steps[Arm::old]) + " the old code's";
+  moved_(case_run);
 }
 
 }  // namespace trainbench::inline engine

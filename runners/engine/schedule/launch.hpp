@@ -9,7 +9,7 @@
 
 namespace trainbench::inline engine {
 
-using Jobs = std::vector<CaseRun*>;
+using CaseRuns = std::vector<CaseRun*>;
 
 struct LaunchOptions {
   bool records_training = false;  // A script then reports its losses and its weights.
@@ -19,8 +19,8 @@ struct LaunchOptions {
   std::function<void(CaseRun&, Arm)> after_turns = [](CaseRun&, Arm) {};
 };
 
-struct JobFault {
-  CaseRun* job;
+struct CaseFault {
+  CaseRun* case_run;
   Arm arm;
   Fault fault;
 };
@@ -28,7 +28,7 @@ struct JobFault {
 class Launch {
  public:
   // The turns may take `allowance` in all. `moved` is called when a case's estimate changes.
-  Launch(Jobs jobs, Pool& pool, const LaunchOptions& options, Seconds allowance,
+  Launch(CaseRuns case_runs, Pool& pool, const LaunchOptions& options, Seconds allowance,
          std::function<void(const CaseRun&)> moved);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
@@ -43,18 +43,18 @@ class Launch {
 
  private:
   struct Slot;
-  using Seats = std::vector<Slot*>;
+  using Slots = std::vector<Slot*>;
 
-  void start(const Seats& slots);
-  void alternate(Seats slots);
-  std::int64_t next_turn(const Seats& own, std::size_t round, Seconds left);
+  void start(const Slots& slots);
+  void alternate(Slots slots);
+  std::int64_t next_turn(const Slots& own, std::size_t round, Seconds left);
   void take_turn(Slot& slot, std::int64_t steps);
   void finish(Slot& slot);
-  void announce(CaseRun& job);
-  [[nodiscard]] Pairs pairs_so_far(const Seats& own) const;
+  void announce(CaseRun& case_run);
+  [[nodiscard]] Pairs pairs_so_far(const Slots& own) const;
   Reply ask(Slot& slot, Request request, Seconds expected = {});
 
-  Jobs jobs_;
+  CaseRuns case_runs_;
   Pool& pool_;
   const LaunchOptions& options_;
   Seconds allowance_;

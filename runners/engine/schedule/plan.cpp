@@ -36,21 +36,21 @@ std::string process_of(const SuiteSpec& suite, const CaseKey& key) {
 
 void assign_groups(Plan& plan) {
   std::map<std::string, std::size_t> index;
-  for (const auto& job : plan.jobs) index.emplace(job.result.id, index.size());
-  boost::disjoint_sets_with_storage<> sets(plan.jobs.size());
+  for (const auto& case_run : plan.case_runs) index.emplace(case_run.result.id, index.size());
+  boost::disjoint_sets_with_storage<> sets(plan.case_runs.size());
   for (const auto& contrast : plan.contrasts) {
     sets.union_set(index.at(contrast.subject), index.at(contrast.reference));
   }
   std::map<std::size_t, std::size_t> numbers;
-  for (std::size_t i = 0; i < plan.jobs.size(); ++i) {
-    plan.jobs[i].group = numbers.emplace(sets.find_set(i), numbers.size()).first->second;
+  for (std::size_t i = 0; i < plan.case_runs.size(); ++i) {
+    plan.case_runs[i].group = numbers.emplace(sets.find_set(i), numbers.size()).first->second;
   }
 }
 
 // Each group goes to the shard that has the fewest cases so far.
 void keep_shard(Plan& plan, const Selection& selection) {
   std::map<std::size_t, std::size_t> sizes;
-  for (const auto& job : plan.jobs) ++sizes[job.group];
+  for (const auto& case_run : plan.case_runs) ++sizes[case_run.group];
   std::vector<std::size_t> loads(selection.shards);
   std::set<std::size_t> kept;
   for (const auto& [group, size] : sizes) {
@@ -58,7 +58,8 @@ void keep_shard(Plan& plan, const Selection& selection) {
     *lightest += size;
     if (lightest - loads.begin() == selection.shard - 1) kept.insert(group);
   }
-  std::erase_if(plan.jobs, [&](const CaseRun& job) { return !kept.contains(job.group); });
+  std::erase_if(plan.case_runs,
+                [&](const CaseRun& case_run) { return !kept.contains(case_run.group); });
 }
 
 }  // namespace
@@ -92,18 +93,18 @@ void add_cases(Plan& plan, Side& side, const Selection& selection) {
     const auto by_default = expand(*suite, selection.scale);
     const std::set<CaseKey> defaults(by_default.begin(), by_default.end());
     for (const auto& key : keys) {
-      auto& job = plan.jobs.emplace_back(
+      auto& case_run = plan.case_runs.emplace_back(
           CaseRun{.result = blank_result(side, *suite, key),
                   .suite = suite,
                   .today = &side,
                   .process = process_of(*suite, key),
                   .alone = !side.handshake.pausable || !side.handshake.fits_twice});
-      job.result.custom = !defaults.contains(key);
-      plan.selected.insert(job.result.id);
+      case_run.result.custom = !defaults.contains(key);
+      plan.selected.insert(case_run.result.id);
     }
-    if (plan.jobs.size() > max_cases) {
+    if (plan.case_runs.size() > max_cases) {
       throw InputError("a run holds at most {} cases and this selects {} or more; select fewer",
-                       max_cases, plan.jobs.size());
+                       max_cases, plan.case_runs.size());
     }
     std::ranges::move(contrasts_among(*suite, keys), std::back_inserter(plan.contrasts));
     if (std::ranges::count(plan.suites, suite->name, &SuiteHeading::name) > 0) continue;
@@ -121,11 +122,11 @@ Plan make_plan(const std::vector<std::pair<Side*, Selection>>& parts) {
   Plan plan;
   for (const auto& [side, selection] : parts) add_cases(plan, *side, selection);
   std::string everything;
-  for (const auto& job : plan.jobs) {
-    everything += fmt::format("{} {}\n", job.result.id, job.result.conditions);
-    const auto& first = plan.jobs.front();
-    if (job.today != first.today)
-      plan.contrasts.push_back({.subject = job.result.id, .reference = first.result.id});
+  for (const auto& case_run : plan.case_runs) {
+    everything += fmt::format("{} {}\n", case_run.result.id, case_run.result.conditions);
+    const auto& first = plan.case_runs.front();
+    if (case_run.today != first.today)
+      plan.contrasts.push_back({.subject = case_run.result.id, .reference = first.result.id});
   }
   plan.fingerprint = digest(everything);
   assign_groups(plan);

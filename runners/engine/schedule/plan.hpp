@@ -21,7 +21,7 @@ struct Selection {
 
 struct Plan {
   std::vector<SuiteHeading> suites;
-  std::vector<CaseRun> jobs;  // Only this shard's cases are here, suite by suite.
+  std::vector<CaseRun> case_runs;  // Only this shard's cases are here, suite by suite.
   std::vector<Contrast> contrasts;
   std::set<std::string> selected;  // These ids cover all shards.
   std::string fingerprint;

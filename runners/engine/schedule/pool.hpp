@@ -14,7 +14,9 @@ class Pool {
  public:
   using Key = std::pair<Side*, std::string>;  // The string names the process-wide settings.
 
-  static Key key_of(const CaseRun& job, Arm arm) { return {job.side(arm), job.process}; }
+  static Key key_of(const CaseRun& case_run, Arm arm) {
+    return {case_run.side(arm), case_run.process};
+  }
 
   // Readies these workers, with this seed. Others end if the room is needed, or if these are to be
   // `exclusive`. Missing ones start at the same time, except that one whose start is its set-up

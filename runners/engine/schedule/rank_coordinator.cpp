@@ -73,18 +73,18 @@ bool RankCoordinator::all(bool (*holds)(const Peer&)) const {
 // The Worker calls this whenever a socket is readable, and it never waits for a line. It accepts
 // new connections and handles every complete line. A request is done once all ranks have registered
 // and answered. A rank that hangs up with no answer has died.
-bool RankCoordinator::attend() {
+bool RankCoordinator::poll_events() {
   while (auto admitted = listener_.accept()) peers_.push_back({.line = std::move(*admitted)});
   for (auto& peer : peers_) {
     while (auto line = peer.line.next_line(peer.known ? max_message_bytes : longest_hello))
       handle_line(peer, std::move(*line));
-    if (peer.rank && !peer.line.is_open() && !peer.answer && trouble_.empty())
-      trouble_ = fmt::format("rank {} of {} died", *peer.rank, size_);
+    if (peer.rank && !peer.line.is_open() && !peer.answer && rank_error_.empty())
+      rank_error_ = fmt::format("rank {} of {} died", *peer.rank, size_);
   }
   peers_.remove_if([](const Peer& peer) { return !peer.rank && !peer.line.is_open(); });
   // A rank whose script has ended will never vote.
   count_votes();
-  return !trouble_.empty() || all([](const Peer& peer) { return peer.answer.has_value(); });
+  return !rank_error_.empty() || all([](const Peer& peer) { return peer.answer.has_value(); });
 }
 
 // A peer has to give the token first. After that, a JSON line is its answer to the current request,
@@ -124,7 +124,7 @@ void RankCoordinator::register_rank(Peer& peer, std::istream& words) {
   std::int64_t rank = 0;
   words >> rank >> size_ >> peer.machine;
   if (!ranks_.emplace(rank, &peer).second) {
-    trouble_ = fmt::format("the command starts more than one job, and two have a rank {}", rank);
+    rank_error_ = fmt::format("the command starts more than one job, and two have a rank {}", rank);
     return;
   }
   peer.rank = rank;
@@ -162,7 +162,7 @@ std::string RankCoordinator::describe_stragglers() {
   const auto has_said = [](const Peer& peer) { return peer.place.has_value(); };
   for (const auto patience = Clock::now() + 2s; !all(has_said) && Clock::now() < patience;) {
     std::this_thread::sleep_for(10ms);
-    attend();
+    poll_events();
   }
   std::vector<std::string> named;
   for (std::int64_t rank = 0; rank < size_ && named.size() < laggards_named; ++rank) {

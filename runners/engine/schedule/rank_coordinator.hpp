@@ -43,8 +43,8 @@ class RankCoordinator : public PollSource {
 
   [[nodiscard]] std::vector<int> descriptors() const override;
   // Handles what has arrived, and returns true once every rank has answered or one is in trouble.
-  bool attend() override;
-  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  bool poll_events() override;
+  [[nodiscard]] const std::string& rank_error() const { return rank_error_; }
   std::vector<std::string> take_answers();  // The answers are in rank order.
 
   // Says which ranks keep the others waiting, and at which line.
@@ -79,7 +79,7 @@ class RankCoordinator : public PollSource {
   std::int64_t size_ = 0;
   std::map<int, int> ports_;
   bool remote_ = false;
-  std::string trouble_;
+  std::string rank_error_;
   std::string offer_;
 };
 

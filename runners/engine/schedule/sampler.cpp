@@ -20,19 +20,19 @@ class Windows : public Sampler {
  public:
   explicit Windows(const Prepared& prepared) : prepared_(prepared) {}
 
-  [[nodiscard]] std::int64_t next_turn(CaseRun& job, const Turns& turns) const override {
-    if (job.rounds == 0 && turns.round == 0) choose_window(job, turns);
-    const auto window = job.result.window;
+  [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
+    if (case_run.rounds == 0 && turns.round == 0) choose_window(case_run, turns);
+    const auto window = case_run.result.window;
     const auto round = static_cast<std::int64_t>(turns.round);
     const double lasts = turns.slowest * static_cast<double>(window);
     if (round == 0) return window;
     if (Seconds(lasts) > turns.left) return 0;
-    if (!turns.undecided) return round < job.rounds ? window : 0;
+    if (!turns.undecided) return round < case_run.rounds ? window : 0;
     // Another turn costs less than another launch, so an undecided pair goes on for longer.
-    if (round < std::min(job.rounds, least_paired_rounds)) return window;
+    if (round < std::min(case_run.rounds, least_paired_rounds)) return window;
     const bool affordable =
         round < most_paired_rounds &&
-        (round < 4 || lasts * static_cast<double>(round) < 4 * job.scale().launch_seconds);
+        (round < 4 || lasts * static_cast<double>(round) < 4 * case_run.scale().launch_seconds);
     return affordable && turns.undecided() ? window : 0;
   }
 
@@ -44,18 +44,18 @@ class Windows : public Sampler {
 
   // The faster side needs a window that is long enough, and the slower one must be able to afford
   // it. A window that the budget has shortened serves for this launch alone.
-  void choose_window(CaseRun& job, const Turns& turns) const {
-    const auto& scale = job.scale();
+  void choose_window(CaseRun& case_run, const Turns& turns) const {
+    const auto& scale = case_run.scale();
     for (auto window = whole_periods(1, prepared_);;) {
       const auto [fastest, slowest] = turns.trial(window);
-      job.result.window = window;
+      case_run.result.window = window;
       const double lasted = fastest * static_cast<double>(window);
       const auto longer = whole_periods(
           std::min(scale.window_seconds / fastest, most_stretch * scale.window_seconds / slowest),
           prepared_);
       if (lasted >= 0.7 * scale.window_seconds ||
           0.7 * static_cast<double>(longer) <= static_cast<double>(window)) {
-        job.rounds =
+        case_run.rounds =
             static_cast<std::int64_t>(std::clamp(scale.launch_seconds / lasted, 1.0, most_rounds));
         return;
       }
@@ -83,14 +83,14 @@ class WholeJob : public Sampler {
  public:
   explicit WholeJob(const Prepared& prepared) : prepared_(prepared) {}
 
-  [[nodiscard]] std::int64_t next_turn(CaseRun& job, const Turns& turns) const override {
-    job.result.window = whole_periods(1, prepared_);
-    return std::cmp_less(turns.round, prepared_.windows) ? job.result.window : 0;
+  [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
+    case_run.result.window = whole_periods(1, prepared_);
+    return std::cmp_less(turns.round, prepared_.windows) ? case_run.result.window : 0;
   }
 
-  void add_launch(const CaseRun& job, const std::vector<Sample>& samples,
+  void add_launch(const CaseRun& case_run, const std::vector<Sample>& samples,
                   Measurement& side) const override {
-    Sampler::add_launch(job, samples, side);
+    Sampler::add_launch(case_run, samples, side);
     side.job_steps = prepared_.windows * side.window;
   }
 
@@ -105,14 +105,14 @@ class StretchSampler : public Sampler {
   explicit StretchSampler(const Prepared& prepared)
       : queue_steps_(std::max<std::int64_t>(1, prepared.queue_steps)) {}
 
-  [[nodiscard]] std::int64_t next_turn(CaseRun& job, const Turns& turns) const override {
-    if (turns.round < job.turns.size()) return job.turns[turns.round];
-    const auto done = steps_in(job.turns);
-    const auto stop = job.steps > 0 ? job.steps : next_stop(done, turns);
+  [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
+    if (turns.round < case_run.turns.size()) return case_run.turns[turns.round];
+    const auto done = steps_in(case_run.turns);
+    const auto stop = case_run.steps > 0 ? case_run.steps : next_stop(done, turns);
     if (stop <= done) {
-      if (job.steps == 0 && next_stop(done, {.slowest = turns.slowest}) > done)
-        job.result.omitted.push_back(Omission::steps);
-      job.steps = done;
+      if (case_run.steps == 0 && next_stop(done, {.slowest = turns.slowest}) > done)
+        case_run.result.omitted.push_back(Omission::steps);
+      case_run.steps = done;
       return 0;
     }
     // Nothing is known of the first step's length. On a device it needs a second to overlap with.
@@ -122,31 +122,33 @@ class StretchSampler : public Sampler {
       const auto lasting = [&](double seconds) {
         return static_cast<std::int64_t>(std::ceil(std::min(seconds / turns.fastest, 1e9)));
       };
-      const auto whole = job.steps > 0 ? job.steps : usual_stops.back();
+      const auto whole = case_run.steps > 0 ? case_run.steps : usual_stops.back();
       least = std::min(queue_steps_, lasting(long_step));
       steps = std::max(
           {std::min(lasting(turn_seconds), whole / least_turns), whole / most_turns, least});
     }
     if (stop - done < steps + least) steps = stop - done;
-    job.result.window = std::max(job.result.window, steps);
-    return job.turns.emplace_back(steps);
+    case_run.result.window = std::max(case_run.result.window, steps);
+    return case_run.turns.emplace_back(steps);
   }
 
-  void add_launch(const CaseRun& job, const std::vector<Sample>& samples,
+  void add_launch(const CaseRun& case_run, const std::vector<Sample>& samples,
                   Measurement& side) const override {
     auto& windows = side.windows.emplace_back(seconds_of(samples));
-    side.turn_steps = job.turns;
+    side.turn_steps = case_run.turns;
     const auto& coverage = samples.back().coverage;
     if (!coverage) {
-      const double sum = std::inner_product(windows.begin(), windows.end(), job.turns.begin(), 0.0);
-      const auto steps = std::reduce(job.turns.begin(), job.turns.begin() + std::ssize(windows));
+      const double sum =
+          std::inner_product(windows.begin(), windows.end(), case_run.turns.begin(), 0.0);
+      const auto steps =
+          std::reduce(case_run.turns.begin(), case_run.turns.begin() + std::ssize(windows));
       side.launches.push_back({sum / static_cast<double>(steps)});
       return;
     }
     side.launches.push_back({coverage->mean_seconds});
     // A script that ended just after a turn took no step in the next one.
     const auto before_last =
-        std::reduce(job.turns.begin(), job.turns.begin() + std::ssize(windows) - 1);
+        std::reduce(case_run.turns.begin(), case_run.turns.begin() + std::ssize(windows) - 1);
     if (coverage->steps() <= before_last) windows.pop_back();
     const bool ended = side.coverage && side.coverage->ended;
     if (!side.coverage || coverage->steps() <= side.coverage->steps()) side.coverage = coverage;
@@ -183,10 +185,10 @@ void Sampler::add_launch(const CaseRun&, const std::vector<Sample>& samples,
   side.launches.push_back(seconds_of(samples));
 }
 
-std::unique_ptr<Sampler> sampler_for(const CaseRun& job, const Prepared& prepared) {
+std::unique_ptr<Sampler> sampler_for(const CaseRun& case_run, const Prepared& prepared) {
   if (prepared.windows > 0) return std::make_unique<WholeJob>(prepared);
-  if (job.is_stretch()) return std::make_unique<StretchSampler>(prepared);
-  if (job.suite->sampling == Sampling::fastest) return std::make_unique<Fastest>(prepared);
+  if (case_run.is_stretch()) return std::make_unique<StretchSampler>(prepared);
+  if (case_run.suite->sampling == Sampling::fastest) return std::make_unique<Fastest>(prepared);
   return std::make_unique<Windows>(prepared);
 }
 
@@ -203,12 +205,13 @@ std::int64_t whole_periods(double steps, const Prepared& prepared) {
   return (wanted + prepared.period - 1) / prepared.period * prepared.period;
 }
 
-void settle_stretch(CaseRun& job) {
-  if (!job.result.coverage || job.turns.empty()) return;
-  job.steps = std::min(job.result.coverage->steps(), steps_in(job.turns));
-  while (steps_in(job.turns) - job.turns.back() >= job.steps) job.turns.pop_back();
-  job.turns.back() -= steps_in(job.turns) - job.steps;
-  job.result.turn_steps = job.turns;
+void settle_stretch(CaseRun& case_run) {
+  if (!case_run.result.coverage || case_run.turns.empty()) return;
+  case_run.steps = std::min(case_run.result.coverage->steps(), steps_in(case_run.turns));
+  while (steps_in(case_run.turns) - case_run.turns.back() >= case_run.steps)
+    case_run.turns.pop_back();
+  case_run.turns.back() -= steps_in(case_run.turns) - case_run.steps;
+  case_run.result.turn_steps = case_run.turns;
 }
 
 }  // namespace trainbench::inline engine

@@ -28,13 +28,13 @@ class Sampler {
 
   // Returns the steps of the next turn, or 0 if the launch is complete. Choices are kept in the
   // CaseRun, so that later launches repeat them. The last trial, if any, counts as the first turn.
-  [[nodiscard]] virtual std::int64_t next_turn(CaseRun& job, const Turns& turns) const = 0;
+  [[nodiscard]] virtual std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const = 0;
 
-  virtual void add_launch(const CaseRun& job, const std::vector<Sample>& samples,
+  virtual void add_launch(const CaseRun& case_run, const std::vector<Sample>& samples,
                           Measurement& side) const;
 };
 
-std::unique_ptr<Sampler> sampler_for(const CaseRun& job, const Prepared& prepared);
+std::unique_ptr<Sampler> sampler_for(const CaseRun& case_run, const Prepared& prepared);
 
 std::vector<double> seconds_of(const std::vector<Sample>& samples);
 
@@ -42,6 +42,6 @@ std::vector<double> seconds_of(const std::vector<Sample>& samples);
 std::int64_t whole_periods(double steps, const Prepared& prepared);
 
 // Makes later launches of a stretch stop where today's first one did.
-void settle_stretch(CaseRun& job);
+void settle_stretch(CaseRun& case_run);
 
 }  // namespace trainbench::inline engine

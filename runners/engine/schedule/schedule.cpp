@@ -14,26 +14,26 @@ std::optional<double> median_if_any(const std::vector<double>& values) {
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
-bool is_running(const CaseRun* job) { return job->result.status == Status::ok; }
+bool is_running(const CaseRun* case_run) { return case_run->result.status == Status::ok; }
 
-Jobs those_that(Jobs jobs, const std::function<bool(const CaseRun*)>& hold) {
-  std::erase_if(jobs, std::not_fn(hold));
-  return jobs;
+CaseRuns those_that(CaseRuns case_runs, const std::function<bool(const CaseRun*)>& hold) {
+  std::erase_if(case_runs, std::not_fn(hold));
+  return case_runs;
 }
 
-void summarise_both_sides(CaseRun& job) {
-  const auto& environment = job.today->origin.environment;
-  summarise(job.result, environment);
-  if (job.result.old) summarise(*job.result.old, environment);
+void summarise_both_sides(CaseRun& case_run) {
+  const auto& environment = case_run.today->origin.environment;
+  summarise(case_run.result, environment);
+  if (case_run.result.old) summarise(*case_run.result.old, environment);
 }
 
-std::string stage_of(const Jobs& jobs) {
-  const auto& first = *jobs.front();
+std::string stage_of(const CaseRuns& case_runs) {
+  const auto& first = *case_runs.front();
   const auto name =
-      first.suite->name == jobs.back()->suite->name ? first.suite->name : "every suite";
+      first.suite->name == case_runs.back()->suite->name ? first.suite->name : "every suite";
   if (first.result.launches.empty()) return name + ": timing";
   return fmt::format("{}: launch {}, for {}", name, first.result.launches.size() + 1,
-                     counted(jobs.size(), "case"));
+                     counted(case_runs.size(), "case"));
 }
 
 }  // namespace
@@ -45,14 +45,14 @@ Schedule::Schedule(Experiment& experiment,
       stopping_rule_(std::move(stopping_rule)),
       listener_(std::move(listener)) {}
 
-void Schedule::run(std::vector<CaseRun>& jobs) {
-  Jobs all;
-  std::vector<Jobs> suites;
-  for (auto& job : jobs) {
-    if (job.finished) continue;
-    if (suites.empty() || suites.back().front()->suite->name != job.suite->name)
+void Schedule::run(std::vector<CaseRun>& case_runs) {
+  CaseRuns all;
+  std::vector<CaseRuns> suites;
+  for (auto& case_run : case_runs) {
+    if (case_run.finished) continue;
+    if (suites.empty() || suites.back().front()->suite->name != case_run.suite->name)
       suites.emplace_back();
-    suites.back().push_back(all.emplace_back(&job));
+    suites.back().push_back(all.emplace_back(&case_run));
   }
   auto& budget = experiment_.budget();
   // A given budget can only be kept if every case is timed first. Without one, each suite is
@@ -74,149 +74,158 @@ void Schedule::run(std::vector<CaseRun>& jobs) {
   experiment_.close();
 }
 
-bool Schedule::launch(const Jobs& jobs, Priority priority) {
+bool Schedule::launch(const CaseRuns& case_runs, Priority priority) {
   // A script is counted at once. Its next steps are waiting, and its launch may soon have to end.
-  const auto count_a_script = [&](CaseRun& job, Arm arm) {
-    const bool done = arm == Arm::old ? job.old_inspected : job.inspected;
-    if (!job.is_stretch() || done || job.side(arm) == nullptr || !is_running(&job)) return;
+  const auto count_a_script = [&](CaseRun& case_run, Arm arm) {
+    const bool done = arm == Arm::old ? case_run.old_inspected : case_run.inspected;
+    if (!case_run.is_stretch() || done || case_run.side(arm) == nullptr || !is_running(&case_run))
+      return;
     experiment_.budget().end_required_work();
-    experiment_.check(job, arm);
-    experiment_.count(job, arm);
+    experiment_.check(case_run, arm);
+    experiment_.count(case_run, arm);
   };
-  const bool complete = experiment_.time(jobs, stage_of(jobs), priority,
-                                         {.records_training = true,
-                                          .needs_turns =
-                                              [&](const CaseRun& job, const Pairs& pairs) {
-                                                return stopping_rule_(job).wants_turns(job, pairs);
-                                              },
-                                          .after_turns = count_a_script});
-  for (auto* job : jobs) summarise_both_sides(*job);
+  const bool complete =
+      experiment_.time(case_runs, stage_of(case_runs), priority,
+                       {.records_training = true,
+                        .needs_turns =
+                            [&](const CaseRun& case_run, const Pairs& pairs) {
+                              return stopping_rule_(case_run).wants_turns(case_run, pairs);
+                            },
+                        .after_turns = count_a_script});
+  for (auto* case_run : case_runs) summarise_both_sides(*case_run);
   return complete;
 }
 
-void Schedule::time_first(const Jobs& jobs) {
-  const auto untimed = those_that(
-      jobs, [](const CaseRun* job) { return is_running(job) && job->result.launches.empty(); });
+void Schedule::time_first(const CaseRuns& case_runs) {
+  const auto untimed = those_that(case_runs, [](const CaseRun* case_run) {
+    return is_running(case_run) && case_run->result.launches.empty();
+  });
   if (untimed.empty()) return;
   launch(untimed, Priority::required);
   listener_.checkpoint();
 }
 
 // A check's cost is unknown until it has run, so a pair's usual launches come first.
-void Schedule::decide_first(Jobs jobs) {
+void Schedule::decide_first(CaseRuns case_runs) {
   do {
-    jobs = those_that(jobs, [&](const CaseRun* job) {
-      return is_running(job) && job->old != nullptr &&
-             stopping_rule_(*job).wants_launch(*job) >= Priority::planned;
+    case_runs = those_that(case_runs, [&](const CaseRun* case_run) {
+      return is_running(case_run) && case_run->old != nullptr &&
+             stopping_rule_(*case_run).wants_launch(*case_run) >= Priority::planned;
     });
-  } while (!jobs.empty() && launch(jobs, Priority::planned));
+  } while (!case_runs.empty() && launch(case_runs, Priority::planned));
 }
 
 // A failed check fails the run whatever else is known, so all the checks come first. A count is of
 // no use without the old side's, so that follows it at once, unless it would cost a start each
 // time. The rest goes in passes, so that the recounts of one pass share a launch.
-void Schedule::inspect(const Jobs& jobs) {
-  const auto waiting =
-      those_that(jobs, [](const CaseRun* job) { return is_running(job) && !job->inspected; });
-  for (auto* job : waiting) experiment_.check(*job, Arm::today);
-  for (auto* job : waiting) {
-    experiment_.count(*job, Arm::today);
-    if (!job->alone) inspect_old_side(*job);
+void Schedule::inspect(const CaseRuns& case_runs) {
+  const auto waiting = those_that(case_runs, [](const CaseRun* case_run) {
+    return is_running(case_run) && !case_run->inspected;
+  });
+  for (auto* case_run : waiting) experiment_.check(*case_run, Arm::today);
+  for (auto* case_run : waiting) {
+    experiment_.count(*case_run, Arm::today);
+    if (!case_run->alone) inspect_old_side(*case_run);
   }
   for (bool asked = true; std::exchange(asked, false);) {
-    for (auto* job : jobs) asked |= inspect_old_side(*job);
+    for (auto* case_run : case_runs) asked |= inspect_old_side(*case_run);
   }
 }
 
 // Returns whether the old side needed an inspection.
-bool Schedule::inspect_old_side(CaseRun& job) {
-  const auto inspection = stopping_rule_(job).next_old_side_check(job);
+bool Schedule::inspect_old_side(CaseRun& case_run) {
+  const auto inspection = stopping_rule_(case_run).next_old_side_check(case_run);
   if (!inspection) return false;
-  if (!job.old_inspected) {
-    if (inspection->checks) experiment_.check(job, Arm::old);
-    experiment_.count(job, Arm::old);
-  } else if (!experiment_.recount(job, Arm::old)) {
-    job.measurement(Arm::old).omitted.push_back(Omission::counts);
+  if (!case_run.old_inspected) {
+    if (inspection->checks) experiment_.check(case_run, Arm::old);
+    experiment_.count(case_run, Arm::old);
+  } else if (!experiment_.recount(case_run, Arm::old)) {
+    case_run.measurement(Arm::old).omitted.push_back(Omission::counts);
   }
   return true;
 }
 
-void Schedule::settle(Jobs jobs) {
+void Schedule::settle(CaseRuns case_runs) {
   auto out_of_time = std::optional<Priority>();  // Launches up to this priority no longer fit.
-  while (!jobs.empty()) {
-    time_first(jobs);
-    inspect(jobs);
-    std::map<Priority, Jobs> wanted;
-    Jobs timed;
-    for (auto* job : jobs) {
-      summarise_both_sides(*job);
+  while (!case_runs.empty()) {
+    time_first(case_runs);
+    inspect(case_runs);
+    std::map<Priority, CaseRuns> wanted;
+    CaseRuns timed;
+    for (auto* case_run : case_runs) {
+      summarise_both_sides(*case_run);
       // A case loses its launches when its old side is replaced.
-      const auto priority = !is_running(job) ? std::nullopt
-                            : job->result.launches.empty()
+      const auto priority = !is_running(case_run) ? std::nullopt
+                            : case_run->result.launches.empty()
                                 ? Priority::required
-                                : stopping_rule_(*job).wants_launch(*job);
-      (priority > out_of_time ? wanted[priority.value()] : timed).push_back(job);
+                                : stopping_rule_(*case_run).wants_launch(*case_run);
+      (priority > out_of_time ? wanted[priority.value()] : timed).push_back(case_run);
     }
-    for (auto* job : timed) explain(*job);
+    for (auto* case_run : timed) explain(*case_run);
     settle_counts(timed);
-    for (auto* job : timed) {
-      settle_training(*job);
-      finish(*job);
+    for (auto* case_run : timed) {
+      settle_training(*case_run);
+      finish(*case_run);
     }
     listener_.checkpoint();
-    std::erase_if(jobs, [](const CaseRun* job) { return job->finished; });
-    if (jobs.empty() || wanted.contains(Priority::required)) continue;
+    std::erase_if(case_runs, [](const CaseRun* case_run) { return case_run->finished; });
+    if (case_runs.empty() || wanted.contains(Priority::required)) continue;
     // The cases go on together, until the budget stops the least urgent of them.
     const auto least = wanted.begin()->first;
-    if (!launch(jobs, least)) out_of_time = least;
+    if (!launch(case_runs, least)) out_of_time = least;
   }
 }
 
-void Schedule::settle_counts(Jobs jobs) {
-  while (!jobs.empty()) {
-    std::erase_if(jobs, [&](CaseRun* job) {
-      if (!is_running(job) || !stopping_rule_(*job).wants_recount(*job)) return true;
-      const bool counted = experiment_.recount(*job, Arm::today);
-      if (counted && is_running(job) && job->old != nullptr && job->result.old.value().work)
-        experiment_.recount(*job, Arm::old);
+void Schedule::settle_counts(CaseRuns case_runs) {
+  while (!case_runs.empty()) {
+    std::erase_if(case_runs, [&](CaseRun* case_run) {
+      if (!is_running(case_run) || !stopping_rule_(*case_run).wants_recount(*case_run)) return true;
+      const bool counted = experiment_.recount(*case_run, Arm::today);
+      if (counted && is_running(case_run) && case_run->old != nullptr &&
+          case_run->result.old.value().work)
+        experiment_.recount(*case_run, Arm::old);
       return !counted;
     });
   }
 }
 
 // The first perturbed run is today's. The second is the old side's, where that runs.
-void Schedule::settle_training(CaseRun& job) {
-  while (is_running(&job)) {
-    const auto rounding = stopping_rule_(job).wants_perturbed_run(job);
+void Schedule::settle_training(CaseRun& case_run) {
+  while (is_running(&case_run)) {
+    const auto rounding = stopping_rule_(case_run).wants_perturbed_run(case_run);
     if (!rounding) return;
-    const auto& now = job.result;
-    const bool old = !now.perturbed_runs.empty() && job.old != nullptr && now.old.value().training;
+    const auto& now = case_run.result;
+    const bool old =
+        !now.perturbed_runs.empty() && case_run.old != nullptr && now.old.value().training;
     const auto arm = old ? Arm::old : Arm::today;
     auto perturbed = experiment_.record_training(
-        job, arm, steps_covered(job.measurement(arm)),
+        case_run, arm, steps_covered(case_run.measurement(arm)),
         {.rounding = *rounding, .seed = std::ssize(now.perturbed_runs)});
     if (!perturbed) return;
-    job.measurement(arm).perturbed_runs.push_back(std::move(*perturbed));
+    case_run.measurement(arm).perturbed_runs.push_back(std::move(*perturbed));
   }
 }
 
-void Schedule::explain(CaseRun& job) {
-  const auto wanted = is_running(&job) ? stopping_rule_(job).wants_profile(job) : std::nullopt;
+void Schedule::explain(CaseRun& case_run) {
+  const auto wanted =
+      is_running(&case_run) ? stopping_rule_(case_run).wants_profile(case_run) : std::nullopt;
   if (!wanted) return;
-  experiment_.profile(job, Arm::today, wanted->priority, wanted->focus);
-  if (wanted->of_both_sides && job.old != nullptr && is_running(&job))
-    experiment_.profile(job, Arm::old, wanted->priority, wanted->focus);
+  experiment_.profile(case_run, Arm::today, wanted->priority, wanted->focus);
+  if (wanted->of_both_sides && case_run.old != nullptr && is_running(&case_run))
+    experiment_.profile(case_run, Arm::old, wanted->priority, wanted->focus);
 }
 
-void Schedule::finish(CaseRun& job) const {
-  job.result.first_step_seconds = median_if_any(job.first_steps);
-  job.result.device_seconds = median_if_any(job.device_seconds);
-  if (!job.result.omitted.empty()) job.result.warnings.push_back(omissions_text(job.result));
-  if (job.result.gpu) {
-    std::ranges::move(warnings_about(*job.result.gpu), std::back_inserter(job.result.warnings));
+void Schedule::finish(CaseRun& case_run) const {
+  case_run.result.first_step_seconds = median_if_any(case_run.first_steps);
+  case_run.result.device_seconds = median_if_any(case_run.device_seconds);
+  if (!case_run.result.omitted.empty())
+    case_run.result.warnings.push_back(omissions_text(case_run.result));
+  if (case_run.result.gpu) {
+    std::ranges::move(warnings_about(*case_run.result.gpu),
+                      std::back_inserter(case_run.result.warnings));
   }
-  job.finished = true;
-  listener_.finished(job);
+  case_run.finished = true;
+  listener_.finished(case_run);
 }
 
 }  // namespace trainbench::inline engine

@@ -24,14 +24,15 @@ class StoppingRule {
   virtual ~StoppingRule() = default;
 
   // It is called between launches until it returns nothing, and may replace or drop the old side.
-  virtual std::optional<Inspection> next_old_side_check(CaseRun& job) = 0;
-  [[nodiscard]] virtual bool wants_turns(const CaseRun& job, const Pairs& so_far) const = 0;
+  virtual std::optional<Inspection> next_old_side_check(CaseRun& case_run) = 0;
+  [[nodiscard]] virtual bool wants_turns(const CaseRun& case_run, const Pairs& so_far) const = 0;
   // Returns the priority of one more launch, or nothing if the case needs none.
-  [[nodiscard]] virtual std::optional<Priority> wants_launch(const CaseRun& job) const = 0;
-  [[nodiscard]] virtual bool wants_recount(const CaseRun& job) const = 0;
+  [[nodiscard]] virtual std::optional<Priority> wants_launch(const CaseRun& case_run) const = 0;
+  [[nodiscard]] virtual bool wants_recount(const CaseRun& case_run) const = 0;
   // Returns the rounding error that one more perturbed run should simulate, if one is needed.
-  [[nodiscard]] virtual std::optional<double> wants_perturbed_run(const CaseRun& job) const = 0;
-  [[nodiscard]] virtual std::optional<Explanation> wants_profile(const CaseRun& job) const = 0;
+  [[nodiscard]] virtual std::optional<double> wants_perturbed_run(
+      const CaseRun& case_run) const = 0;
+  [[nodiscard]] virtual std::optional<Explanation> wants_profile(const CaseRun& case_run) const = 0;
 };
 
 struct ScheduleEvents {
@@ -44,19 +45,19 @@ class Schedule {
   Schedule(Experiment& experiment, std::function<StoppingRule&(const CaseRun&)> stopping_rule,
            ScheduleEvents listener);
 
-  void run(std::vector<CaseRun>& jobs);
+  void run(std::vector<CaseRun>& case_runs);
 
  private:
-  bool launch(const Jobs& jobs, Priority priority);
-  void time_first(const Jobs& jobs);
-  void decide_first(Jobs jobs);
-  void inspect(const Jobs& jobs);
-  bool inspect_old_side(CaseRun& job);
-  void settle(Jobs jobs);
-  void settle_counts(Jobs jobs);
-  void settle_training(CaseRun& job);
-  void explain(CaseRun& job);
-  void finish(CaseRun& job) const;
+  bool launch(const CaseRuns& case_runs, Priority priority);
+  void time_first(const CaseRuns& case_runs);
+  void decide_first(CaseRuns case_runs);
+  void inspect(const CaseRuns& case_runs);
+  bool inspect_old_side(CaseRun& case_run);
+  void settle(CaseRuns case_runs);
+  void settle_counts(CaseRuns case_runs);
+  void settle_training(CaseRun& case_run);
+  void explain(CaseRun& case_run);
+  void finish(CaseRun& case_run) const;
 
   Experiment& experiment_;
   std::function<StoppingRule&(const CaseRun&)> stopping_rule_;

@@ -28,8 +28,8 @@ void summarise(Measurement& result, const Environment& environment) {
   set(levels_of(result), usual_noise(device_type(environment), false), result.seconds, result.low,
       result.high);
   if (!result.setups.empty()) result.setup_seconds = median(result.setups);
-  if (!result.residents.empty()) result.resident_bytes = median(result.residents);
-  result.seal = seal_of(result.launches);
+  if (!result.peak_rss_by_launch.empty()) result.resident_bytes = median(result.peak_rss_by_launch);
+  result.checksum = checksum_of(result.launches);
   for (auto& counter : result.counters) counter.value = median(counter.launches);
 }
 

@@ -153,10 +153,10 @@ Reply Worker::receive_reply(Op op, Seconds limit) {
   }
   if (failure == Process::ReadFailure::ended && op == Op::open && coordinator_ &&
       process_.wait(3s) == 0) {
-    coordinator_->attend();
+    coordinator_->poll_events();
     if (!coordinator_->offer().empty()) return decoded(coordinator_->offer());
   }
-  if (failure != Process::ReadFailure::elsewhere || !coordinator_->trouble().empty())
+  if (failure != Process::ReadFailure::elsewhere || !coordinator_->rank_error().empty())
     give_up_on(failure, op, limit);
   std::vector<Reply> replies;
   std::ranges::transform(coordinator_->take_answers(), std::back_inserter(replies), decoded);
@@ -206,8 +206,8 @@ void Worker::give_up_on(Process::ReadFailure failure, Op op, Seconds limit) {
   if (when.empty()) when = fmt::format("during '{}'", op);
   if (failure == Process::ReadFailure::elsewhere) {
     process_.wait(3s);  // The launcher may still print why the rank died.
-    give_up({speaks_of_memory(process_.last_output()) ? Status::out_of_memory : Status::error,
-             fmt::format("{} {}", coordinator_->trouble(), traits.after_handshake)});
+    give_up({is_out_of_memory(process_.last_output()) ? Status::out_of_memory : Status::error,
+             fmt::format("{} {}", coordinator_->rank_error(), traits.after_handshake)});
   }
   if (failure == Process::ReadFailure::timed_out && has_ranks())
     when = "as " + coordinator_->describe_stragglers();
@@ -225,7 +225,7 @@ void Worker::give_up_on(Process::ReadFailure failure, Op op, Seconds limit) {
   if (!status) give_up({Status::error, "the worker closed its reply pipe"});
   const int signal = signal_in(*status);
   if (signal == 0) {
-    give_up({speaks_of_memory(process_.last_output()) ? Status::out_of_memory : Status::error,
+    give_up({is_out_of_memory(process_.last_output()) ? Status::out_of_memory : Status::error,
              fmt::format("{} exited with status {} {}", who, *status, when)});
   }
   if (signal == SIGKILL) {

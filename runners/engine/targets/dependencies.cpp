@@ -29,7 +29,7 @@ using Lines = std::set<std::string>;
 std::shared_ptr<Descriptor> cached(const fs::path& entry, const std::function<void()>& fill) {
   std::shared_ptr<Descriptor> lease;
   {
-    const auto cache_directory = lock_folder(entry.parent_path());
+    const auto cache_lock = lock_folder(entry.parent_path());
     lease = std::make_shared<Descriptor>(lock_folder(entry, Sharing::shared));
     fs::last_write_time(entry, fs::file_time_type::clock::now());
     evict_oldest(entry.parent_path(), most_cached_dependencies,

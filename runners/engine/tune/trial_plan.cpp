@@ -20,35 +20,36 @@ double share_of(const std::vector<std::string>& phases, const Profile& profile) 
 
 }  // namespace
 
-TrialPlan plan_trials(const std::vector<Suggestion>& offers, const CaseResult& profiled,
+TrialPlan plan_trials(const std::vector<Suggestion>& suggestions, const CaseResult& profiled,
                       const std::vector<std::string>& wanted) {
   for (const auto& name : wanted) {
-    if (std::ranges::count(offers, name, &Suggestion::name) > 0) continue;
+    if (std::ranges::count(suggestions, name, &Suggestion::name) > 0) continue;
     throw InputError("--lever takes one of {}; got '{}'",
-                     fmt::join(offers | std::views::transform(&Suggestion::name), ", "), name);
+                     fmt::join(suggestions | std::views::transform(&Suggestion::name), ", "), name);
   }
   const auto findings = find_causes(profiled);
   TrialPlan order;
   std::multimap<double, Suggestion, std::greater<>> by_promise;
-  for (const auto& offer : offers) {
-    const bool named = std::ranges::count(wanted, offer.name) > 0;
+  for (const auto& suggestion : suggestions) {
+    const bool named = std::ranges::count(wanted, suggestion.name) > 0;
     if (!named && !wanted.empty()) continue;
     const bool called_for = std::ranges::any_of(findings, [&](const Finding& finding) {
-      return std::ranges::count(offer.findings, finding.kind) > 0;
+      return std::ranges::count(suggestion.findings, finding.kind) > 0;
     });
-    const double share = share_of(offer.phases, profiled.profile.value());
-    if (!offer.unfit.empty()) {
-      order.untried.push_back({offer.name, offer.unfit});
-    } else if (named || called_for || (!offer.phases.empty() && share >= least_share_worth_a_try)) {
-      by_promise.emplace((called_for ? 1 : 0) + share * offer.saving, offer);
-    } else if (offer.phases.empty()) {
-      order.untried.push_back({offer.name, "no finding calls for it"});
+    const double share = share_of(suggestion.phases, profiled.profile.value());
+    if (!suggestion.unfit.empty()) {
+      order.untried.push_back({suggestion.name, suggestion.unfit});
+    } else if (named || called_for ||
+               (!suggestion.phases.empty() && share >= least_share_worth_a_try)) {
+      by_promise.emplace((called_for ? 1 : 0) + share * suggestion.saving, suggestion);
+    } else if (suggestion.phases.empty()) {
+      order.untried.push_back({suggestion.name, "no finding calls for it"});
     } else {
-      order.untried.push_back({offer.name, fmt::format("what it shortens is {} of the step",
-                                                       format_percentage(share))});
+      order.untried.push_back({suggestion.name, fmt::format("what it shortens is {} of the step",
+                                                            format_percentage(share))});
     }
   }
-  std::ranges::copy(std::views::values(by_promise), std::back_inserter(order.offers));
+  std::ranges::copy(std::views::values(by_promise), std::back_inserter(order.suggestions));
   return order;
 }
 

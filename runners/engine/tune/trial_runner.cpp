@@ -17,9 +17,9 @@ constexpr double timed_seconds = 2;
 constexpr double warm_up_seconds = 0.6;
 constexpr std::int64_t least_warm_up = 3;  // torch.compile may still compile in steps 2 and 3.
 
-Side open_plain(const Script& script, const TargetSet& target, const ProgressSink& sink) {
+Side open_plain(const Script& script, const TargetSet& target_set, const ProgressSink& sink) {
   sink.show("starting the script", "");
-  auto side = script.open_with({{levers_variable, "?"}}, target.setup, target.timeout);
+  auto side = script.open_with({{levers_variable, "?"}}, target_set.setup, target_set.timeout);
   side.program.command.variables[levers_variable] = "";
   return side;
 }
@@ -42,10 +42,10 @@ std::vector<std::string> Candidate::names() const {
   return all;
 }
 
-TrialRunner::TrialRunner(const Script& script, const TargetSet& target, std::int64_t steps,
+TrialRunner::TrialRunner(const Script& script, const TargetSet& target_set, std::int64_t steps,
                          const ProgressSink& sink)
-    : sink_(sink), side_(open_plain(script, target, sink)), experiment_(sink) {
-  if (offers().empty())
+    : sink_(sink), side_(open_plain(script, target_set, sink)), experiment_(sink) {
+  if (suggestions().empty())
     throw InputError(
         "the levers of `bench tune` are for PyTorch, and {} does not use it; try `bench explain`",
         side_.origin.command);
@@ -53,26 +53,27 @@ TrialRunner::TrialRunner(const Script& script, const TargetSet& target, std::int
   script.narrow(selection);
   auto plan = make_plan({{&side_, selection}});
   suites_ = plan.suites;
-  job_ = plan.jobs.front();
-  job_.steps = steps;
-  experiment_.time({&job_}, "finding out where the time goes");
-  experiment_.count(job_, Arm::today);
-  if (job_.result.status == Status::ok) experiment_.profile(job_, Arm::today, Priority::evidence);
+  case_run_ = plan.case_runs.front();
+  case_run_.steps = steps;
+  experiment_.time({&case_run_}, "finding out where the time goes");
+  experiment_.count(case_run_, Arm::today);
+  if (case_run_.result.status == Status::ok)
+    experiment_.profile(case_run_, Arm::today, Priority::evidence);
   experiment_.close();
-  if (job_.result.status != Status::ok || !job_.result.profile) {
-    throw InputError("{} cannot be tuned: {}{}", side_.origin.command, job_.result.message,
-                     job_.result.uncounted);
+  if (case_run_.result.status != Status::ok || !case_run_.result.profile) {
+    throw InputError("{} cannot be tuned: {}{}", side_.origin.command, case_run_.result.message,
+                     case_run_.result.uncounted);
   }
   choose_steps(steps);
   launch_time_ = Clock::now() - start_;
 }
 
 void TrialRunner::choose_steps(std::int64_t wanted) {
-  auto& result = job_.result;
+  auto& result = case_run_.result;
   const double step = std::exchange(result.launches, {}).front().front();
   result.windows.clear();
   result.turn_steps.clear();
-  job_.turns.clear();
+  case_run_.turns.clear();
   // The timed steps or the profiled ones may have gone further into the script.
   auto last = result.coverage.value();
   const auto& profile = result.profile.value();
@@ -81,13 +82,14 @@ void TrialRunner::choose_steps(std::int64_t wanted) {
   const auto lasting = [&](double seconds, std::int64_t least, std::int64_t most) {
     return std::clamp<std::int64_t>(std::llround(seconds / step), least, most);
   };
-  job_.warm_up = lasting(warm_up_seconds, least_warm_up, 19);
-  job_.steps = wanted > 0 ? wanted : lasting(timed_seconds, 4, 400);
-  if (wanted == 0 && job_.steps > 20) job_.steps -= job_.steps % 20;  // The turns come out even.
+  case_run_.warm_up = lasting(warm_up_seconds, least_warm_up, 19);
+  case_run_.steps = wanted > 0 ? wanted : lasting(timed_seconds, 4, 400);
+  if (wanted == 0 && case_run_.steps > 20)
+    case_run_.steps -= case_run_.steps % 20;  // The turns come out even.
   if (!last.ended) {
     if (wanted == 0)
-      job_.steps =
-          std::min(job_.steps, std::max<std::int64_t>(4, (last.last - job_.warm_up) / 20 * 20));
+      case_run_.steps = std::min(
+          case_run_.steps, std::max<std::int64_t>(4, (last.last - case_run_.warm_up) / 20 * 20));
     return;
   }
   if (last.last < least_warm_up + 3) {
@@ -95,16 +97,16 @@ void TrialRunner::choose_steps(std::int64_t wanted) {
         "tuning needs a script of at least {} steps, and {} ends after {}; let it train for longer",
         least_warm_up + 3, side_.origin.command, last.last);
   }
-  job_.warm_up = std::clamp(last.last / 4, least_warm_up, job_.warm_up);
-  job_.steps = std::min(job_.steps, last.last - job_.warm_up - 2);
+  case_run_.warm_up = std::clamp(last.last / 4, least_warm_up, case_run_.warm_up);
+  case_run_.steps = std::min(case_run_.steps, last.last - case_run_.warm_up - 2);
 }
 
 // With no launches behind it, every trial starts from the same seed.
-CaseRun TrialRunner::fresh_job(Side& side) const {
-  auto job = job_;
-  job.today = &side;
-  job.result = blank_result(side_, *job_.suite, job_.result.key);
-  return job;
+CaseRun TrialRunner::fresh_case_run(Side& side) const {
+  auto case_run = case_run_;
+  case_run.today = &side;
+  case_run.result = blank_result(side_, *case_run_.suite, case_run_.result.key);
+  return case_run;
 }
 
 Side TrialRunner::side_for(const Candidate& candidate, Seconds patience) const {
@@ -120,27 +122,27 @@ Side TrialRunner::side_for(const Candidate& candidate, Seconds patience) const {
 void TrialRunner::run_trials(const std::vector<Candidate*>& candidates, const std::string& stage,
                              Seconds patience) {
   std::deque<Side> sides;
-  std::deque<CaseRun> jobs{fresh_job(side_)};
+  std::deque<CaseRun> case_runs{fresh_case_run(side_)};
   for (const auto* candidate : candidates) {
-    jobs.push_back(fresh_job(sides.emplace_back(side_for(*candidate, patience))));
+    case_runs.push_back(fresh_case_run(sides.emplace_back(side_for(*candidate, patience))));
   }
-  std::vector<CaseRun*> all(jobs.size());
-  std::ranges::transform(jobs, all.begin(), [](CaseRun& job) { return &job; });
+  std::vector<CaseRun*> all(case_runs.size());
+  std::ranges::transform(case_runs, all.begin(), [](CaseRun& case_run) { return &case_run; });
   const auto began = Clock::now();
   experiment_.time(all, stage);
   experiment_.close();
-  const Seconds each = (Clock::now() - began) / static_cast<double>(jobs.size());
+  const Seconds each = (Clock::now() - began) / static_cast<double>(case_runs.size());
   launch_time_ = std::min(each, 1.2 * launch_time_);  // A compilation is not repeated.
 
-  const auto& plain = jobs.front().result;
+  const auto& plain = case_runs.front().result;
   if (plain.status != Status::ok)
     throw InputError("{} failed with no lever pulled: {}", side_.origin.command, plain.message);
-  job_.result.launches.push_back(plain.launches.front());
-  job_.result.coverage = plain.coverage;
-  job_.turns = jobs.front().turns;  // Later launches then take the same turns.
+  case_run_.result.launches.push_back(plain.launches.front());
+  case_run_.result.coverage = plain.coverage;
+  case_run_.turns = case_runs.front().turns;  // Later launches then take the same turns.
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     auto& candidate = *candidates[i];
-    const auto& result = jobs[i + 1].result;
+    const auto& result = case_runs[i + 1].result;
     if (result.status == Status::timeout) {
       candidate.failure = "it took too long to start; a larger --budget would wait for it";
     } else if (result.status != Status::ok) {
@@ -156,8 +158,8 @@ void TrialRunner::run_trials(const std::vector<Candidate*>& candidates, const st
 
 std::optional<TrainingTrace> TrialRunner::record_training(Side& side, std::int64_t steps,
                                                           const Perturbation& perturbation) {
-  auto job = fresh_job(side);
-  return experiment_.record_training(job, Arm::today, steps, perturbation);
+  auto case_run = fresh_case_run(side);
+  return experiment_.record_training(case_run, Arm::today, steps, perturbation);
 }
 
 // Both sides are allowed the rounding of the plain script's arithmetic, so that a lever which makes
@@ -166,8 +168,8 @@ void TrialRunner::check_training(Candidate& candidate) {
   sink_.show(fmt::format("checking what it learns with {}", fmt::join(candidate.names(), " and ")),
              "");
   const auto steps =
-      job_.warm_up +
-      (std::ranges::any_of(candidate.levers, &Suggestion::acts_late) ? job_.steps : 0);
+      case_run_.warm_up +
+      (std::ranges::any_of(candidate.levers, &Suggestion::acts_late) ? case_run_.steps : 0);
   auto& plain = recorded_[steps];
   if (!plain.training) plain.training = record_training(side_, steps);
   auto side = side_for(candidate, side_.program.timeout);
@@ -179,12 +181,14 @@ void TrialRunner::check_training(Candidate& candidate) {
   }
   candidate.failure = divergence_of(*pulled.training);
   pulled.training->rounding = plain.training->rounding =
-      std::max(plain.training->rounding, job_.result.rounding);
+      std::max(plain.training->rounding, case_run_.result.rounding);
   candidate.loss_difference = largest_loss_gap(*pulled.training, *plain.training);
   // Only a lever that might be recommended is worth the launches that perturbed runs take.
-  const bool worth_twins = candidate.estimate().centre < 0 &&
-                           std::ranges::none_of(candidate.levers, &Suggestion::changes_numerics);
-  while (const auto rounding = worth_twins ? perturbation_needed(pulled, plain) : std::nullopt) {
+  const bool worth_perturbing =
+      candidate.estimate().centre < 0 &&
+      std::ranges::none_of(candidate.levers, &Suggestion::changes_numerics);
+  while (const auto rounding =
+             worth_perturbing ? perturbation_needed(pulled, plain) : std::nullopt) {
     sink_.show("telling a change from rounding", "");
     const auto perturbed = record_training(
         side_, steps, {.rounding = *rounding, .seed = std::ssize(plain.perturbed_runs)});
@@ -196,7 +200,7 @@ void TrialRunner::check_training(Candidate& candidate) {
 
 Record TrialRunner::record() {
   update_fingerprint(side_);
-  auto result = job_.result;
+  auto result = case_run_.result;
   summarise(result, side_.origin.environment);
   return {.date = side_.origin.date,
           .environment = side_.origin.environment,

@@ -23,7 +23,7 @@ class TrialRunner {
  public:
   // Times and profiles the script as it is. `steps` are timed in each launch; 0 chooses a few
   // seconds' worth. Throws InputError if the script does not run.
-  TrialRunner(const Script& script, const TargetSet& target, std::int64_t steps,
+  TrialRunner(const Script& script, const TargetSet& target_set, std::int64_t steps,
               const ProgressSink& sink);
 
   // Launches each candidate and the plain script once. A candidate that takes longer than
@@ -33,8 +33,10 @@ class TrialRunner {
   // Checks that its losses and weights match the plain script's, in launches of its own.
   void check_training(Candidate& candidate);
 
-  [[nodiscard]] const std::vector<Suggestion>& offers() const { return side_.handshake.levers; }
-  [[nodiscard]] const CaseResult& plain() const { return job_.result; }
+  [[nodiscard]] const std::vector<Suggestion>& suggestions() const {
+    return side_.handshake.levers;
+  }
+  [[nodiscard]] const CaseResult& plain() const { return case_run_.result; }
   // Returns the estimated cost of a launch of the plain script.
   [[nodiscard]] Seconds launch_time() const { return launch_time_; }
   // Returns a record of the plain script, with every launch that it has had.
@@ -42,7 +44,7 @@ class TrialRunner {
 
  private:
   void choose_steps(std::int64_t wanted);
-  [[nodiscard]] CaseRun fresh_job(Side& side) const;
+  [[nodiscard]] CaseRun fresh_case_run(Side& side) const;
   [[nodiscard]] Side side_for(const Candidate& candidate, Seconds patience) const;
   std::optional<TrainingTrace> record_training(Side& side, std::int64_t steps,
                                                const Perturbation& perturbation = {});
@@ -51,7 +53,7 @@ class TrialRunner {
   Clock::time_point start_ = Clock::now();
   Side side_;
   std::vector<SuiteHeading> suites_;
-  CaseRun job_;
+  CaseRun case_run_;
   Experiment experiment_;
   // The plain script's training trace and perturbed runs are cached by the number of steps.
   std::map<std::int64_t, Measurement> recorded_;

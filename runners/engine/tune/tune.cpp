@@ -12,8 +12,8 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr std::size_t heats = 3;   // A promising lever gets this many launches.
-constexpr std::size_t finals = 2;  // Each combination gets this many.
+constexpr std::size_t screening_launches = 3;    // A promising lever gets this many launches.
+constexpr std::size_t combination_launches = 2;  // Each combination gets this many.
 constexpr std::size_t most_confirming = 10;
 constexpr double false_recommendations = 0.01;  // The rate applies to each look.
 // The machine drifts before an edit is judged, so confidence intervals are widened by this much.
@@ -25,7 +25,7 @@ constexpr double first_launches_end = 0.55;
 constexpr double heats_end = 0.65;
 constexpr double finals_end = 0.8;
 
-using Entries = std::vector<Candidate*>;
+using Candidates = std::vector<Candidate*>;
 
 double margin_of(const Estimate& estimate) {
   return std::hypot(estimate.margin(0.025), drift_of_a_ratio);
@@ -47,12 +47,13 @@ class Tuner {
   Tuner(const TuneRequest& request, const ProgressSink& sink)
       : request_(request),
         gain_(-std::log1p(request.threshold)),
-        runner_(*request.script, request.target, request.steps, sink) {}
+        runner_(*request.script, request.target_set, request.steps, sink) {}
 
   Record run() {
-    auto [offers, untried] = plan_trials(runner_.offers(), runner_.plain(), request_.levers);
+    auto [suggestions, untried] =
+        plan_trials(runner_.suggestions(), runner_.plain(), request_.levers);
     tuning_.untried = std::move(untried);
-    try_each(offers);
+    try_each(suggestions);
     run_heats();
     const auto best_first = winners();
     if (auto chosen = combine(best_first)) {
@@ -80,15 +81,15 @@ class Tuner {
   }
 
   // Levers run one at a time, because a crash or a long compilation would hold the others up.
-  void try_each(const std::vector<Suggestion>& offers) {
-    for (const auto& offer : offers) {
+  void try_each(const std::vector<Suggestion>& suggestions) {
+    for (const auto& suggestion : suggestions) {
       if (!singles_.empty() && !affords(1, first_launches_end)) {
-        tuning_.untried.push_back({offer.name, "the budget ended first"});
+        tuning_.untried.push_back({suggestion.name, "the budget ended first"});
         tuning_.notes = {"Some levers were not tried; a larger --budget would reach them."};
         continue;
       }
-      auto& candidate = singles_.emplace_back(Candidate{.levers = {offer}});
-      runner_.run_trials({&candidate}, "trying " + offer.name, left_until(heats_end));
+      auto& candidate = singles_.emplace_back(Candidate{.levers = {suggestion}});
+      runner_.run_trials({&candidate}, "trying " + suggestion.name, left_until(heats_end));
     }
   }
 
@@ -102,8 +103,8 @@ class Tuner {
   }
 
   void run_heats() {
-    for (std::size_t heat = 2; heat <= heats; ++heat) {
-      Entries runners;
+    for (std::size_t heat = 2; heat <= screening_launches; ++heat) {
+      Candidates runners;
       for (auto& candidate : singles_) {
         if (candidate.log_ratios.size() + 1 == heat && has_promise(candidate))
           runners.push_back(&candidate);
@@ -123,8 +124,8 @@ class Tuner {
     return candidate.failure.empty() && candidate.estimate().centre < gain_ / 2;
   }
 
-  [[nodiscard]] Entries winners() {
-    Entries found;
+  [[nodiscard]] Candidates winners() {
+    Candidates found;
     for (auto& candidate : singles_) {
       if (is_faster(candidate) && keeps_the_numbers(candidate)) found.push_back(&candidate);
     }
@@ -136,7 +137,7 @@ class Tuner {
 
   // Two levers may fix the same thing, or undo each other. So the best one runs beside the best
   // two, the best three and so on, and a lever stays only if it adds to those before it.
-  std::optional<Candidate> combine(const Entries& winners) {
+  std::optional<Candidate> combine(const Candidates& winners) {
     if (winners.empty()) return std::nullopt;
     std::deque<Candidate> growing;
     std::vector<Suggestion> levers;
@@ -144,8 +145,8 @@ class Tuner {
       levers.push_back(winner->levers.front());
       growing.push_back({.levers = levers});
     }
-    for (std::size_t launch = 1; launch <= finals && growing.size() > 1; ++launch) {
-      Entries runners;
+    for (std::size_t launch = 1; launch <= combination_launches && growing.size() > 1; ++launch) {
+      Candidates runners;
       for (auto& candidate : growing) {
         if (candidate.failure.empty()) runners.push_back(&candidate);
       }
@@ -224,13 +225,13 @@ class Tuner {
   }
 
   [[nodiscard]] Lever row_for(const Candidate& candidate) const {
-    const auto& offer = candidate.levers.front();
-    Lever row{.name = offer.name,
+    const auto& suggestion = candidate.levers.front();
+    Lever row{.name = suggestion.name,
               .result = result_of(candidate),
               .message = candidate.failure,
-              .edit = offer.edit,
-              .location = offer.location,
-              .source = offer.source};
+              .edit = suggestion.edit,
+              .location = suggestion.location,
+              .source = suggestion.source};
     if (!candidate.failure.empty()) return row;
     const auto estimate = candidate.estimate();
     row.ratio = std::exp(estimate.centre);
@@ -244,7 +245,7 @@ class Tuner {
         candidate.training.value_or(TrainingVerdict{.message = "it was not checked"});
     row.message = training.message;
     row.same_training = training.same;
-    if (offer.changes_numerics && candidate.loss_difference.value_or(0) > 0) {
+    if (suggestion.changes_numerics && candidate.loss_difference.value_or(0) > 0) {
       row.same_training = false;
       row.message = "it lowers the precision of the arithmetic";
     }

@@ -13,7 +13,7 @@ namespace trainbench::inline engine {
 
 struct TuneRequest {
   std::shared_ptr<const Script> script;
-  TargetSet target;
+  TargetSet target_set;
   std::int64_t steps = 0;
   std::vector<std::string> levers;       // If it is empty, the findings choose.
   double threshold = default_threshold;  // A smaller gain is not worth an edit.

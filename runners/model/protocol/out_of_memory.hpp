@@ -12,7 +12,7 @@ inline constexpr double nearly_full = 0.9;
 
 // `fill` is the share of the device's memory in use. Some errors have other causes too, and count
 // only on a device that is nearly full.
-inline bool speaks_of_memory(std::string_view message, double fill = 0) {
+inline bool is_out_of_memory(std::string_view message, double fill = 0) {
   constexpr std::array certain{"can't allocate memory", "out of memory", "OutOfMemoryError",
                                "_ALLOC_FAILED", "_ALLOCATION_FAILED"};
   constexpr std::array likely{"CUBLAS_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_NOT_INITIALIZED",

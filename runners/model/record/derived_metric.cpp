@@ -43,7 +43,7 @@ const std::array<DerivedMetric, 4> derived_metrics{
       .words = "resident memory",
       .better = Better::lower,
       .drifts = false,
-      .by_launch = [](const Measurement& side) { return side.residents; },
+      .by_launch = [](const Measurement& side) { return side.peak_rss_by_launch; },
       .quoted = [](const Measurement& side) { return side.resident_bytes; }},
      {.name = "setup_seconds",
       .words = "set-up",

@@ -47,7 +47,7 @@ bool has_failed(const Measurement& measurement) {
          !measurement.declared;
 }
 
-std::string seal_of(const Launches& launches) {
+std::string checksum_of(const Launches& launches) {
   // Only nine digits are hashed, so that a tool which rewrites the JSON with fewer than 17 does not
   // break the checksum.
   return digest(fmt::format("{:::.9g}", launches));

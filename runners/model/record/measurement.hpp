@@ -44,8 +44,8 @@ struct Measurement {
   std::optional<double> setup_seconds;
   std::optional<double> first_step_seconds;
   std::optional<double> resident_bytes;  // The peak RSS includes the loader's processes.
-  std::vector<double> setups;            // `setups` and `residents` have a value for each launch.
-  std::vector<double> residents;
+  std::vector<double> setups;  // `setups` and `peak_rss_by_launch` have a value for each launch.
+  std::vector<double> peak_rss_by_launch;
   std::optional<double> samples;  // Samples and tokens are counted per step.
   std::optional<double> tokens;
   std::int64_t window = 0;     // A timed sample has this many steps.
@@ -56,7 +56,7 @@ struct Measurement {
   Launches windows;  // Where a launch is reduced to one mean, these are the windows behind it.
   std::vector<std::int64_t> turn_steps;  // Each of those windows has this many steps.
   bool whole_launches = false;  // The sides did not fit together, so they were not interleaved.
-  std::string seal;             // A checksum of `launches` reveals later edits.
+  std::string checksum;         // A checksum of `launches` reveals later edits.
   std::optional<Coverage> coverage;  // It describes the last launch, or one that ended sooner.
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;
@@ -95,6 +95,6 @@ std::vector<double> values_of(const Measurement& measurement, double Work::* cou
 // A case has failed unless it is `ok`, was skipped, or ended as its suite declares.
 bool has_failed(const Measurement& measurement);
 
-std::string seal_of(const Launches& launches);
+std::string checksum_of(const Launches& launches);
 
 }  // namespace trainbench::inline schema

@@ -80,7 +80,7 @@ void fields(auto& field, Side& c) {
   field("first_step_seconds", c.first_step_seconds);
   field("resident_bytes", c.resident_bytes);
   field("setups", c.setups);
-  field("residents", c.residents);
+  field("residents", c.peak_rss_by_launch);
   field("samples", c.samples);
   field("tokens", c.tokens);
   field("window", c.window);
@@ -92,7 +92,7 @@ void fields(auto& field, Side& c) {
   field("windows", c.windows);
   field("turn_steps", c.turn_steps);
   field("whole_launches", c.whole_launches);
-  field("seal", c.seal);
+  field("seal", c.checksum);
   field("coverage", c.coverage);
   field("aggregate", c.aggregate);
   field("ranks", c.ranks);

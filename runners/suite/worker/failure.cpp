@@ -17,7 +17,7 @@ Reply current_failure(c10::Device device) {
     return {.status = Status::out_of_memory, .message = error.what_without_backtrace()};
   } catch (const c10::Error& error) {
     const std::string message = error.what_without_backtrace();
-    return {.status = speaks_of_memory(message, memory_fill(device)) ? Status::out_of_memory
+    return {.status = is_out_of_memory(message, memory_fill(device)) ? Status::out_of_memory
                                                                      : Status::error,
             .message = message};
   } catch (const std::bad_alloc&) {

@@ -102,7 +102,7 @@ std::variant<std::string, Process::ReadFailure> Process::receive(Seconds timeout
       unread_.erase(0, newline + 1);
       return line;
     }
-    if (source != nullptr && source->attend()) return ReadFailure::elsewhere;
+    if (source != nullptr && source->poll_events()) return ReadFailure::elsewhere;
     if (!replies_) return ReadFailure::ended;
     if (timeout <= 0s) return ReadFailure::timed_out;
     // A descendant may hold the pipe open after the process itself has gone.

@@ -22,7 +22,7 @@ class PollSource {
   virtual ~PollSource() = default;
   [[nodiscard]] virtual std::vector<int> descriptors() const = 0;
   // Serves the descriptors, and returns true to end the wait.
-  virtual bool attend() = 0;
+  virtual bool poll_events() = 0;
 };
 
 class Process {

@@ -51,7 +51,7 @@ void kill_descendants() {
 }
 
 // The child blocks until the supervisor closes the gate. Any text that comes through is an error.
-void enter_by(Pipe gate, Container* container) {
+void wait_at_gate(Pipe gate, Container* container) {
   if (container == nullptr) return;
   gate.write = Descriptor();
   std::array<char, 1024> reason{};
@@ -80,8 +80,8 @@ void reap(pid_t child, int status_pipe, Container* container) {
   }
 }
 
-[[noreturn]] void supervise(const Supervisor::Become& become, Container* container, int parent_pipe,
-                            int status_pipe) noexcept {
+[[noreturn]] void supervise(const Supervisor::ExecChild& become, Container* container,
+                            int parent_pipe, int status_pipe) noexcept {
   setsid();  // Neither Ctrl-C nor a signal to bench's group may reach the supervisor.
   prctl(PR_SET_NAME, "job-supervisor");  // It must survive `pkill -9 bench` to clean up.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -95,7 +95,7 @@ void reap(pid_t child, int status_pipe, Container* container) {
   if (child == 0) {
     sigprocmask(SIG_SETMASK, &before, nullptr);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    become([&] { enter_by(std::move(gate), container); });
+    become([&] { wait_at_gate(std::move(gate), container); });
   }
   close_all_but({parent_pipe, status_pipe, gate.write.get()});
   release_child(child, std::move(gate.write), container);
@@ -124,7 +124,7 @@ Pipe make_pipe() {
   return {lift(Descriptor(ends[0])), lift(Descriptor(ends[1]))};
 }
 
-Supervisor::Supervisor(const Become& become, Container* container) {
+Supervisor::Supervisor(const ExecChild& become, Container* container) {
   auto parent_pipe = make_pipe();
   auto status_pipe = make_pipe();
   std::signal(SIGCHLD, SIG_DFL);  // Ignoring SIGCHLD would discard exit statuses.

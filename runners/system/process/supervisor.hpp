@@ -28,9 +28,9 @@ class Supervisor {
  public:
   // Runs in the child, and does not return. It has to call `enter`, which may throw, before it
   // execs.
-  using Become = std::function<void(const std::function<void()>& enter)>;
+  using ExecChild = std::function<void(const std::function<void()>& enter)>;
 
-  Supervisor(const Become& become, Container* container);  // `container` may be null.
+  Supervisor(const ExecChild& become, Container* container);  // `container` may be null.
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor() { kill_all(); }

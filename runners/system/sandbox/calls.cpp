@@ -20,18 +20,18 @@ namespace {
 
 constexpr long faccessat2_number = 439;  // The oldest supported headers lack this call.
 
-int flags_of(const Tracee& tracee, const Naming& naming) {
-  return naming.flags < 0 ? 0 : tracee.integer(naming.flags);
+int flags_of(const Tracee& tracee, const PathArguments& arguments) {
+  return arguments.flags < 0 ? 0 : tracee.integer(arguments.flags);
 }
 
-bool is_about_descriptor(const Tracee& tracee, const Naming& naming) {
-  return naming.folder >= 0 && (naming.path < 0 || tracee.argument(naming.path) == 0 ||
-                                tracee.bytes_at(tracee.argument(naming.path), 1)[0] == '\0');
+bool is_about_descriptor(const Tracee& tracee, const PathArguments& arguments) {
+  return arguments.folder >= 0 && (arguments.path < 0 || tracee.argument(arguments.path) == 0 ||
+                                   tracee.bytes_at(tracee.argument(arguments.path), 1)[0] == '\0');
 }
 
-void pass_on(Tracee& tracee, const Naming& naming, const Place& place) {
+void pass_on(Tracee& tracee, const PathArguments& arguments, const Place& place) {
   if (place.real.empty()) fail_with(ENOENT);
-  if (place.diverted) tracee.replace_with_text(naming.path, place.real);
+  if (place.diverted) tracee.replace_with_text(arguments.path, place.real);
 }
 
 // No cache's program makes a device or a pipe, so those have no type here.
@@ -40,10 +40,11 @@ mode_t type_made_by(long call) {
   return call == SYS_symlink || call == SYS_symlinkat ? S_IFLNK : 0;
 }
 
-std::string start_of(const Tracee& tracee, const Naming& naming, const std::string& path) {
+std::string start_of(const Tracee& tracee, const PathArguments& arguments,
+                     const std::string& path) {
   if (path.empty()) fail_with(ENOENT);
   if (path.starts_with('/')) return "/";
-  auto start = tracee.path_of(naming.folder < 0 ? AT_FDCWD : tracee.integer(naming.folder));
+  auto start = tracee.path_of(arguments.folder < 0 ? AT_FDCWD : tracee.integer(arguments.folder));
   if (!start.starts_with('/')) fail_with(ENOTDIR);
   return start;
 }
@@ -70,14 +71,16 @@ std::string as_dirent(const FolderEntry& entry, std::uint64_t next) {
 }  // namespace
 
 std::span<const Calls::Call> Calls::all() {
-  constexpr Naming path{.path = 0};
-  constexpr Naming link{.path = 0, .follows = false};
-  constexpr Naming at{.folder = 0, .path = 1};
-  constexpr Naming link_at{.folder = 0, .path = 1, .follows = false};
-  constexpr Naming descriptor{.folder = 0};
-  constexpr Naming second{.path = 1, .follows = false};
-  constexpr Naming second_at{.folder = 2, .path = 3, .follows = false};
-  const auto flagged = [](int flags) { return Naming{.folder = 0, .path = 1, .flags = flags}; };
+  constexpr PathArguments path{.path = 0};
+  constexpr PathArguments link{.path = 0, .follows = false};
+  constexpr PathArguments at{.folder = 0, .path = 1};
+  constexpr PathArguments link_at{.folder = 0, .path = 1, .follows = false};
+  constexpr PathArguments descriptor{.folder = 0};
+  constexpr PathArguments second{.path = 1, .follows = false};
+  constexpr PathArguments second_at{.folder = 2, .path = 3, .follows = false};
+  const auto flagged = [](int flags) {
+    return PathArguments{.folder = 0, .path = 1, .flags = flags};
+  };
   static const std::vector<Call> calls{
       {SYS_openat, &Calls::open, flagged(2)},
       {SYS_open, &Calls::open, {.path = 0, .flags = 1}},
@@ -149,23 +152,25 @@ void Calls::handle(Tracee& tracee) {
   }
 }
 
-Place Calls::find(const Tracee& tracee, const Naming& naming) const {
-  const auto path = tracee.text_at(tracee.argument(naming.path));
-  const auto start = start_of(tracee, naming, path);
-  const bool follows = naming.follows && (flags_of(tracee, naming) & AT_SYMLINK_NOFOLLOW) == 0;
+Place Calls::find(const Tracee& tracee, const PathArguments& arguments) const {
+  const auto path = tracee.text_at(tracee.argument(arguments.path));
+  const auto start = start_of(tracee, arguments, path);
+  const bool follows =
+      arguments.follows && (flags_of(tracee, arguments) & AT_SYMLINK_NOFOLLOW) == 0;
   return view_.find(tracee.thread(), start, path, follows || path.ends_with('/'));
 }
 
-Calls::Entry Calls::find_entry(const Tracee& tracee, const Naming& naming) const {
-  const auto path = tracee.text_at(tracee.argument(naming.path));
+Calls::Entry Calls::find_entry(const Tracee& tracee, const PathArguments& arguments) const {
+  const auto path = tracee.text_at(tracee.argument(arguments.path));
   const auto bare = path.substr(0, path.find_last_not_of('/') + 1);
-  return {
-      view_.find(tracee.thread(), start_of(tracee, naming, path), bare.empty() ? "/" : bare, false),
-      bare.substr(bare.rfind('/') + 1), path.ends_with('/')};
+  return {view_.find(tracee.thread(), start_of(tracee, arguments, path), bare.empty() ? "/" : bare,
+                     false),
+          bare.substr(bare.rfind('/') + 1), path.ends_with('/')};
 }
 
-Calls::Entry Calls::find_vacancy(const Tracee& tracee, const Naming& naming, mode_t type) const {
-  auto entry = find_entry(tracee, naming);
+Calls::Entry Calls::find_vacancy(const Tracee& tracee, const PathArguments& arguments,
+                                 mode_t type) const {
+  auto entry = find_entry(tracee, arguments);
   if (entry.exists()) fail_with(EEXIST);
   if (entry.ends_in_slash && !S_ISDIR(type)) fail_with(ENOENT);
   return entry;
@@ -237,7 +242,7 @@ void Calls::open(Tracee& tracee, const Call& call) {
                              .follows = (flags & O_NOFOLLOW) == 0 && !only_new});
   if (!place.exists()) {
     if ((flags & O_CREAT) == 0) fail_with(ENOENT);
-    view_.make_room(place, S_IFREG);
+    view_.prepare_create(place, S_IFREG);
   } else if (only_new) {
     fail_with(EEXIST);
   } else if ((flags & O_TMPFILE) == O_TMPFILE) {
@@ -248,7 +253,7 @@ void Calls::open(Tracee& tracee, const Call& call) {
     }
   } else if ((flags & (O_ACCMODE | O_TRUNC)) != 0 && S_ISREG(place.status.st_mode)) {
     if (access(place.real.c_str(), W_OK) != 0) fail_with(errno);
-    view_.make_own(place, (flags & O_TRUNC) == 0);
+    view_.copy_up(place, (flags & O_TRUNC) == 0);
   }
   pass_on(tracee, call.first, place);
 }
@@ -265,7 +270,7 @@ void Calls::alter(Tracee& tracee, const Call& call) {
   if (!place.exists()) fail_with(ENOENT);
   if (call.number == SYS_truncate && place.is_folder()) fail_with(EISDIR);
   if (S_ISREG(place.status.st_mode))
-    view_.make_own(place, call.number != SYS_truncate || tracee.argument(1) != 0);
+    view_.copy_up(place, call.number != SYS_truncate || tracee.argument(1) != 0);
   if (view_.is_writable(place.real)) {
     pass_on(tracee, call.first, place);
   } else {
@@ -276,24 +281,24 @@ void Calls::alter(Tracee& tracee, const Call& call) {
 void Calls::make(Tracee& tracee, const Call& call) {
   const auto type = type_made_by(call.number);
   auto place = find_vacancy(tracee, call.first, type);
-  view_.make_room(place, type);
+  view_.prepare_create(place, type);
   pass_on(tracee, call.first, place);
 }
 
 // A hard link to an original would be a way to write to it, so the link is made to a private copy.
 void Calls::link(Tracee& tracee, const Call& call) {
-  auto naming = call.first;
-  naming.follows = call.number == SYS_linkat && (tracee.integer(4) & AT_SYMLINK_FOLLOW) != 0;
-  auto from = is_about_descriptor(tracee, naming)
+  auto arguments = call.first;
+  arguments.follows = call.number == SYS_linkat && (tracee.integer(4) & AT_SYMLINK_FOLLOW) != 0;
+  auto from = is_about_descriptor(tracee, arguments)
                   ? Place{.real = tracee.path_of(tracee.integer(0)), .status = {.st_mode = S_IFIFO}}
-                  : find(tracee, naming);
+                  : find(tracee, arguments);
   if (!from.exists()) fail_with(ENOENT);
   auto to = find_vacancy(tracee, call.second, S_IFREG);
   const bool is_link = S_ISLNK(from.status.st_mode);
-  if (is_link || S_ISREG(from.status.st_mode)) view_.make_own(from, true);
+  if (is_link || S_ISREG(from.status.st_mode)) view_.copy_up(from, true);
   if (from.is_folder() || !view_.is_writable(from.real)) fail_with(EPERM);
-  view_.make_room(to, is_link ? S_IFLNK : S_IFREG);
-  pass_on(tracee, naming, from);
+  view_.prepare_create(to, is_link ? S_IFLNK : S_IFREG);
+  pass_on(tracee, arguments, from);
   pass_on(tracee, call.second, to);
 }
 
@@ -369,7 +374,7 @@ void Calls::socket(Tracee& tracee, const Call& call) {
       view_.find(tracee.thread(), tracee.path_of(AT_FDCWD), path, call.number == SYS_connect);
   if (call.number == SYS_bind) {
     if (place.exists()) fail_with(EADDRINUSE);
-    view_.make_room_for_socket(place);
+    view_.prepare_socket(place);
   }
   if (place.real.empty()) fail_with(ENOENT);
   if (!place.diverted) return;

@@ -9,7 +9,7 @@
 namespace trainbench::inline sys {
 
 // The positions of the arguments that name a call's file, or -1 where it has no such argument.
-struct Naming {
+struct PathArguments {
   int folder = -1;  // With a descriptor and no path, the call is about that file itself.
   int path = -1;
   int flags = -1;
@@ -21,8 +21,8 @@ class Calls {
   struct Call {
     long number;
     void (Calls::*handle)(Tracee&, const Call&);
-    Naming first;
-    Naming second;
+    PathArguments first;
+    PathArguments second;
   };
   static std::span<const Call> all();
 
@@ -38,9 +38,10 @@ class Calls {
     bool ends_in_slash = false;
   };
 
-  [[nodiscard]] Place find(const Tracee& tracee, const Naming& naming) const;
-  [[nodiscard]] Entry find_entry(const Tracee& tracee, const Naming& naming) const;
-  [[nodiscard]] Entry find_vacancy(const Tracee& tracee, const Naming& naming, mode_t type) const;
+  [[nodiscard]] Place find(const Tracee& tracee, const PathArguments& arguments) const;
+  [[nodiscard]] Entry find_entry(const Tracee& tracee, const PathArguments& arguments) const;
+  [[nodiscard]] Entry find_vacancy(const Tracee& tracee, const PathArguments& arguments,
+                                   mode_t type) const;
 
   void look(Tracee& tracee, const Call& call);
   void execute(Tracee& tracee, const Call& call);

@@ -228,7 +228,7 @@ class Overlay : public Container {
  public:
   explicit Overlay(Sandbox sandbox) : sandbox_(std::move(sandbox)) {}
 
-  void adopt(pid_t /*child*/) override { store_.hold(); }
+  void adopt(pid_t /*child*/) override { store_.lock(); }
 
   void enter() override {
     NewRoot root(store_);

@@ -264,7 +264,7 @@ void PrivateView::move_into_store(Place& place, bool in_memory) {
   place.diverted = true;
 }
 
-void PrivateView::make_room(Place& place, mode_t type) {
+void PrivateView::prepare_create(Place& place, mode_t type) {
   if (may_keep(place.seen, type) && (place.real == place.seen || !is_there(place.seen))) {
     if (!is_shared(place.seen)) added_.insert(place.seen);
     if (place.real == place.seen) return;
@@ -281,14 +281,14 @@ void PrivateView::make_room(Place& place, mode_t type) {
   record(place.seen, place.real);
 }
 
-void PrivateView::make_room_for_socket(Place& place) {
+void PrivateView::prepare_socket(Place& place) {
   if (is_shared(place.seen) && is_shared(place.real)) return;
   check_folder_of(place);
   move_into_store(place, true);
   record(place.seen, place.real);
 }
 
-void PrivateView::make_own(Place& place, bool with_contents) {
+void PrivateView::copy_up(Place& place, bool with_contents) {
   if (is_writable(place.real)) return;
   const auto original = place.real;
   move_into_store(place, false);
@@ -343,7 +343,7 @@ void PrivateView::rename(const Place& from, Place to) {
   take_changes_inside(to.seen);
   if (leaves || movable) {
     if (!leaves && !is_own(to.real)) to.real.clear();
-    make_room(to, leaves ? from.status.st_mode : 0);
+    prepare_create(to, leaves ? from.status.st_mode : 0);
     gone = is_writable(from.real) && std::rename(from.real.c_str(), to.real.c_str()) == 0;
     if (!gone) {
       fs::remove(to.real);

@@ -54,9 +54,9 @@ class PrivateView {
   [[nodiscard]] std::vector<FolderEntry> list(const std::string& seen_folder) const;
 
   // These three leave `place.real` writable.
-  void make_room(Place& place, mode_t type);
-  void make_room_for_socket(Place& place);  // A socket's path must be short.
-  void make_own(Place& place, bool with_contents);
+  void prepare_create(Place& place, mode_t type);
+  void prepare_socket(Place& place);  // A socket's path must be short.
+  void copy_up(Place& place, bool with_contents);
 
   void remove(const Place& place);
   void rename(const Place& from, Place to);

@@ -60,7 +60,7 @@ Store::Store() {
                                   : on_disk());
 }
 
-void Store::hold() { locks_ = {try_lock_folder(on_disk()), try_lock_folder(in_memory())}; }
+void Store::lock() { locks_ = {try_lock_folder(on_disk()), try_lock_folder(in_memory())}; }
 
 void Store::remove() const {
   for (const auto& folder : folders_) remove_tree(folder);

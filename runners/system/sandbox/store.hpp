@@ -22,7 +22,7 @@ class Store {
   [[nodiscard]] const std::filesystem::path& on_disk() const { return folders_[0]; }
   [[nodiscard]] const std::filesystem::path& in_memory() const { return folders_[1]; }
 
-  void hold();  // Marks the store as in use for as long as this process lives.
+  void lock();  // Marks the store as in use for as long as this process lives.
   void remove() const;
 
  private:

@@ -99,7 +99,7 @@ class Tracer : public Container {
   explicit Tracer(Sandbox sandbox) : sandbox_(std::move(sandbox)) {}
 
   void adopt(pid_t child) override {
-    store_.hold();
+    store_.lock();
     const Descriptor file(
         open(dirty_table_file().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
     errno = posix_fallocate(file.get(), 0, DirtyTable::size);

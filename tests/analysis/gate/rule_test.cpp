@@ -381,7 +381,7 @@ TEST_P(RecordedGpu, ThreePercentIsAlwaysCaught) {
   RecordProperty("median_launches", static_cast<int>(median(launches)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Jobs, RecordedGpu, testing::Values("gpt", "resnet", "small"));
+INSTANTIATE_TEST_SUITE_P(CaseRuns, RecordedGpu, testing::Values("gpt", "resnet", "small"));
 
 }  // namespace
 }  // namespace trainbench

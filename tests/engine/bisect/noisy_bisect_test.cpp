@@ -53,7 +53,7 @@ struct MadeUpHistory : Oracle {
   [[nodiscard]] double level(Node commit) const {
     double sum = 0;
     for (const auto& [culprit, ratio] : planted)
-      sum += ancestry.held_by(commit)[culprit] ? std::log(ratio) : 0;
+      sum += ancestry.ancestors_of(commit)[culprit] ? std::log(ratio) : 0;
     return sum;
   }
 

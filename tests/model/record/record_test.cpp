@@ -40,7 +40,7 @@ TEST(Record, SurvivesWritingAndReading) {
   const auto record = read_record(TRAINBENCH_TESTS_DIR "/model/record/format-1.json");
   ASSERT_EQ(record.cases.size(), 1);
   EXPECT_EQ(record.cases[0].work->host_reads, 558);
-  EXPECT_EQ(record.cases[0].seal, seal_of(record.cases[0].launches));
+  EXPECT_EQ(record.cases[0].checksum, checksum_of(record.cases[0].launches));
   EXPECT_EQ(record_text(record), read_file(TRAINBENCH_TESTS_DIR "/model/record/format-1.json"));
 }
 

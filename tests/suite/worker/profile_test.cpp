@@ -53,10 +53,10 @@ TEST(Counts, AGroupedConvolutionWithBothGradientsIsThreeTimesItsForward) {
 
 TEST(Counts, AttentionIsCountedWhicheverKernelRunsIt) {
   const auto q = at::rand({2, 3, 16, 8}).requires_grad_();
-  const auto attend = [&] { at::scaled_dot_product_attention(q, q, q).sum().backward(); };
-  const double fused = watch(attend).work.flops;
+  const auto poll_events = [&] { at::scaled_dot_product_attention(q, q, q).sum().backward(); };
+  const double fused = watch(poll_events).work.flops;
   at::globalContext().setSDPUseFlash(false);
-  EXPECT_EQ(watch(attend).work.flops, fused);
+  EXPECT_EQ(watch(poll_events).work.flops, fused);
   at::globalContext().setSDPUseFlash(true);
   EXPECT_EQ(fused, 3.0 * 2 * (2 * 3) * 16 * 16 * (8 + 8));
 }
