@@ -72,7 +72,7 @@ class BisectDriver::Measurer : public Oracle {
   bool runs(Node commit) override { return !driver_.journal_.failures().contains(key(commit)); }
 
   std::optional<double> compare(Node commit, Node reference) override {
-    if (metric_.target != MetricKind::count)
+    if (metric_.kind != MetricKind::count)
       return ask(fmt::format("{} {}", commit, reference), [&] { return timed(commit, reference); });
     const auto after = count(commit);
     const auto before = count(reference);
