@@ -37,42 +37,73 @@ std::vector<std::string> lines_of(const std::string& text) {
   return boost::split(lines, text, boost::is_any_of("\n"));
 }
 
+std::set<std::string> telling_lines_of(const std::string& text) {
+  std::set<std::string> lines;
+  for (auto& line : lines_of(text)) {
+    boost::trim(line);
+    if (line.size() >= shortest_line) lines.insert(std::move(line));
+  }
+  return lines;
+}
+
+std::string text_if_readable(const fs::path& file) {
+  return access(file.c_str(), R_OK) == 0 ? text_if_there(file) : "";
+}
+
+// A launch's writes are thrown away, so one look at the repository serves a whole command.
+struct IgnoredFiles {
+  std::set<fs::path> paths;
+  std::set<std::string> lines;
+
+  IgnoredFiles() {
+    const fs::path root = first_line(git(".", {"rev-parse", "--show-toplevel"}));
+    if (root.empty()) return;
+    for (const auto& name : ignored_paths(root)) {
+      const auto& path = *paths.insert(root / name).first;
+      read(path);
+      std::error_code no_folder;
+      if (!fs::is_directory(path, no_folder) || is_environment(path)) continue;
+      int seen = 0;
+      for (const auto& entry : fs::directory_iterator(path, no_folder)) {
+        if (++seen > most_files_in_a_folder) break;
+        read(entry);
+      }
+    }
+  }
+
+  void read(const fs::path& file) {
+    if (!may_hold_settings(file)) return;
+    const auto text = text_if_readable(file);
+    remember_secrets_in(text);
+    lines.merge(telling_lines_of(text));
+  }
+
+  [[nodiscard]] bool hold(fs::path file) const {
+    while (file.has_relative_path() && !paths.contains(file)) file = file.parent_path();
+    return file.has_relative_path();
+  }
+};
+
 }  // namespace
 
 IgnoredLines::IgnoredLines(const std::set<fs::path>& loaded) {
-  static const fs::path root = first_line(git(".", {"rev-parse", "--show-toplevel"}));
-  if (root.empty()) return;
-  static const auto ignored = ignored_paths(root);
-  for (const auto& name : ignored) {
-    const auto path = root / name;
-    if (may_hold_settings(path)) read(path);
-    if (is_environment(path)) continue;
-    std::error_code no_folder;
-    int seen = 0;
-    for (const auto& entry : fs::directory_iterator(path, no_folder)) {
-      if (++seen > most_files_in_a_folder) break;
-      if (may_hold_settings(entry)) read(entry);
-    }
-    for (auto file = loaded.lower_bound(path); file != loaded.end() && is_inside(*file, path);
-         ++file) {
-      if (file->extension() == ".py" && !site_of(*file)) read(*file);
-    }
+  static const IgnoredFiles ignored;
+  lines_ = ignored.lines;
+  if (ignored.paths.empty()) return;
+  // A line that the job's committed code has too, such as `loss.backward()`, is no secret.
+  for (const auto& file : loaded) {
+    if (file.extension() != ".py" || site_of(file)) continue;
+    const auto text = text_if_readable(file);
+    const bool is_ignored = ignored.hold(resolved(file));
+    if (is_ignored) remember_secrets_in(text);
+    (is_ignored ? lines_ : public_lines_).merge(telling_lines_of(text));
   }
-}
-
-void IgnoredLines::read(const fs::path& file) {
-  if (access(file.c_str(), R_OK) != 0) return;
-  const auto text = text_if_there(file);
-  remember_secrets_in(text);
-  for (auto& line : lines_of(text)) {
-    boost::trim(line);
-    if (line.size() >= shortest_line) lines_.insert(std::move(line));
-  }
+  for (const auto& line : public_lines_) lines_.erase(line);
 }
 
 bool IgnoredLines::are_quoted_by(const std::string& text) const {
   const auto trimmed = boost::trim_copy(text);
-  if (trimmed.size() < shortest_line) return false;
+  if (trimmed.size() < shortest_line || public_lines_.contains(trimmed)) return false;
   const auto next = lines_.lower_bound(trimmed);
   // A single short word, as from a list of classes, turns up in many messages by chance.
   const auto is_quoted = [&](const std::string& line) {

@@ -18,11 +18,11 @@ class IgnoredLines {
   [[nodiscard]] std::string removed_from(const std::string& output) const;
 
  private:
-  void read(const std::filesystem::path& file);
   // Returns whether the text contains one of the lines, or is the start of one.
   [[nodiscard]] bool are_quoted_by(const std::string& text) const;
 
   std::set<std::string> lines_;
+  std::set<std::string> public_lines_;
 };
 
 }  // namespace trainbench::inline engine

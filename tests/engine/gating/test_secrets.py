@@ -112,3 +112,11 @@ def test_a_new_token_keeps_the_baseline_and_the_command_that_reproduces_a_run_wo
     assert "HF_TOKEN" in sleeper.bench.run(*again).err
     sleeper.bench.env["HF_TOKEN"] = "valid-until-July"
     assert sleeper.bench.run(*again).exit == 1
+
+
+def test_a_committed_line_is_quoted_although_an_ignored_copy_has_it_too(sleeper):
+    sleeper.ignore("scratch/")
+    sleeper.branch()
+    sleeper.script(3, each="time.sleep(0.03)")
+    sleeper.write("scratch/copy.py", (sleeper.root / "train.py").read_text())
+    assert "`time.sleep(0.03)`" in sleeper.gate().text
