@@ -12,6 +12,7 @@ dependencies:
   - libboost-headers=1.88
   - libjpeg-turbo=3.1
   - libpng=1.6
+  - libseccomp=2.6
   - nlohmann_json=3.12
   - tomlplusplus=3
   - xxhash=0.8
