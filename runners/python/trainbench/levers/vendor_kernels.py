@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import torch
-
+from trainbench.profiler.sampling.settings import enable_vendor_library, vendor_library
 from trainbench.tune.lever import COMPUTE_PHASES, ScriptObjects, Suggestion
 
 
-def _library(script: ScriptObjects) -> str:
-    return "mkldnn" if script.device.type == "cpu" else "cudnn"
-
-
 def suggest(script: ScriptObjects) -> Suggestion | str:
-    library: Any = getattr(torch.backends, _library(script))
+    library = vendor_library(script.device)
     if library.enabled:
         return "they are on already"
     return Suggestion(
-        edit=f"Take out torch.backends.{_library(script)}.enabled = False.",
-        location=script.line_matching(rf"{_library(script)}\.enabled *=[^=]"),
+        edit=f"Take out {library.__name__}.enabled = False.",
+        location=script.line_matching(rf"{library.__name__.split('.')[-1]}\.enabled *=[^=]"),
         findings=("onednn_off", "cudnn_off"),
         phases=COMPUTE_PHASES,
         saving=0.5,
@@ -27,7 +20,4 @@ def suggest(script: ScriptObjects) -> Suggestion | str:
 
 
 def apply(script: ScriptObjects) -> None:
-    def switch_on() -> None:
-        getattr(torch.backends, _library(script)).enabled = True
-
-    script.after_first_step.append(switch_on)
+    script.after_first_step.append(lambda: enable_vendor_library(script.device))

@@ -6,6 +6,7 @@ import functools
 import gc
 import linecache
 import os
+import re
 import sys
 from importlib.machinery import ModuleSpec
 from types import FrameType, GeneratorType
@@ -94,6 +95,15 @@ def module_files() -> set[str]:
 def loaded_files() -> list[str]:
     """Returns the user's modules that have been imported so far."""
     return sorted({os.path.realpath(name) for name in module_files() if is_user_file(name)})
+
+
+def line_matching(pattern: str, first_files: list[str]) -> str:
+    """Finds the first line of the user's code that holds a match outside a comment."""
+    for path in first_files + loaded_files():
+        for number, line in enumerate(linecache.getlines(path), 1):
+            if re.search(pattern, line.partition("#")[0]):
+                return f"{display_path(path)}:{number}"
+    return ""
 
 
 def find_spec_after(finder: object, name: str, path: Sequence[str] | None) -> ModuleSpec | None:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import linecache
 import re
 import sys
 from dataclasses import dataclass, field
@@ -104,12 +103,7 @@ class ScriptObjects:
         return f"Pass {argument} to each DataLoader: {', '.join(filter(None, lines))}."
 
     def line_matching(self, pattern: str) -> str:
-        """Finds the first line of the user's code that holds a match outside a comment."""
-        for path in [sources.main_program(), *sources.loaded_files()]:
-            for number, line in enumerate(linecache.getlines(path), 1):
-                if re.search(pattern, line.partition("#")[0]):
-                    return f"{sources.display_path(path)}:{number}"
-        return ""
+        return sources.line_matching(pattern, [sources.main_program()])
 
     def on_each_model(self, statement: str) -> str:
         """Repeats `statement` with the script's own name for each model in the place of {}."""

@@ -10,6 +10,7 @@ from trainbench.agent.distributed.coordinator import any_rank, rank_entry
 from trainbench.agent.profiles.window import EXPLAIN_WINDOW, Length, SampledWindow, SamplingOptions
 from trainbench.profiler.sampling.compilations import Compiler
 from trainbench.profiler.sampling.lines import Observed
+from trainbench.profiler.sampling.rescale import undisturbed_times
 from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import source_of
 
@@ -44,11 +45,8 @@ class SampledProfile:
         real = self._window.message(self._first, ended, Observed({}, set()), queued=0)
         if not real:
             return {"profile": {"coverage": coverage(self._window.times, ended, self._first)}}
-        places = {line["phase"]: line["location"] for line in reversed(real["lines"])}
         profile = {
-            "seconds": real["seconds"],
-            "phases": [{**p, "location": places.get(p["name"], "")} for p in real["phases"]],
-            "collecting_seconds": real["collecting_seconds"],
+            **undisturbed_times(real, observed_phases=[]),
             "coverage": real["coverage"],
             "undisturbed": real,
             "sources": {at: source_of(at) for line in real["lines"] if (at := line["location"])},

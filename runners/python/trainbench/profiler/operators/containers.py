@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import linecache
 import re
 import sys
 from collections import deque
@@ -58,13 +57,8 @@ def _tensors_in(value: Any, depth: int = 2) -> Iterator[Any]:
 
 
 def _line_that_adds_to(name: str) -> str:
-    adds = re.compile(rf"\b{re.escape(name)}{ADDS}")
     running = [frame.f_code.co_filename for frame in sources.user_frames(sys._getframe())]
-    for path in running + sources.loaded_files():
-        for number, line in enumerate(linecache.getlines(path), 1):
-            if adds.search(line):
-                return f"{sources.display_path(path)}:{number}"
-    return ""
+    return sources.line_matching(rf"\b{re.escape(name)}{ADDS}", running)
 
 
 class ContainerWatch:

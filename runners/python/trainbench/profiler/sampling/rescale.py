@@ -38,11 +38,15 @@ def rescale(profile: Message, real: Message) -> None:
         for metric in {"seconds", "copy_seconds"} & set(row):
             row[metric] *= factors[row["phase"]]
     profile["functions"].sort(key=lambda function: -function["seconds"])
+    profile.update(undisturbed_times(real, profile["phases"]))
+
+
+def undisturbed_times(real: Message, observed_phases: list[Message]) -> Message:
+    """A phase keeps the place where the observer saw it begin, or else gets its slowest line."""
     places = {line["phase"]: line["location"] for line in reversed(real["lines"])}
-    places.update((p["name"], p["location"]) for p in profile["phases"] if p["location"])
-    profile["phases"] = [{**p, "location": places.get(p["name"], "")} for p in real["phases"]]
-    profile["seconds"] = real["seconds"]
-    profile["collecting_seconds"] = real["collecting_seconds"]
+    places.update((p["name"], p["location"]) for p in observed_phases if p["location"])
+    phases = [{**p, "location": places.get(p["name"], "")} for p in real["phases"]]
+    return {"phases": phases, **{key: real[key] for key in ("seconds", "collecting_seconds")}}
 
 
 def rescale_data(profile: Message, real: Message) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import tracemalloc
-from typing import Callable, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple
 
 import torch
 
@@ -21,6 +21,14 @@ def leave_anomaly_mode() -> None:
     torch.set_anomaly_enabled = lambda *_: None  # a `with` block would enter it again
 
 
+def vendor_library(device: torch.device) -> Any:
+    return torch.backends.mkldnn if device.type == "cpu" else torch.backends.cudnn
+
+
+def enable_vendor_library(device: torch.device) -> None:
+    vendor_library(device).enabled = True
+
+
 def _stop_tracing() -> None:
     sys.settrace(None)
     sys.setprofile(None)
@@ -34,10 +42,9 @@ def slow_settings(device: torch.device, anomaly_mode: bool) -> Iterator[Setting]
         yield Setting("too_few_threads", lambda: torch.set_num_threads(cores // 2))
     if anomaly_mode:
         yield Setting("anomaly_mode", leave_anomaly_mode)
-    if device.type == "cpu" and not torch.backends.mkldnn.enabled:
-        yield Setting("onednn_off", lambda: setattr(torch.backends.mkldnn, "enabled", True))
-    if device.type == "cuda" and not torch.backends.cudnn.enabled:
-        yield Setting("cudnn_off", lambda: setattr(torch.backends.cudnn, "enabled", True))
+    if device.type in ("cpu", "cuda") and not vendor_library(device).enabled:
+        name = "onednn_off" if device.type == "cpu" else "cudnn_off"
+        yield Setting(name, lambda: enable_vendor_library(device))
     if tracemalloc.is_tracing():
         yield Setting("tracemalloc", tracemalloc.stop)
     if sys.gettrace() or sys.getprofile():
