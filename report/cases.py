@@ -3,8 +3,6 @@
 from collections import defaultdict
 from itertools import cycle
 
-from matplotlib import ticker
-
 from report.chart import (
     BLUE,
     COLOURS,
@@ -56,7 +54,7 @@ def phases_chart(cases: list[Json]) -> Chart | None:
         left = [start + width for start, width in zip(left, widths, strict=True)]
     axes.set_xlim(0, 1.03 * max(left))
     axes.locator_params(axis="x", nbins=6)
-    axes.xaxis.set_major_formatter(ticker.FuncFormatter(duration))
+    axes.xaxis.set_major_formatter(duration)
     axes.set_xlabel("time a step, divided as in the profiled step")
     figure.legend(loc="outside upper right", ncols=len(seen))
     return Chart("Phases", figure)
@@ -76,7 +74,7 @@ def counter_charts(cases: list[Json]) -> list[Chart]:
             times = [sum(windows[: i + 1]) for i in range(len(values))]
             axes.plot(times, values, "o-", color=colour, label=f" {label(short_id(case['id']))}")
         axes.set(xlim=(0, None), xlabel="time spent training", ylabel=label(name))
-        axes.xaxis.set_major_formatter(ticker.FuncFormatter(duration))
+        axes.xaxis.set_major_formatter(duration)
         axes.grid()
         axes.legend()
         charts.append(Chart(f"{name.capitalize()} over time", figure))

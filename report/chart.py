@@ -146,5 +146,5 @@ def logarithmic(axis: Axis, spell: Any) -> None:
     narrow = ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10])
     steps = (1, 2, 5) if high / low < 300 else (1,)
     axis.set_major_locator(narrow if high / low < 5 else ticker.LogLocator(subs=steps))
-    axis.set_major_formatter(ticker.FuncFormatter(spell))
+    axis.set_major_formatter(spell)
     axis.set_minor_locator(ticker.NullLocator())

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from datetime import datetime
 
-from matplotlib import dates, ticker
+from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -29,7 +29,7 @@ def draw(axes: Axes, when: list[float], series: Json, changes: list[Json]) -> No
     axes.xaxis.set_major_locator(locator)
     formatter = dates.ConciseDateFormatter(locator, show_offset=False)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(formatter)
-    axes.yaxis.set_major_formatter(ticker.FuncFormatter(duration))
+    axes.yaxis.set_major_formatter(duration)
     axes.grid(axis="y")
 
 

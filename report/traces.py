@@ -1,6 +1,5 @@
 """What a profiler's trace showed: a timeline of the host and the device, and why that was idle."""
 
-from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from report.cases import PHASES
@@ -55,7 +54,7 @@ def timeline_chart(case: Json) -> Chart:
         )
         axes.set(xlim=(0, traced["drawn_seconds"]), ylim=(0, 100), yticks=[], ylabel=title)
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + (len(strips) > 4))
-    rows[-1].xaxis.set_major_formatter(ticker.FuncFormatter(duration))
+    rows[-1].xaxis.set_major_formatter(duration)
     return Chart(f"Timeline, for {label(case['id'])}", figure)
 
 
@@ -73,6 +72,6 @@ def idle_chart(cases: list[Json]) -> Chart | None:
         axes.barh(range(len(rows)), widths, 0.7, left, color=colour, label=cause)
         left = [start + width for start, width in zip(left, widths, strict=True)]
     axes.set(xlim=(0, 1.03 * max(left)), xlabel="the device's time a step")
-    axes.xaxis.set_major_formatter(ticker.FuncFormatter(duration))
+    axes.xaxis.set_major_formatter(duration)
     figure.legend(loc="outside upper right", ncols=1 + len(IDLE))
     return Chart("Why the device is idle", figure)
