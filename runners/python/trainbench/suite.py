@@ -1,7 +1,4 @@
-"""The API that a Python suite is written in. docs/writing-suites.md has a worked example.
-
-Suites pass these fields by position too, so a new field goes last.
-"""
+"""The API that a Python suite is written in. docs/writing-suites.md has a worked example."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What only a Python suite can get wrong, or could already say in the first release."""
+"""What only a Python suite can get wrong."""
 
 import sys
 
@@ -65,6 +65,11 @@ def test_a_scale_may_borrow_an_effort_and_replace_its_figures(describe):
     assert not {"launches", "launch_seconds"} & set(scales["quick"])
 
 
+def test_a_pair_is_a_contrast_even_if_it_names_what_the_suite_lacks(describe):
+    (contrast,) = describe("contrasts=[({'impl': 'b'}, {'impl': 'gone'})]")["contrasts"]
+    assert contrast == {"case": {"impl": "b"}, "reference": {"impl": "gone"}}
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
@@ -117,21 +122,3 @@ serve(Suite("s", idle))
     with serving(source) as worker:
         worker.open()
         assert worker.ask("prepare", "s")["status"] == "ok"
-
-
-def test_the_fields_of_the_first_release_keep_their_places():
-    source = """
-def prepare(case):
-    twin = Case({"n": 7}, case.scale, case.device).where(impl="a")
-    return Workload(int, twin["n"], 9, "a note", 2, 4, False)
-axes = {"impl": ["a", "b"], "n": [1]}
-serve(Suite("s", prepare, "Why?", axes, [({"impl": "b"}, {"impl": "gone"})], [], ["impl"], 2))
-"""
-    with serving(source) as worker:
-        (suite,) = worker.open()["greeting"]["suites"]
-        prepared = worker.ask("prepare", "s/impl=a/n=1")["prepared"]
-        assert worker.ask("profile", "s/impl=b/n=1") == {"status": "ok"}
-    assert (suite["question"], suite["version"]) == ("Why?", 2)
-    assert [axis["process_wide"] for axis in suite["axes"]] == [True, False]
-    names = ["images", "parameters", "note", "period", "min_steps"]
-    assert [prepared[name] for name in names] == [7, 9, "a note", 2, 4]
