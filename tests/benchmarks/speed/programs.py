@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(sys.argv[1])
-RELEASE = "630fab6"
 Lines = Iterator[str]
 
 
@@ -36,15 +35,3 @@ def timed(*command: str | Path, stdin: str = "", **variables: str) -> Cost:
         sys.exit(f"{command} failed:\n{Path('errors').read_text()}")
     own_seconds = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
     return Cost(seconds, usage.ru_maxrss / 1024, Path("out").read_text(), own_seconds)
-
-
-def released_bench(commit: str = RELEASE) -> Path:
-    """Built the first time, from this repository's history."""
-    sources = ROOT / "build" / commit
-    if not sources.exists():
-        archive = subprocess.check_output(
-            ["git", "-C", ROOT, "archive", f"--prefix={commit}/", commit]
-        )
-        subprocess.run(["tar", "-x", "-C", sources.parent], input=archive, check=True)
-    build = subprocess.check_output([sources / "ci/build", "programs"], text=True)
-    return Path(build.strip()) / "bench"

@@ -8,10 +8,9 @@ from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
-from programs import BUILD, RELEASE, ROOT, Lines, released_bench, timed
+from programs import BUILD, ROOT, Lines, timed
 
 BENCH = BUILD / "bench"
-RELEASE_THAT_PROFILED_FIRST = "5d644bc"
 
 
 def ratios(pairs: list[tuple[float, float]]) -> str:
@@ -73,14 +72,10 @@ def verdict() -> Lines:
 
 
 def everything() -> Lines:
-    """Neither side pays for torch.compile's first compilation, which both then find in a cache."""
-    both = (BENCH, released_bench(RELEASE_THAT_PROFILED_FIRST))
+    """It leaves out torch.compile's first compilation, which later runs find in a cache."""
     run = ["run", "--device=cpu", "--no-baseline"]
-    for bench in both:
-        timed(bench, *run, "--suite=frameworks", "--axis=framework=compile")
-    ours = timed(BENCH, *run, "--all").seconds
-    theirs = timed(both[1], *run, "--all").seconds
-    yield f"every suite, over {RELEASE_THAT_PROFILED_FIRST}: {ratios([(ours, theirs)])}"
+    timed(BENCH, *run, "--suite=frameworks", "--axis=framework=compile")
+    yield f"every suite: {timed(BENCH, *run, '--all').seconds:.0f} s"
 
 
 def harness() -> Lines:
@@ -113,20 +108,10 @@ def write_nights(folder: Path, record: str) -> float:
 
 
 def report() -> Lines:
-    """Each version reads a history as its ci/nightly keeps it, and today's reads both."""
-    released = released_bench()
-    if not Path("night.json").exists():
-        timed(released, "run", "--all", "--device=cpu", "--no-baseline", "--out=night.json")
-    kept = {
-        "whole": Path("night.json").read_text(),
-        "brief": timed(BENCH, "export", "night.json", "--format=brief").output,
-    }
-    sizes = {name: write_nights(Path(name), record) for name, record in kept.items()}
-    for version, bench, name in (
-        (RELEASE, released, "whole"),
-        ("today", BENCH, "whole"),
-        ("today", BENCH, "brief"),
-    ):
-        cost = timed(bench, "report", name, "--record=night.json", "--out=report.html")
-        history = f"{sizes[name]:.0f} MB of {name} records"
-        yield f"{version}, on {history}: {cost.seconds:.1f} s and {cost.mebibytes:.0f} MiB"
+    """The history holds brief records, as `bench nightly` keeps it."""
+    timed(BENCH, "run", "--all", "--device=cpu", "--no-baseline", "--out=night.json")
+    size = write_nights(
+        Path("nights"), timed(BENCH, "export", "night.json", "--format=brief").output
+    )
+    cost = timed(BENCH, "report", "nights", "--record=night.json", "--out=report.html")
+    yield f"on {size:.0f} MB of records: {cost.seconds:.1f} s and {cost.mebibytes:.0f} MiB"
