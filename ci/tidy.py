@@ -61,7 +61,8 @@ def joined(entries: list[Command], folder: Path) -> list[Command]:
 
 
 def main() -> int:
-    names = output_of("git", "ls-files", "-co", "--exclude-standard", *sys.argv[1:] or ["*.cpp"])
+    patterns = sys.argv[1:] or ["*.cpp", ":!tests/compat"]  # Those files may never be edited.
+    names = output_of("git", "ls-files", "-co", "--exclude-standard", *patterns)
     unchecked = {ROOT / name for name in names.split()}
     chosen = []
     for flavour in ("cpu", "cuda13"):
