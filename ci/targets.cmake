@@ -7,9 +7,12 @@ target_include_directories(trainbench_options INTERFACE
 target_compile_definitions(trainbench_options INTERFACE $<$<NOT:$<CONFIG:Release>>:NDEBUG>)
 target_compile_features(trainbench_options INTERFACE cxx_std_20)
 target_link_libraries(trainbench_options INTERFACE $<BUILD_INTERFACE:Boost::headers>)
-if(TRAINBENCH_SUITES)
+if(SKBUILD)
+  include(${PROJECT_SOURCE_DIR}/ci/wheel/static-fmt.cmake)
+  target_link_libraries(trainbench_options INTERFACE trainbench_fmt)
+elseif(TRAINBENCH_SUITES)
   target_link_libraries(trainbench_options INTERFACE fmt::fmt)
-else() # so that a wheel needs no library
+else() # so that an installed `bench` need not find fmt
   target_link_libraries(trainbench_options INTERFACE fmt::fmt-header-only)
 endif()
 
@@ -19,6 +22,8 @@ endif()
 # files of one folder must not use the same private name.
 function(trainbench_compile_like headers target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${TRAINBENCH_UNITY} UNITY_BUILD_BATCH_SIZE 6)
+  # With no absolute path in a unity file, ccache can serve one checkout from another's build.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_RELOCATABLE ON)
   target_link_libraries(${target} PUBLIC trainbench_options)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers $<$<CONFIG:Release>:-O1>)

@@ -41,7 +41,7 @@ def sources_in(entry: Command) -> set[Path]:
     path = Path(entry["file"])
     if path.parent.name != "Unity":
         return {path}
-    return {Path(name) for name in re.findall(r'#include "(.+)"', path.read_text())}
+    return {ROOT / name for name in re.findall(r'#include "(.+)"', path.read_text())}
 
 
 def joined(entries: list[Command], folder: Path) -> list[Command]:

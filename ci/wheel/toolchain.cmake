@@ -3,7 +3,7 @@
 execute_process(COMMAND bash ${CMAKE_CURRENT_LIST_DIR}/../environment toolchain
   OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 set(TRAINBENCH_TOOLCHAIN ${prefix})
-set(CMAKE_CXX_COMPILER ${prefix}/bin/x86_64-conda-linux-gnu-g++)
+set(CMAKE_CXX_COMPILER ${prefix}/bin/g++)
 set(CMAKE_FIND_ROOT_PATH ${prefix}) # before whatever else the machine has
 list(PREPEND CMAKE_PREFIX_PATH ${prefix})
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc")
