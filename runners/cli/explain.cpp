@@ -74,7 +74,7 @@ void explain_one(const Record& record, const CaseResult& result) {
   print_line(title(result), Tone::heading);
   print_paragraph(result.message, 2);
   for (const auto& warning : result.warnings) print_paragraph(warning, 2, Tone::doubtful);
-  if (steps_covered(result) > 0) print_paragraph(figures_text(result), 2);
+  if (steps_covered(result) > 0) print_paragraph(metrics_text(result), 2);
   print_paragraph(step_text(result), 2);
   for (const auto& verdict : record.verdicts) {
     if (verdict.id != result.id || verdict.decision != Decision::regressed) continue;
@@ -193,11 +193,11 @@ int explain_command(ExplainOptions options) {
                                {"message", result->message},
                                {"seconds", as_json(result->seconds)},
                                {"step", result->step},
-                               {"compile_seconds", as_json(result->compile_seconds)},
+                               {"compile_seconds", as_json(value_of(*result, metrics::compiling))},
                                {"samples", as_json(result->samples)},
                                {"tokens", as_json(result->tokens)},
-                               {"resident_bytes", as_json(result->resident_bytes)},
-                               {"setup_seconds", as_json(result->setup_seconds)},
+                               {"resident_bytes", as_json(value_of(*result, metrics::host_memory))},
+                               {"setup_seconds", as_json(value_of(*result, metrics::setup))},
                                {"work", as_json(result->work)},
                                {"share_of_matmul_rate", as_json(share_of_matmul_rate(*result))},
                                {"coverage", as_json(result->coverage)},

@@ -39,7 +39,7 @@ JsonOut page_for(Record record, const std::string& path) {
   auto standings = JsonOut::array();
   for (auto& result : record.cases) {
     const auto [text, verdict] = standing_of(result, verdicts);
-    std::vector remarks{steps_covered(result) > 0 ? figures_text(result) : ""};
+    std::vector remarks{steps_covered(result) > 0 ? metrics_text(result) : ""};
     for (const auto& remark : remarks_on(result, verdicts)) remarks.push_back(remark.text);
     standings.push_back(
         {{"text", text},

@@ -126,17 +126,18 @@ std::vector<std::string> new_causes(const Measurement& before, const Measurement
 std::vector<std::string> changed_counters(const Measurement& before, const Measurement& after) {
   constexpr double noticeable = 0.05;
   std::vector<std::string> lines;
-  for (const auto& now : after.counters) {
-    const auto old = std::ranges::find(before.counters, now.name, &Counter::name);
-    if (old == before.counters.end() || lines.size() == changes_shown ||
+  for (const auto& now : after.series.counters()) {
+    const auto& name = now.metric.name;
+    const auto* old = before.series.find(now.metric);
+    if (old == nullptr || lines.size() == changes_shown ||
         std::abs(now.value - old->value) <= noticeable * std::abs(old->value))
       continue;
     // A change of CPU time that is small beside that of the whole explains nothing.
     const double whole = after.seconds.value_or(0) - before.seconds.value_or(0);
-    if (now.name.ends_with("_seconds") && whole != 0 && (now.value - old->value) / whole < 0.25)
+    if (name.ends_with("_seconds") && whole != 0 && (now.value - old->value) / whole < 0.25)
       continue;
-    const auto format = now.name.ends_with("_seconds") ? format_seconds : format_count;
-    lines.push_back(fmt::format("{}: {} -> {}", now.name, format(old->value), format(now.value)));
+    lines.push_back(fmt::format("{}: {} -> {}", name, now.metric.format(old->value),
+                                now.metric.format(now.value)));
   }
   return lines;
 }

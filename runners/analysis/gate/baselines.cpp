@@ -252,7 +252,7 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
     result.windows.clear();
     result.turn_steps.clear();
     result.training_verdict.reset();
-    result.figures.clear();
+    result.remarks.clear();
     if (result.profile) result.profile->timeline.reset();
     changed[file].record.accepted.back().cases.push_back(result.id);
     put(changed[file].record, result, record.origins.at(result.origin));

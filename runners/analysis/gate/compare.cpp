@@ -31,18 +31,18 @@ void add_launches(CaseResult& all, CaseResult&& more) {
     all = std::move(more);
     return;
   }
-  for (auto& counter : all.counters) {
-    const auto found = std::ranges::find(more.counters, counter.name, &Counter::name);
-    if (found == more.counters.end()) continue;
-    // Launches replace repetitions.
-    if (all.launches.size() == 1) counter.launches = {counter.value};
-    counter.launches.push_back(found->value);
-    counter.value = median(counter.launches);
-    counter.aggregate.reset();
+  for (auto& series : all.series.all) {
+    const auto* found = more.series.find(series.metric);
+    if (found == nullptr) continue;
+    // A file's repetitions of a counter become one launch.
+    const bool counter = series.metric.kind == MetricKind::counter;
+    if (counter && all.launches.size() == 1) series.launches = {series.value};
+    std::ranges::copy(counter ? std::vector{found->value} : found->launches,
+                      std::back_inserter(series.launches));
+    series.value = median(series.launches);
+    series.aggregate.reset();
   }
   std::ranges::move(more.launches, std::back_inserter(all.launches));
-  std::ranges::move(more.setups, std::back_inserter(all.setups));
-  std::ranges::move(more.peak_rss_by_launch, std::back_inserter(all.peak_rss_by_launch));
   std::ranges::move(more.warnings, std::back_inserter(all.warnings));
   if (all.work && more.work) all.recounts.push_back(*more.work);
   all.aggregate.reset();

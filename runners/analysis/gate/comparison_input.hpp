@@ -47,7 +47,7 @@ std::optional<Verdict> judge_time(const ComparisonInput& input);
 std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input);
 std::vector<Verdict> judge_counts(const ComparisonInput& input, const Verdict& time);
 std::vector<Verdict> judge_counters(const ComparisonInput& input);
-std::vector<Verdict> judge_derived_metrics(const ComparisonInput& input);
+std::vector<Verdict> judge_measured(const ComparisonInput& input);
 
 // Copies a test's result into the verdict. The test must have taken a log ratio that is above 0 for
 // a change for the worse, whichever way `better` points.

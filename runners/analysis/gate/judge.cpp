@@ -15,8 +15,8 @@ using Verdicts = std::vector<Verdict>;
 void append(Verdicts& all, Verdicts more) { std::ranges::move(more, std::back_inserter(all)); }
 
 Verdicts judge_new(const CaseResult& now) {
-  const auto gated = [](const Counter& counter) { return counter.better != Better::neither; };
-  if (now.status != Status::ok || !(now.time_gated || std::ranges::any_of(now.counters, gated))) {
+  const auto gated = [](const Series& counter) { return counter.better != Better::neither; };
+  if (now.status != Status::ok || !(now.time_gated || std::ranges::any_of(now.series.counters(), gated))) {
     return {};
   }
   return {{.id = now.id, .metric = Metric::presence(), .decision = Decision::added}};
@@ -81,12 +81,10 @@ Verdict judge_training(const ComparisonInput& m) {
   return verdict;
 }
 
-// A record that names no step source had its steps marked by an optimizer.
 std::string change_of_step(const Measurement& now, const Measurement& before) {
-  const auto then = before.step.empty() ? "optimizer" : before.step;
-  if (now.step.empty() || now.step == then) return {};
+  if (now.step.empty() || before.step.empty() || now.step == before.step) return {};
   return fmt::format("its steps were marked by '{}' and now are by '{}'; give --step to choose one",
-                     then, now.step);
+                     before.step, now.step);
 }
 
 Verdicts judge_unmuted(const ComparisonInput& m) {
@@ -110,7 +108,7 @@ Verdicts judge_unmuted(const ComparisonInput& m) {
   append(verdicts, judge_counts(m, time.value_or(Verdict{})));
   append(verdicts, judge_counters(m));
   append(verdicts, judge_checks(m));
-  for (auto& verdict : judge_derived_metrics(m)) {
+  for (auto& verdict : judge_measured(m)) {
     if (m.gate.policy.names_metric(m.now.id, verdict.metric.name))
       verdicts.push_back(std::move(verdict));
   }
@@ -208,7 +206,7 @@ const Measurement& training_of(const Reference& reference, const CaseResult& now
 void add_remarks(CaseResult& now, const Environment& environment, const Reference* reference,
                  const Gate& gate) {
   now.training_verdict.reset();
-  now.figures.clear();
+  now.remarks.clear();
   if (reference == nullptr || now.status != Status::ok || steps_covered(now) == 0) return;
   const auto& before = reference_measurement(*reference, now);
   if (before.status != Status::ok || !incomparability(now, before).empty()) return;
@@ -220,9 +218,9 @@ void add_remarks(CaseResult& now, const Environment& environment, const Referenc
   }
   if (now.training || before.training)
     now.training_verdict = compare_training(now, training_of(*reference, now));
-  now.figures =
-      judge_derived_metrics({now, before, environment, reference->origin.environment, gate});
-  std::erase_if(now.figures, [](const Verdict& figure) { return !figure.ratio; });
+  now.remarks =
+      judge_measured({now, before, environment, reference->origin.environment, gate});
+  std::erase_if(now.remarks, [](const Verdict& remark) { return !remark.ratio; });
 }
 
 Verdict judge_lost(const std::string& id, std::string why, const Gate& gate) {

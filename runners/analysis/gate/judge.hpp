@@ -48,7 +48,7 @@ std::string incomparability(const Measurement& now, const Measurement& before);
 std::vector<Verdict> judge(const CaseResult& now, const Environment& environment,
                            const Reference* reference, const Gate& gate);
 
-// Sets what is reported beside a script's verdicts: its derived metrics and its training verdict.
+// Sets what is reported beside a script's verdicts: its measured metrics and its training verdict.
 void add_remarks(CaseResult& now, const Environment& environment, const Reference* reference,
                  const Gate& gate);
 

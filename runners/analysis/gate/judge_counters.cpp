@@ -14,22 +14,12 @@ using Values = std::vector<double>;
 // A case has one time and may have many counters, which are seldom close to normal.
 constexpr std::size_t stricter_than_time = 20;
 
-Values launches_of(const Counter& counter) {
-  return counter.launches.empty() ? Values{counter.value} : counter.launches;
-}
-
 Values logs_of(Values values) {
   for (auto& value : values) value = std::log(value);
   return values;
 }
 
 bool positive(const Values& values) { return std::ranges::min(values) > 0; }
-
-const Counter* counter_named(const Measurement* side, const std::string& name) {
-  if (side == nullptr) return nullptr;
-  const auto found = std::ranges::find(side->counters, name, &Counter::name);
-  return found == side->counters.end() ? nullptr : &*found;
-}
 
 // A speed drifts with the machine, as time does.
 bool is_a_speed(const std::string& name) {
@@ -46,7 +36,7 @@ Estimate towards_worse(Estimate change, Better better) {
 
 class CounterJudge {
  public:
-  CounterJudge(const ComparisonInput& m, const Counter& now, const Counter& old)
+  CounterJudge(const ComparisonInput& m, const Series& now, const Series& old)
       : m_(m),
         now_(now),
         old_(old),
@@ -55,23 +45,23 @@ class CounterJudge {
     // A change cannot loosen the limit that it is itself held to.
     const double usual = m.gate.threshold;
     rule_.threshold = m.gate.policy.threshold(
-        m.now.id, now.name, std::min(now.threshold.value_or(usual), old.threshold.value_or(usual)));
+        m.now.id, now.metric.name, std::min(now.threshold.value_or(usual), old.threshold.value_or(usual)));
   }
 
   [[nodiscard]] Verdict verdict() const {
-    const auto after = launches_of(now_);
-    const auto before = launches_of(old_);
+    const auto& after = now_.launches;
+    const auto& before = old_.launches;
     if (m_.imported()) return imported(after, before);
     if (!varies(after) && !varies(before)) return exact(after.front(), before.front());
-    const auto* beside = counter_named(m_.paired() ? &*m_.now.old : nullptr, now_.name);
-    if (beside != nullptr && is_a_speed(now_.name) && positive(after) &&
-        positive(launches_of(*beside))) {
-      return paired(after, launches_of(*beside));
+    const auto* beside = m_.paired() ? m_.now.old->series.find(now_.metric) : nullptr;
+    if (beside != nullptr && is_a_speed(now_.metric.name) && positive(after) &&
+        positive(beside->launches)) {
+      return paired(after, beside->launches);
     }
     auto verdict = varying(after, before);
     if (verdict.decision == Decision::regressed && beside != nullptr && beside != &old_ &&
         !is_alarming(worse_by(verdict), rule_) &&
-        varying(after, launches_of(*beside)).decision == Decision::unchanged) {
+        varying(after, beside->launches).decision == Decision::unchanged) {
       verdict.decision = Decision::inconclusive;
       verdict.note = "the old code gives the same today, so the machine may be the cause";
     }
@@ -82,7 +72,7 @@ class CounterJudge {
   [[nodiscard]] Verdict exact(double after, double before) const {
     return judge_exact(
         {.id = m_.now.id,
-         .metric = {MetricKind::counter, now_.name},
+         .metric = now_.metric,
          .evidence = m_.paired() && m_.replay() == nullptr ? Evidence::paired : Evidence::stored},
         after, before, rule_.threshold * std::abs(before), better_);
   }
@@ -114,7 +104,7 @@ class CounterJudge {
   [[nodiscard]] Verdict varying(const Values& after, const Values& before) const {
     auto verdict = exact(median(after), median(before));
     auto rule = rule_for_logs();
-    if (!is_a_speed(now_.name)) {
+    if (!is_a_speed(now_.metric.name)) {
       rule.drift = 0;
       rule.cases *= stricter_than_time;
     }
@@ -167,8 +157,8 @@ class CounterJudge {
   }
 
   const ComparisonInput& m_;
-  const Counter& now_;
-  const Counter& old_;
+  const Series& now_;
+  const Series& old_;
   Better better_;
   Rule rule_;
 };
@@ -177,9 +167,10 @@ class CounterJudge {
 
 std::vector<Verdict> judge_counters(const ComparisonInput& m) {
   std::vector<Verdict> verdicts;
-  for (const auto& old : m.before.counters) {
-    const Metric metric{MetricKind::counter, old.name};
-    const auto* now = counter_named(&m.now, old.name);
+  for (const auto& old : m.before.series.all) {
+    const auto& metric = old.metric;
+    if (metric.kind != MetricKind::counter) continue;
+    const auto* now = m.now.series.find(metric);
     if (now == nullptr) {
       // Another tool's file holds other counters than a record does.
       const bool other_tool = m.imported() && m.environment.worker != m.old_environment.worker;

@@ -24,9 +24,9 @@ double mean(const Values& values) { return trimmed_mean(values, 0).centre; }
 
 // A reference from a worker that gave fused layers no FLOPs is held to what it counted.
 Values values_like(const Measurement& reference, const Measurement& measurement,
-                   const Count& count) {
-  auto values = values_of(measurement, count.value);
-  if (count.value != &Work::flops || reference.work.value().fused_flops) return values;
+                   const MetricSpec& count) {
+  auto values = values_of(measurement, count);
+  if (count.count != &Work::flops || reference.work.value().fused_flops) return values;
   for (std::size_t i = 0; i < values.size(); ++i)
     values[i] -= (i == 0 ? *measurement.work : measurement.recounts[i - 1]).fused_flops.value_or(0);
   return values;
@@ -50,7 +50,7 @@ Verdict judge_values(Verdict verdict, const Values& after, const Values& before,
 }
 
 std::string range_text(const Measurement& side) {
-  const auto [first, steps] = steps_counted(side);
+  const auto [first, steps] = side.counted.value_or(StepRange{});
   return fmt::format("steps {} to {}", first, first + steps - 1);
 }
 
@@ -72,19 +72,19 @@ std::string other_conditions(const ComparisonInput& m) {
   if (release(old) != release(m.environment)) {
     return fmt::format("counted with LibTorch {}, now {}", old.libtorch, m.environment.libtorch);
   }
-  if (steps_counted(m.now) != steps_counted(m.before))
+  if (m.now.counted != m.before.counted)
     return fmt::format("counted over {}, now {}", range_text(m.before), range_text(m.now));
   return {};
 }
 
-void excuse_by_time(Verdict& verdict, const Count& count, const ComparisonInput& m,
+void excuse_by_time(Verdict& verdict, const MetricSpec& count, const ComparisonInput& m,
                     const Verdict& time) {
   if (time.evidence != Evidence::paired || time.decision == Decision::regressed) return;
   const bool no_slower = time.decision != Decision::inconclusive;
   const double more = *verdict.after - *verdict.before;
-  if (count.role == Count::Role::effort && no_slower) {
+  if (count.role == CountRole::effort && no_slower) {
     verdict.note = "more work, but paired timing shows that the case is no slower";
-  } else if (count.role == Count::Role::stall && steps_covered(m.now) > 0 &&
+  } else if (count.role == CountRole::stall && steps_covered(m.now) > 0 &&
              more < few_host_reads && !m.gate.policy.names_metric(m.now.id, count.name)) {
     verdict.note = "a few new host reads, as from a log line, and paired timing shows no slowdown";
   } else {
@@ -94,23 +94,23 @@ void excuse_by_time(Verdict& verdict, const Count& count, const ComparisonInput&
   verdict.evidence = Evidence::paired;
 }
 
-std::optional<Verdict> judge_count(const Count& count, const ComparisonInput& m,
+std::optional<Verdict> judge_count(const MetricSpec& count, const ComparisonInput& m,
                                    const Verdict& time) {
-  const Metric metric{MetricKind::count, count.name};
+  const Metric metric = count;
   const auto after = values_like(m.before, m.now, count);
-  auto before = values_of(m.before, count.value);
-  if (count.role == Count::Role::memory && (!m.same_machine() || before.front() == 0)) return {};
+  auto before = values_of(m.before, count);
+  if (count.role == CountRole::memory && (!m.same_machine() || before.front() == 0)) return {};
   if (after.empty() && !m.now.uncounted.empty()) return m.left_open(metric, m.now.uncounted);
   if (after.empty() || (count.never_zero && mean(after) == 0 && mean(before) > 0)) {
     return m.verdict(metric, Decision::missing,
                      "the reference has this count, and this run has not");
   }
   // Only counts that a replay had to repeat are known to be the reference's own.
-  if (const auto* replay = m.replay(); replay != nullptr && count.role != Count::Role::memory) {
+  if (const auto* replay = m.replay(); replay != nullptr && count.role != CountRole::memory) {
     std::ranges::copy(values_like(m.before, *replay, count), std::back_inserter(before));
   }
   const double threshold = m.gate.policy.threshold(
-      m.now.id, count.name, count.role == Count::Role::stall ? 0 : m.gate.threshold);
+      m.now.id, count.name, count.role == CountRole::stall ? 0 : m.gate.threshold);
   auto verdict = judge_values({.id = m.now.id, .metric = metric, .evidence = Evidence::count},
                               after, before, std::max(threshold * mean(before), count.slack));
   if (verdict.decision == Decision::unchanged) return verdict;
@@ -134,7 +134,7 @@ std::vector<Verdict> judge_counts(const ComparisonInput& m, const Verdict& time)
   if (!m.before.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
   if (omits(m.now, Omission::counts)) return {};  // The outcome says so.
   std::vector<Verdict> verdicts;
-  for (const auto& count : counts) {
+  for (const auto& count : metrics::counts) {
     if (auto verdict = judge_count(count, m, time)) verdicts.push_back(std::move(*verdict));
   }
   return verdicts;
@@ -149,9 +149,8 @@ bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts)
         return false;  // The case fails whatever the counts are.
     } else if (verdict.decision == Decision::regressed ||
                verdict.decision == Decision::inconclusive) {
-      const auto* count = std::ranges::find(counts, verdict.metric.name, &Count::name);
       wanted |=
-          verdict.evidence == Evidence::count && !counted_enough(values_of(now, count->value));
+          verdict.evidence == Evidence::count && !counted_enough(values_of(now, verdict.metric));
     }
   }
   return wanted;
@@ -160,14 +159,14 @@ bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts)
 Repetition repetition_of(const Measurement& replay, const Measurement& stored) {
   if (!stored.work || omits(replay, Omission::counts) || !replay.uncounted.empty()) return {};
   if (!replay.work) return {.difference = "it no longer counts its work"};
-  if (steps_counted(replay) != steps_counted(stored)) {
+  if (replay.counted != stored.counted) {
     return {.difference =
                 fmt::format("it now covers {}, not {}", range_text(replay), range_text(stored))};
   }
-  for (const auto& count : counts) {
-    if (count.role == Count::Role::memory) continue;
+  for (const auto& count : metrics::counts) {
+    if (count.role == CountRole::memory) continue;
     const auto after = values_like(stored, replay, count);
-    const auto before = values_of(stored, count.value);
+    const auto before = values_of(stored, count);
     const double rounding = 1e-6 * mean(before);
     const auto decision = judge_values({}, after, before, rounding).decision;
     const bool repeated = std::ranges::any_of(after, [&](double value) {

@@ -8,7 +8,6 @@
 #include <ranges>
 #include <sstream>
 
-#include "runners/model/record/derived_metric.hpp"
 #include "runners/system/files/files.hpp"
 #include "runners/system/text/json.hpp"
 #include "runners/system/text/units.hpp"
@@ -100,11 +99,15 @@ bool names_metric_in(const std::vector<PolicyRule>& rules, const std::string& id
       rules, [&](const PolicyRule& rule) { return rule.metric == metric && names(rule, id); });
 }
 
+bool is_measured(const std::string& name) {
+  return Metric{MetricKind::measured, name}.spec().better != Better::neither;
+}
+
 bool has_metric(const CaseResult& result, const std::string& metric) {
   return metric.empty() || metric == Metric::presence().name_in_policy() ||
-         usual_kind(metric) != MetricKind::counter || derived_metric_named(metric) != nullptr ||
+         usual_kind(metric) != MetricKind::counter || is_measured(metric) ||
          (metric == "training" && result.training) ||
-         std::ranges::count(result.counters, metric, &Counter::name) > 0 ||
+         result.series.find({MetricKind::counter, metric}) != nullptr ||
          std::ranges::count(result.checks, metric, &CheckResult::name) > 0;
 }
 
@@ -114,8 +117,8 @@ double Policy::threshold(const std::string& id, const std::string& metric, doubl
   const auto own = threshold_in(rules, id, metric);
   if (!base_rules) return own.value_or(usual);
   const auto base = threshold_in(*base_rules, id, metric);
-  // A derived metric is gated only by a rule that names it, so a side with none sets no limit.
-  if (derived_metric_named(metric) != nullptr &&
+  // A measured metric is gated only by a rule that names it, so a side with none sets no limit.
+  if (is_measured(metric) &&
       names_metric_in(rules, id, metric) != names_metric_in(*base_rules, id, metric))
     return (names_metric_in(rules, id, metric) ? own : base).value_or(usual);
   return std::min(own.value_or(usual), base.value_or(usual));
@@ -125,8 +128,8 @@ std::string Policy::muted(const std::string& id, const std::string& metric) cons
   const auto mutes = [&](const PolicyRule& rule) { return rule.mute && applies(rule, id, metric); };
   const auto own = std::ranges::find_if(rules, mutes);
   if (own == rules.end()) return {};
-  // A new rule that names a derived metric and mutes it takes nothing from the base's gate.
-  const bool gated_by_base = base_rules && (derived_metric_named(metric) == nullptr ||
+  // A new rule that names a measured metric and mutes it takes nothing from the base's gate.
+  const bool gated_by_base = base_rules && (!is_measured(metric) ||
                                             names_metric_in(*base_rules, id, metric));
   return gated_by_base && std::ranges::none_of(*base_rules, mutes) ? "" : own->reason;
 }
@@ -153,11 +156,15 @@ std::vector<std::string> Policy::idle_rules(
       notes.push_back(fmt::format("The policy rule for {} matches no case, here or in a baseline.",
                                   rule.pattern));
     } else if (std::ranges::all_of(named, lacks_metric)) {
+      const auto names = std::views::transform(&MetricSpec::name);
+      auto judged = metrics::measured | std::views::filter([](const MetricSpec& spec) {
+        return is_measured(spec.name);
+      });
       notes.push_back(fmt::format(
           "The policy rule for {} does nothing: its cases have no metric '{}'. Give "
           "time, presence, {}, {} or a counter.",
-          rule.pattern, rule.metric, fmt::join(counts | std::views::transform(&Count::name), ", "),
-          fmt::join(derived_metrics | std::views::transform(&DerivedMetric::name), ", ")));
+          rule.pattern, rule.metric, fmt::join(metrics::counts | names, ", "),
+          fmt::join(judged | names, ", ")));
     }
   }
   return notes;

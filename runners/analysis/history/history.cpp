@@ -144,7 +144,7 @@ History HistoryIndex::history(double threshold) const {
   }
   for (auto [id, points] : points_) {
     auto& series =
-        history.series.emplace_back(Series{id, std::vector<std::optional<double>>(runs.size())});
+        history.series.emplace_back(CaseHistory{id, std::vector<std::optional<double>>(runs.size())});
     for (auto& point : points) {
       point.run = place[point.run];
       series.seconds[point.run] = point.seconds;

@@ -20,7 +20,7 @@ struct PastRun {
   std::string machine;
 };
 
-struct Series {
+struct CaseHistory {
   std::string id;
   std::vector<std::optional<double>> seconds;  // There is one entry for each run.
 };
@@ -37,7 +37,7 @@ struct Change {
 struct History {
   std::int64_t format = record_format;
   std::vector<PastRun> runs;  // The oldest comes first.
-  std::vector<Series> series;
+  std::vector<CaseHistory> series;
   std::vector<Change> changes;
 };
 

@@ -13,7 +13,7 @@ void fields(auto& field, PastRun& r) {
   field("machine", r.machine, Presence::always);
 }
 
-void fields(auto& field, Series& s) {
+void fields(auto& field, CaseHistory& s) {
   field("id", s.id, Presence::always);
   field("seconds", s.seconds, Presence::always);
 }

@@ -129,7 +129,7 @@ CaseResult case_from(Rows&& rows) {
       result.launches = {std::move(values)};
       result.aggregate = aggregate;
     } else {
-      result.counters.push_back({.name = name,
+      result.series.all.push_back({.metric = {MetricKind::counter, name},
                                  .value = value,
                                  .better = direction_of(name),
                                  .launches = std::move(values),

@@ -115,10 +115,10 @@ class GbenchProgram : public Subject {
     Sample sample{.seconds = *result.seconds};
     for (const auto& repetition : result.launches)
       sample.seconds = std::min(sample.seconds, repetition.front());
-    for (const auto& counter : result.counters) {
+    for (const auto& counter : result.series.all) {
       // A throughput counter repeats the time, so gating it would double the false alarms.
       sample.counters.push_back(
-          {.name = counter.name,
+          {.name = counter.metric.name,
            .value = counter.value,
            .better = counter.better == Better::lower ? Better::lower : Better::neither});
     }

@@ -31,14 +31,11 @@ Record stored_results(const BisectRequest& request, const Record& run) {
   return all;
 }
 
-// A stored record may have no commit in its verdicts, so this falls back on the run's reference.
+// A verdict that names no commit may still have one in its baseline.
 std::string reference_commit(const BisectRequest& request, const Record& failed,
                              const Verdict& verdict) {
-  constexpr std::string_view lead = "commit ";
-  const auto& run = failed.run.value();
-  if (!verdict.reference_commit.empty()) return verdict.reference_commit;
-  if (run.against_live_code)
-    return run.against.starts_with(lead) ? run.against.substr(lead.size()) : "";
+  if (!verdict.reference_commit.empty() || failed.run.value().against_live_code)
+    return verdict.reference_commit;
   const auto references = references_in(stored_results(request, failed));
   return references.contains(verdict.id) ? references.at(verdict.id).origin.commit : "";
 }

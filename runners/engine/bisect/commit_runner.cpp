@@ -35,7 +35,7 @@ CaseRun CommitRunner::case_run_at(const CaseResult& like, Node commit) {
     if (auto why = incomparability(like, case_runs.front().result); !why.empty())
       throw CommitError{commit, std::move(why)};
     case_runs.front().steps = steps_covered(like);
-    case_runs.front().counted = steps_counted(like);
+    case_runs.front().counted = like.counted.value_or(StepRange{});
     return case_runs.front();
   } catch (const InputError& error) {
     throw CommitError{commit, error.what()};

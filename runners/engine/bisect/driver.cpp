@@ -19,17 +19,13 @@ namespace {
 
 constexpr std::size_t failures_shown = 5;
 
-const Count& count_of(const Metric& metric) {
-  return *std::ranges::find(counts, metric.name, &Count::name);
-}
-
 // Returns a log ratio for each launch, which is positive where the new side is worse.
 std::vector<double> log_ratios_in(const CaseResult& paired, const Metric& metric) {
   if (!paired.old) return {};
   if (metric.kind == MetricKind::time) return pairs_of(paired, *paired.old).log_ratios;
-  const auto now = std::ranges::find(paired.counters, metric.name, &Counter::name);
-  const auto old = std::ranges::find(paired.old->counters, metric.name, &Counter::name);
-  if (now == paired.counters.end() || old == paired.old->counters.end()) return {};
+  const auto now = series_of(paired, metric);
+  const auto old = series_of(*paired.old, metric);
+  if (!now || !old) return {};
   std::vector<double> log_ratios;
   for (std::size_t i = 0; i < std::min(now->launches.size(), old->launches.size()); ++i) {
     const double log_ratio = std::log(now->launches[i] / old->launches[i]);
@@ -78,7 +74,7 @@ class BisectDriver::Measurer : public Oracle {
     const auto before = count(reference);
     if (!after || !before) return std::nullopt;
     // The offset gives a ratio to a count that starts at zero.
-    const double offset = count_of(metric_).never_zero ? 0 : 1;
+    const double offset = metric_.spec().never_zero ? 0 : 1;
     return std::log((*after + offset) / (*before + offset));
   }
 
@@ -98,8 +94,8 @@ class BisectDriver::Measurer : public Oracle {
     if (const auto known = counts_.find(commit); known != counts_.end()) return known->second;
     return counts_[commit] = ask(std::to_string(commit), [&] {
              const auto values =
-                 values_of(driver_.runner_.inspected(result_, commit), count_of(metric_).value);
-             if (values.empty() || (values.front() == 0 && count_of(metric_).never_zero))
+                 values_of(driver_.runner_.inspected(result_, commit), metric_);
+             if (values.empty() || (values.front() == 0 && metric_.spec().never_zero))
                throw CommitError{commit, "it does not count " + metric_.name};
              return values.front();
            });
@@ -148,11 +144,8 @@ BisectDriver::BisectDriver(const RunRequest& request, const Range& range, Journa
 
 double BisectDriver::threshold_for(const CaseResult& result, const Metric& metric) const {
   const auto policy = read_policy(request_.gate.baselines, utc_now().substr(0, 10));
-  const bool stall =
-      metric.kind == MetricKind::count && count_of(metric).role == Count::Role::stall;
-  const auto counter = std::ranges::find(result.counters, metric.name, &Counter::name);
-  double usual = stall ? 0 : request_.gate.threshold;
-  if (counter != result.counters.end()) usual = counter->threshold.value_or(usual);
+  const double usual = series_of(result, metric).value_or(Series{}).threshold.value_or(
+      metric.spec().role == CountRole::stall ? 0 : request_.gate.threshold);
   return std::max(1e-6, std::log1p(policy.threshold(result.id, metric.name, usual)));
 }
 
@@ -200,8 +193,7 @@ BisectDriver::CommitChanges BisectDriver::follow_noisy(const CaseResult& result,
 
 Culprit BisectDriver::describe(const CaseResult& result, const Metric& metric,
                                const CommitChange& step) {
-  const auto counter = std::ranges::find(result.counters, metric.name, &Counter::name);
-  const bool falls = counter != result.counters.end() && counter->better == Better::higher;
+  const bool falls = series_of(result, metric).value_or(Series{}).better == Better::higher;
   const double centre = falls ? -step.size.centre : step.size.centre;
   Culprit culprit{.commit = ancestry_.hash(step.commit),
                   .parent = ancestry_.hash(step.parent),
@@ -217,8 +209,8 @@ Culprit BisectDriver::describe(const CaseResult& result, const Metric& metric,
     culprit.cause = explain_difference(before, after, metric.name, time);
     if (const auto line = slowed_line(before, after, time)) culprit.location = line->location;
     if (metric.kind == MetricKind::count) {
-      const double old = values_of(before, count_of(metric).value).at(0);
-      const double now = values_of(after, count_of(metric).value).at(0);
+      const double old = values_of(before, metric).at(0);
+      const double now = values_of(after, metric).at(0);
       if (old > 0) culprit.ratio = now / old;
       culprit.cause.insert(
           culprit.cause.begin(),
@@ -252,10 +244,9 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     const auto target = verdict.metric.kind;
     const bool open = target == MetricKind::time && verdict.decision == Decision::inconclusive;
     if (is_count(verdict) || !(fails_the_run(verdict) || (open && verdict.muted.empty()))) continue;
-    if (target != MetricKind::time && target != MetricKind::counter) {
-      found.notes.push_back(
-          fmt::format("{} regressed in {}, and bisect follows only time, counts and counters.",
-                      result.id, verdict.metric.name_in_policy()));
+    if (target != MetricKind::time && !series_of(result, verdict.metric)) {
+      found.notes.push_back(fmt::format("{} regressed in {}, which bisect cannot follow.", result.id,
+                                        verdict.metric.name_in_policy()));
       continue;
     }
     const auto steps = follow_noisy(result, verdict, suspects, found);
@@ -263,7 +254,7 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     if (target == MetricKind::time && !steps.empty()) {
       std::erase_if(leads, [&](const auto& entry) {
         const auto& metric = entry.second.metric;
-        if (metric.kind != MetricKind::count || count_of(metric).role != Count::Role::effort)
+        if (metric.spec().role != CountRole::effort)
           return false;
         if (std::ranges::count(steps, entry.first, &CommitChange::commit) == 0) {
           found.notes.push_back(

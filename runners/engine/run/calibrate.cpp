@@ -6,12 +6,12 @@
 namespace trainbench::inline engine {
 namespace {
 
-struct Series {
+struct CalibrationLaunches {
   std::vector<CaseResult> cases;
   double seconds_a_launch = 0;
 };
 
-Series measure_series(std::vector<CaseRun*> case_runs, int most, Seconds budget,
+CalibrationLaunches measure_series(std::vector<CaseRun*> case_runs, int most, Seconds budget,
                       const ProgressSink& sink) {
   const auto& suite = case_runs.front()->suite->name;
   Experiment experiment(sink);
@@ -28,7 +28,7 @@ Series measure_series(std::vector<CaseRun*> case_runs, int most, Seconds budget,
       return true;
     });
   }
-  Series series{.seconds_a_launch = Seconds(Clock::now() - start).count() / launches};
+  CalibrationLaunches series{.seconds_a_launch = Seconds(Clock::now() - start).count() / launches};
   for (const auto* case_run : case_runs) series.cases.push_back(case_run->result);
   return series;
 }

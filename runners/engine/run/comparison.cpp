@@ -214,7 +214,7 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
     if (verdict.decision != Decision::regressed) continue;
     const auto& reference = *reference_of(case_run);
     verdict.reference_commit = reference.origin.commit;
-    if (verdict.metric.kind != MetricKind::figure && verdict.metric.kind != MetricKind::training) {
+    if (verdict.metric.kind != MetricKind::measured && verdict.metric.kind != MetricKind::training) {
       const auto& before = explained_by(reference, case_run.result);
       verdict.cause = explain_difference(before, case_run.result, verdict.metric.name, time_ratio);
       if (const auto line = slowed_line(before, case_run.result, time_ratio))

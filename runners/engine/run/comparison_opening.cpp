@@ -38,7 +38,7 @@ void Comparison::open(const AgainstBaselines& against, const ProgressSink& /*sin
     const auto* reference = reference_of(case_run);
     if (reference == nullptr) continue;
     if (case_run.steps == 0) case_run.steps = steps_covered(reference->result);
-    case_run.counted = steps_counted(reference->result);
+    case_run.counted = reference->result.counted.value_or(StepRange{});
     if (against.replay) replays_.pair(case_run, *reference);
   }
 }

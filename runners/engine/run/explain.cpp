@@ -54,9 +54,8 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   result.message = reply.message;
   result.step = side.handshake.step;
   result.step_name = side.handshake.step_name;
-  if (reply.prepared.value().compile_seconds > 0)
-    result.compile_seconds = reply.prepared->compile_seconds;
-  result.setup_seconds = reply.prepared.value().setup_seconds;
+  result.series.add(metrics::compiling, reply.prepared.value().compile_seconds);
+  result.series.add(metrics::setup, reply.prepared.value().setup_seconds);
   result.coverage = reply.profile.value().coverage;
   const auto& real = reply.profile->undisturbed;
   if (const auto last = real ? real->coverage : result.coverage; last && last->ended)

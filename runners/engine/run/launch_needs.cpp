@@ -10,10 +10,10 @@ constexpr std::size_t most_unpaired_launches = 6;
 // A noisy counter would otherwise take the whole budget of every run.
 constexpr std::size_t most_launches_for_a_counter = 16;
 
-bool is_gated(const Counter& counter) { return counter.better != Better::neither; }
+bool is_gated(const Series& counter) { return counter.better != Better::neither; }
 
 bool has_varying_counter(const Measurement& side) {
-  return std::ranges::any_of(side.counters, [](const Counter& counter) {
+  return std::ranges::any_of(side.series.counters(), [](const Series& counter) {
     return is_gated(counter) && varies(counter.launches);
   });
 }
@@ -22,10 +22,10 @@ bool has_varying_counter(const Measurement& side) {
 bool has_unproven_counter(const CaseResult& result, const std::vector<Verdict>& verdicts) {
   return result.launches.size() < fewest_pairs &&
          std::ranges::any_of(
-             result.counters,
-             [&](const Counter& counter) {
+             result.series.counters(),
+             [&](const Series& counter) {
                const auto verdict = std::ranges::find(
-                   verdicts, counter.name, [](const Verdict& v) { return v.metric.name; });
+                   verdicts, counter.metric, &Verdict::metric);
                return is_gated(counter) && (verdict == verdicts.end() || !verdict->before ||
                                             verdict->before != verdict->after);
              });
@@ -38,8 +38,8 @@ bool awaits_confirmation(const Verdict& verdict, std::size_t launches) {
 }
 
 bool moved_the_wrong_way(const Verdict& verdict, const Measurement& now) {
-  const auto counter = std::ranges::find(now.counters, verdict.metric.name, &Counter::name);
-  return counter != now.counters.end() &&
+  const auto* counter = now.series.find(verdict.metric);
+  return counter != nullptr &&
          (verdict.after > verdict.before) == (counter->better == Better::lower);
 }
 
@@ -83,7 +83,7 @@ std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<V
              undecided(pairs_of(result, result.old.value()), rule);
     }
     if (verdict.decision != Decision::inconclusive) return false;
-    return verdict.metric.kind == MetricKind::figure ||
+    return verdict.metric.kind == MetricKind::measured ||
            (verdict.metric.kind == MetricKind::counter && launches < most_launches_for_a_counter &&
             moved_the_wrong_way(verdict, result));
   };

@@ -146,9 +146,7 @@ void Recorder::restore_launches(const Record& earlier) {
     if (old) {
       old->launches = result->old.value().launches;
       old->windows = result->old.value().windows;
-      old->counters = result->old.value().counters;
-      old->setups = result->old.value().setups;
-      old->peak_rss_by_launch = result->old.value().peak_rss_by_launch;
+      old->series = result->old.value().series;
     }
     case_run->result = *result;
     case_run->result.old = std::move(old);

@@ -14,12 +14,10 @@ void drop_launches(Measurement& side) {
   side.launches.clear();
   side.windows.clear();
   side.turn_steps.clear();
-  side.counters.clear();
-  side.setups.clear();
-  side.peak_rss_by_launch.clear();
+  side.series = {};
   side.checksum.clear();
   side.coverage.reset();
-  side.seconds = side.low = side.high = side.resident_bytes = std::nullopt;
+  side.seconds = side.low = side.high = std::nullopt;
 }
 
 void end_with(Measurement& side, const Fault& fault, const SuiteSpec& suite) {

@@ -28,8 +28,6 @@ struct CaseRun {
   StepRange counted;        // The first count of a stretch chooses the steps for later ones.
   std::int64_t rounds = 0;  // A launch takes this many windows, or 0 until the window is chosen.
   std::string estimate;     // The progress line shows this summary of the turns so far.
-  std::vector<double> first_steps;
-  std::vector<double> device_seconds;
 
   [[nodiscard]] const ScaleSpec& scale() const { return suite->scales.at(result.key.scale); }
   [[nodiscard]] bool is_stretch() const { return suite->sampling == Sampling::stretch; }

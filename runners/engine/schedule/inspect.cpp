@@ -43,7 +43,7 @@ StepRange steps_to_count(const Measurement& side) {
 
 // A case in windows is set up anew, warmed up, and observed for one window.
 Seconds price_of_a_case(const Measurement& side, Seconds warm_up) {
-  return Seconds(side.setups.empty() ? 0 : side.setups.back()) + std::max(warm_up, step_of(side)) +
+  return Seconds(value_of(side, metrics::setup).value_or(0)) + std::max(warm_up, step_of(side)) +
          observer_slowdown * step_of(side) * static_cast<double>(side.window);
 }
 
@@ -183,7 +183,7 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
       case_run.is_stretch()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
           : price_of_a_case(
-                side, Seconds(case_run.first_steps.empty() ? 0 : case_run.first_steps.back()));
+                side, Seconds(value_of(case_run.result, metrics::first_step).value_or(0)));
   // For a program that bench only runs, a count merely asks whether it has the case.
   const bool free = case_run.side(arm)->program.traits.is_benchs_own;
   if (price > max_count_time && !free) {
@@ -219,7 +219,7 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
 bool Experiment::recount(CaseRun& case_run, Arm arm) {
   show(case_run.suite->name + ": counting again", case_run);
   auto& side = case_run.measurement(arm);
-  const auto [first, steps] = steps_counted(side);
+  const auto [first, steps] = side.counted.value_or(StepRange{});
   const auto seed = side.recounts.size() + 1;
   if (case_run.is_stretch()) pool_.close(Pool::key_of(case_run, arm));
   const auto price = case_run.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
@@ -339,7 +339,7 @@ Reply Experiment::take_own_profile(CaseRun& case_run) {
   case_run.result = {.id = case_run.result.id};
   auto taken = reply;
   take_counts(taken, case_run.result);
-  if (const double bytes = worker.peak_bytes(); bytes > 0) case_run.result.resident_bytes = bytes;
+  case_run.result.series.add(metrics::host_memory, worker.peak_bytes());
   close();
   return reply;
 }

@@ -49,17 +49,17 @@ void add_ranks(Measurement& side, const std::vector<Rank>& ranks) {
 }
 
 void add_counters(Measurement& result, const std::vector<Sample>& samples) {
-  const auto named = [&](const Counter& reading) -> Counter& {
-    const auto found = std::ranges::find(result.counters, reading.name, &Counter::name);
-    return found == result.counters.end() ? result.counters.emplace_back(reading) : *found;
-  };
-  for (const auto& reading : samples.back().counters)
-    named(reading).launches.push_back(reading.value);
-  if (result.launches.size() > 1) return;
-  for (const auto& sample : samples) {
-    for (const auto& reading : sample.counters) named(reading).curve.push_back(reading.value);
+  for (const auto& reading : samples.back().counters) {
+    auto& series = result.series[{MetricKind::counter, reading.name}];
+    std::tie(series.value, series.better, series.threshold) =
+        std::tie(reading.value, reading.better, reading.threshold);
+    series.launches.push_back(reading.value);
+    if (result.launches.size() > 1) continue;
+    for (const auto& sample : samples) {
+      const auto earlier = std::ranges::find(sample.counters, reading.name, &Counter::name);
+      if (earlier != sample.counters.end()) series.curve.push_back(earlier->value);
+    }
   }
-  std::erase_if(result.counters, [](const Counter& counter) { return counter.launches.empty(); });
 }
 
 // A counter is read after a case's last turn, and may depend on how many steps came before it.
@@ -82,20 +82,19 @@ void Launch::Slot::commit() const {
   add_counters(side, samples);
   add_ranks(side, ranks);
   if (training) side.training = training;
-  if (prepared.compile_seconds > 0) side.compile_seconds = prepared.compile_seconds;
   auto& warnings = case_run->result.warnings;
   for (const auto& sample : samples) {
     for (const auto& warning : sample.warnings) {
       if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     }
   }
-  side.setups.push_back(prepared.setup_seconds);
-  if (peak_bytes > 0) side.peak_rss_by_launch.push_back(peak_bytes);
-  if (arm == Arm::old) return;
-  if (prepared.first_step_seconds > 0) case_run->first_steps.push_back(prepared.first_step_seconds);
-  for (const auto& sample : samples) {
-    if (sample.device_seconds) case_run->device_seconds.push_back(*sample.device_seconds);
-  }
+  side.series.add(metrics::setup, prepared.setup_seconds);
+  side.series.add(metrics::compiling, prepared.compile_seconds);
+  side.series.add(metrics::first_step, prepared.first_step_seconds);
+  side.series.add(metrics::host_memory, peak_bytes);
+  std::vector<double> on_device;
+  for (const auto& sample : samples) on_device.push_back(sample.device_seconds.value_or(0));
+  side.series.add(metrics::device_time, median(on_device));
 }
 
 Launch::Launch(CaseRuns case_runs, Pool& pool, const LaunchOptions& options, Seconds allowance,

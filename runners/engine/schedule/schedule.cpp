@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
-#include "runners/analysis/stats/estimate.hpp"
 #include "runners/engine/schedule/effort.hpp"
 #include "runners/engine/schedule/summary.hpp"
 #include "runners/system/text/error.hpp"
 
 namespace trainbench::inline engine {
 namespace {
-
-std::optional<double> median_if_any(const std::vector<double>& values) {
-  return values.empty() ? std::nullopt : std::optional(median(values));
-}
 
 bool is_running(const CaseRun* case_run) { return case_run->result.status == Status::ok; }
 
@@ -216,8 +211,6 @@ void Schedule::explain(CaseRun& case_run) {
 }
 
 void Schedule::finish(CaseRun& case_run) const {
-  case_run.result.first_step_seconds = median_if_any(case_run.first_steps);
-  case_run.result.device_seconds = median_if_any(case_run.device_seconds);
   if (!case_run.result.omitted.empty())
     case_run.result.warnings.push_back(omissions_text(case_run.result));
   if (case_run.result.gpu) {

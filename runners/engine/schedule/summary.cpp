@@ -27,10 +27,8 @@ void summarise(Measurement& result, const Environment& environment) {
   if (result.status != Status::ok || result.launches.empty()) return;
   set(levels_of(result), usual_noise(device_type(environment), false), result.seconds, result.low,
       result.high);
-  if (!result.setups.empty()) result.setup_seconds = median(result.setups);
-  if (!result.peak_rss_by_launch.empty()) result.resident_bytes = median(result.peak_rss_by_launch);
   result.checksum = checksum_of(result.launches);
-  for (auto& counter : result.counters) counter.value = median(counter.launches);
+  for (auto& series : result.series.all) series.value = median(series.launches);
 }
 
 void estimate_contrast(Contrast& contrast, const CaseResult& subject, const CaseResult& reference,

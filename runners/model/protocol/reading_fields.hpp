@@ -116,11 +116,6 @@ void fields(auto& field, Coverage& c) {
   field("percentiles", c.percentiles);
 }
 
-void fields(auto& field, Aggregate& a) {
-  field("repetitions", a.repetitions, Presence::required);
-  field("deviation", a.deviation, Presence::required);
-}
-
 void fields(auto& field, Timeline& t) {
   field("names", t.names);
   field("name", t.name);
@@ -226,9 +221,6 @@ void fields(auto& field, Counter& c) {
   field("value", c.value, Presence::required);
   field("better", c.better);
   field("threshold", c.threshold);
-  field("launches", c.launches);
-  field("curve", c.curve);
-  field("aggregate", c.aggregate);
 }
 
 void fields(auto& field, DeviceMemory& m) {

@@ -45,21 +45,12 @@ struct CheckResult {
   std::string detail;
 };
 
-// What is known of imported repetitions whose own values were not saved.
-struct Aggregate {
-  std::int64_t repetitions = 0;
-  double deviation = 0;  // The standard deviation is given as a share of the mean.
-};
-
 // A metric of the workload's own, such as accuracy, which is read after each sample.
 struct Counter {
   std::string name;
-  double value = 0;  // A worker gives the latest value, and a record the median over launches.
+  double value = 0;
   Better better = Better::neither;
   std::optional<double> threshold;
-  std::vector<double> launches;
-  std::vector<double> curve;  // The first launch adds a value after each sample.
-  std::optional<Aggregate> aggregate;
 };
 
 struct DeviceMemory {

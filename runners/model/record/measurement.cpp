@@ -1,23 +1,29 @@
 #include "runners/model/record/measurement.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "runners/system/files/digest.hpp"
 #include "runners/system/text/error.hpp"
 
 namespace trainbench::inline schema {
+namespace {
 
-std::int64_t steps_covered(const Measurement& measurement) {
-  if (measurement.coverage) return measurement.coverage->steps();
-  return measurement.counted ? 0 : steps_counted(measurement).steps;
+std::optional<Series> throughput(const Measurement& side, const Metric& metric,
+                                 const std::optional<double>& in_a_step) {
+  if (!in_a_step || !side.seconds) return std::nullopt;
+  Series rate{.metric = metric, .value = *in_a_step / *side.seconds, .better = Better::higher};
+  for (const auto& seconds : side.launches) {
+    rate.launches.push_back(*in_a_step * static_cast<double>(seconds.size()) /
+                            std::reduce(seconds.begin(), seconds.end()));
+  }
+  return rate;
 }
 
-// A record that does not name them counted the steps of its profile, and timed the same ones.
-StepRange steps_counted(const Measurement& measurement) {
-  const auto& profile = measurement.profile;
-  if (measurement.counted || !profile || !profile->coverage)
-    return measurement.counted.value_or(StepRange{});
-  return {.first = profile->coverage->first, .steps = profile->coverage->steps()};
+}  // namespace
+
+std::int64_t steps_covered(const Measurement& measurement) {
+  return measurement.coverage ? measurement.coverage->steps() : 0;
 }
 
 bool omits(const Measurement& measurement, Omission omission) {
@@ -35,11 +41,26 @@ std::string omissions_text(const Measurement& measurement) {
   return parts.empty() ? "" : fmt::format("the budget left out {}", fmt::join(parts, " and "));
 }
 
-std::vector<double> values_of(const Measurement& measurement, double Work::* count) {
-  if (!measurement.work) return {};
-  std::vector values{(*measurement.work).*count};
-  for (const auto& work : measurement.recounts) values.push_back(work.*count);
-  return values;
+std::optional<Series> series_of(const Measurement& side, const Metric& metric) {
+  if (metric == metrics::sample_rate) return throughput(side, metric, side.samples);
+  if (metric == metrics::token_rate) return throughput(side, metric, side.tokens);
+  if (const auto count = metric.spec().count; count != nullptr && side.work) {
+    const double first = (*side.work).*count;
+    Series counted{.metric = metric, .value = first, .better = Better::lower, .launches = {first}};
+    for (const auto& work : side.recounts) counted.launches.push_back(work.*count);
+    return counted;
+  }
+  const auto* stored = side.series.find(metric);
+  return stored == nullptr ? std::nullopt : std::optional(*stored);
+}
+
+std::optional<double> value_of(const Measurement& measurement, const Metric& metric) {
+  const auto series = series_of(measurement, metric);
+  return series ? std::optional(series->value) : std::nullopt;
+}
+
+std::vector<double> values_of(const Measurement& measurement, const Metric& metric) {
+  return series_of(measurement, metric).value_or(Series{}).launches;
 }
 
 bool has_failed(const Measurement& measurement) {

@@ -10,6 +10,7 @@
 #include "runners/model/protocol/profile.hpp"
 #include "runners/model/protocol/readings.hpp"
 #include "runners/model/protocol/training.hpp"
+#include "runners/model/record/series.hpp"
 #include "runners/system/machine/gpu.hpp"
 
 namespace trainbench::inline schema {
@@ -40,12 +41,7 @@ struct Measurement {
   std::optional<double> seconds;
   std::optional<double> low;
   std::optional<double> high;
-  std::optional<double> device_seconds;
-  std::optional<double> setup_seconds;
-  std::optional<double> first_step_seconds;
-  std::optional<double> resident_bytes;  // The peak RSS includes the loader's processes.
-  std::vector<double> setups;  // `setups` and `peak_rss_by_launch` have a value for each launch.
-  std::vector<double> peak_rss_by_launch;
+  SeriesSet series;  // These are the counters and the measured metrics.
   std::optional<double> samples;  // Samples and tokens are counted per step.
   std::optional<double> tokens;
   std::int64_t window = 0;     // A timed sample has this many steps.
@@ -62,7 +58,6 @@ struct Measurement {
   std::vector<Rank> ranks;
   std::string step;  // A script says what marks a step, in the syntax of --step.
   std::string step_name;
-  std::optional<double> compile_seconds;  // Compilation took this part of the set-up.
 
   std::optional<Work> work;
   std::optional<StepRange> counted;  // `work` was counted over these steps of a script.
@@ -71,7 +66,6 @@ struct Measurement {
   std::vector<Work> recounts;  // Further launches count again where a count may vary at random.
   std::optional<DeviceMemory> device_memory;
   std::optional<GpuState> gpu;
-  std::vector<Counter> counters;
   std::vector<CheckResult> checks;
   std::vector<std::string> warnings;
   std::optional<Profile> profile;
@@ -82,15 +76,16 @@ struct Measurement {
 
 // Returns the length of the timed stretch of steps, or 0 for a case that is sampled in windows.
 std::int64_t steps_covered(const Measurement& measurement);
-// Returns the steps whose work was counted, or none for a case that is sampled in windows.
-StepRange steps_counted(const Measurement& measurement);
 
 bool omits(const Measurement& measurement, Omission omission);
 // Gives "the budget left out its checks and its counts", or nothing.
 std::string omissions_text(const Measurement& measurement);
 
-// Returns one count's value in each launch that counted.
-std::vector<double> values_of(const Measurement& measurement, double Work::* count);
+// Returns any metric but time in one form, whether it is stored, counted or worked out from others.
+std::optional<Series> series_of(const Measurement& measurement, const Metric& metric);
+std::optional<double> value_of(const Measurement& measurement, const Metric& metric);
+// Returns the value in each launch that has one.
+std::vector<double> values_of(const Measurement& measurement, const Metric& metric);
 
 // A case has failed unless it is `ok`, was skipped, or ended as its suite declares.
 bool has_failed(const Measurement& measurement);

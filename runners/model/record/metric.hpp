@@ -1,4 +1,4 @@
-// The things that the gate judges about a case.
+// The things that bench measures and judges about a case.
 #pragma once
 
 #include <array>
@@ -6,26 +6,29 @@
 #include <string_view>
 
 #include "runners/model/protocol/profile.hpp"
-#include "runners/system/text/names.hpp"
+#include "runners/model/protocol/readings.hpp"
 
 namespace trainbench::inline schema {
 
 enum class MetricKind {
   presence,  // The case must be there, run, and be the same workload.
   time,
-  count,    // Each is a row of `counts`.
+  count,    // A step's work is counted exactly.
   counter,  // The workload reports these itself.
   check,
-  figure,    // Each is a row of `derived_metrics`.
+  measured,  // bench measures these in every timed launch.
   training,  // Both sides should train the same.
 };
 constexpr auto names_of(MetricKind) {
   return std::array{"presence", "time", "count", "counter", "check", "figure", "training"};
 }
 
+struct MetricSpec;
+
 struct Metric {
   MetricKind kind = MetricKind::time;
   std::string name = "time";  // Presence has this name too, because readers of format 1 expect it.
+  bool operator==(const Metric&) const = default;
 
   static Metric presence() { return {.kind = MetricKind::presence}; }
 
@@ -37,32 +40,62 @@ struct Metric {
     return kind == MetricKind::presence ? "presence" : name;
   }
   [[nodiscard]] std::string format(double value) const;  // The text includes the unit.
+  // A metric that bench does not define, such as a counter, gets a default-constructed spec.
+  [[nodiscard]] const MetricSpec& spec() const;
 };
 
-// A count of a step's work. Lower is better for all of them.
-struct Count {
-  enum class Role {
-    effort,  // It matters through time alone, so paired timing can excuse it.
-    stall,   // It may cost nothing here and much on a GPU, so any increase counts.
-    memory,  // It holds for one machine, and need not repeat exactly.
-  };
+enum class CountRole {
+  none,
+  effort,  // It matters through time alone, so paired timing can excuse it.
+  stall,   // It may cost nothing here and much on a GPU, so any increase counts.
+  memory,  // It holds for one machine, and need not repeat exactly.
+};
 
-  const char* name;
-  double Work::* value;
-  Role role;
-  double slack = 0;         // A difference this small is ignored.
+// Defines a count or a measured metric. A name that ends in _seconds or _bytes gives the unit.
+struct MetricSpec {
+  const char* name = "";                 // Policies, verdicts and a record's cases use this name.
+  const char* words = "";                // Messages use these.
+  const char* launches_key = nullptr;    // A record keeps each launch's value under this key.
+  Better better = Better::neither;       // With `neither`, it is shown and never judged.
+  bool drifts = false;                   // The value drifts with the machine's speed.
+  double deviation = 0;                  // It is set if launches vary far more than in step time.
+  double slack = 0;                      // A difference this small is ignored.
+  double Work::* count = nullptr;        // Only a count has this.
+  CountRole role = CountRole::none;
   bool never_zero = false;  // If set, a value of 0 means that it was not counted.
+
+  operator Metric() const {  // NOLINT(google-explicit-constructor)
+    return {count != nullptr ? MetricKind::count : MetricKind::measured, name};
+  }
 };
 
-inline constexpr std::array counts{
-    Count{.name = "host_reads", .value = &Work::host_reads, .role = Count::Role::stall},
-    Count{.name = "flops", .value = &Work::flops, .role = Count::Role::effort},
-    Count{.name = "ops", .value = &Work::ops, .role = Count::Role::effort, .never_zero = true},
-    Count{.name = "peak_bytes",
-          .value = &Work::peak_bytes,
-          .role = Count::Role::memory,
-          .slack = 1 << 20,
-          .never_zero = true}};
+namespace metrics {
+
+inline constexpr MetricSpec host_reads{
+    .name = "host_reads", .better = Better::lower, .count = &Work::host_reads, .role = CountRole::stall};
+inline constexpr MetricSpec flops{
+    .name = "flops", .better = Better::lower, .count = &Work::flops, .role = CountRole::effort};
+inline constexpr MetricSpec ops{.name = "ops", .better = Better::lower, .count = &Work::ops,
+                                .role = CountRole::effort, .never_zero = true};
+inline constexpr MetricSpec peak_bytes{.name = "peak_bytes", .better = Better::lower, .slack = 1 << 20,
+    .count = &Work::peak_bytes, .role = CountRole::memory, .never_zero = true};
+inline constexpr std::array counts{host_reads, flops, ops, peak_bytes};
+
+inline constexpr MetricSpec sample_rate{
+    .name = "samples_per_second", .words = "samples a second", .better = Better::higher, .drifts = true};
+inline constexpr MetricSpec token_rate{
+    .name = "tokens_per_second", .words = "tokens a second", .better = Better::higher, .drifts = true};
+// The peak RSS includes the loader's processes.
+inline constexpr MetricSpec host_memory{.name = "resident_bytes", .words = "resident memory",
+    .launches_key = "residents", .better = Better::lower};
+inline constexpr MetricSpec setup{.name = "setup_seconds", .words = "set-up", .launches_key = "setups",
+    .better = Better::lower, .drifts = true, .deviation = 0.15};
+inline constexpr MetricSpec compiling{.name = "compile_seconds", .words = "compiling"};
+inline constexpr MetricSpec first_step{.name = "first_step_seconds", .words = "first step"};
+inline constexpr MetricSpec device_time{.name = "device_seconds", .words = "on device"};
+inline constexpr std::array measured{sample_rate, token_rate, host_memory, setup, compiling, first_step, device_time};
+
+}  // namespace metrics
 
 // Returns the kind that a name has unless a record says otherwise.
 MetricKind usual_kind(std::string_view name);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runners/model/record/record_fields.hpp"
+#include "runners/model/record/upgrade.hpp"
 #include "runners/system/files/files.hpp"
 
 namespace trainbench::inline schema {
@@ -33,11 +34,9 @@ Record record_from(const JsonIn& json) {
       if (!ids.insert(result.id).second) throw InputError("case {} appears twice", result.id);
       check_times(result, result.launches);
       if (result.old) check_times(result, result.old->launches);
-      // A record written by another program may hold only the fields of the contract.
-      auto& origin = record.origins[result.origin];
-      if (origin.environment.device.empty()) origin.environment = record.environment;
     }
   }
+  upgrade(record);
   return record;
 }
 

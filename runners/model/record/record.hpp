@@ -81,7 +81,7 @@ struct CaseResult : Measurement {
 
   // These are reported beside the verdicts, and do not decide the outcome.
   std::optional<TrainingVerdict> training_verdict;
-  std::vector<Verdict> figures;
+  std::vector<Verdict> remarks;
 };
 
 struct Finding {

@@ -38,6 +38,39 @@ void fields(auto& field, GpuState& g) {
   field("other_processes", g.other_processes, Presence::always);
 }
 
+void fields(auto& field, Aggregate& a) {
+  field("repetitions", a.repetitions, Presence::required);
+  field("deviation", a.deviation, Presence::required);
+}
+
+void fields(auto& field, Series& s) {
+  field("name", s.metric.name, Presence::required);
+  field("value", s.value, Presence::required);
+  field("better", s.better);
+  field("threshold", s.threshold);
+  field("launches", s.launches);
+  field("curve", s.curve);
+  field("aggregate", s.aggregate);
+}
+
+// Counters are a list, and each measured metric has keys of its own.
+template <typename Field>
+void series_fields(Field& field, SeriesSet& set) {
+  auto counters = set.counters();
+  field("counters", counters);
+  if (Field::reads) set.all = std::move(counters);
+  for (const auto& spec : metrics::measured) {
+    const auto* held = set.find(spec);
+    auto value = held == nullptr ? std::nullopt : std::optional(held->value);
+    auto launches = held == nullptr ? std::vector<double>{} : held->launches;
+    field(spec.name, value);
+    if (spec.launches_key != nullptr) field(spec.launches_key, launches);
+    if (!Field::reads || (!value && launches.empty())) continue;
+    set[spec].value = value ? *value : launches.back();
+    set[spec].launches = std::move(launches);
+  }
+}
+
 // The old side's samples are "replay", and the rest of it is "old". Its profile has done its job
 // once the causes are named, and would double the file.
 template <typename Field>
@@ -75,12 +108,7 @@ void fields(auto& field, Side& c) {
   field("seconds", c.seconds, Presence::always);
   field("low", c.low);
   field("high", c.high);
-  field("device_seconds", c.device_seconds);
-  field("setup_seconds", c.setup_seconds);
-  field("first_step_seconds", c.first_step_seconds);
-  field("resident_bytes", c.resident_bytes);
-  field("setups", c.setups);
-  field("residents", c.peak_rss_by_launch);
+  series_fields(field, c.series);
   field("samples", c.samples);
   field("tokens", c.tokens);
   field("window", c.window);
@@ -98,7 +126,6 @@ void fields(auto& field, Side& c) {
   field("ranks", c.ranks);
   field("step", c.step);
   field("step_name", c.step_name);
-  field("compile_seconds", c.compile_seconds);
   field("work", c.work, Presence::always);
   field("counted", c.counted);
   field("uncounted", c.uncounted);
@@ -106,12 +133,11 @@ void fields(auto& field, Side& c) {
   field("recounts", c.recounts);
   field("device_memory", c.device_memory);
   field("gpu", c.gpu);
-  field("counters", c.counters);
   field("checks", c.checks);
   field("warnings", c.warnings);
   field("profile", c.profile);
   field("learnt", c.training);
-  if constexpr (is_case) field("figures", c.figures);
+  if constexpr (is_case) field("figures", c.remarks);
 }
 
 void fields(auto& field, Contrast& c) {

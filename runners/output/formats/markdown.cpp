@@ -79,7 +79,7 @@ std::vector<std::string> remarks(const Record& record, const Verdicts& verdicts)
   for (const auto& result : record.cases) {
     if (steps_covered(result) == 0 || result.status != Status::ok) continue;
     auto& item = items.emplace_back(
-        fmt::format("- {}: {}\n", escaped(result.id), escaped(figures_text(result))));
+        fmt::format("- {}: {}\n", escaped(result.id), escaped(metrics_text(result))));
     for (const auto& remark : remarks_on(result, verdicts))
       item += fmt::format("  - {}\n", escaped(remark.text));
   }

@@ -1,23 +1,21 @@
 #include "runners/output/messages/remarks.hpp"
 
-#include "runners/model/record/derived_metric.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline output {
 namespace {
 
-bool is_worse(const Verdict& figure) {
-  return figure.decision == Decision::regressed || figure.alarming;
+bool is_worse(const Verdict& verdict) {
+  return verdict.decision == Decision::regressed || verdict.alarming;
 }
 
-std::string change_text(const Verdict& figure) {
-  const auto* known = derived_metric_named(figure.metric.name);
-  return fmt::format("{}: {} -> {}{}", known == nullptr ? figure.metric.name : known->words,
-                     figure.metric.format(figure.before.value_or(0)),
-                     figure.metric.format(figure.after.value_or(0)),
-                     is_worse(figure)                        ? ", worse"
-                     : figure.decision == Decision::improved ? ", better"
+std::string change_text(const Verdict& verdict) {
+  return fmt::format("{}: {} -> {}{}", verdict.metric.spec().words,
+                     verdict.metric.format(verdict.before.value_or(0)),
+                     verdict.metric.format(verdict.after.value_or(0)),
+                     is_worse(verdict)                        ? ", worse"
+                     : verdict.decision == Decision::improved ? ", better"
                                                              : "");
 }
 
@@ -29,12 +27,12 @@ std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdict
   for (auto [entry, last] = verdicts.equal_range(result.id); entry != last; ++entry) {
     if (entry->second->metric.kind == MetricKind::time) time_ratio = entry->second->ratio;
   }
-  for (const auto& figure : result.figures) {
-    if (figure.metric.name == "samples_per_second" && time_ratio) {
-      if (auto trade = trade_text(*time_ratio, figure.ratio.value_or(1)); !trade.empty())
+  for (const auto& verdict : result.remarks) {
+    if (verdict.metric.name == "samples_per_second" && time_ratio) {
+      if (auto trade = trade_text(*time_ratio, verdict.ratio.value_or(1)); !trade.empty())
         remarks.push_back({std::move(trade)});
     }
-    remarks.push_back({change_text(figure), is_worse(figure)});
+    remarks.push_back({change_text(verdict), is_worse(verdict)});
   }
   if (const auto& training = result.training_verdict) {
     const auto* const word = !training->same   ? "cannot tell"
@@ -46,17 +44,15 @@ std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdict
   return remarks;
 }
 
-std::string figures_text(const CaseResult& result) {
+std::string metrics_text(const CaseResult& result) {
   std::vector<std::string> parts;
-  if (result.seconds && result.samples)
-    parts.push_back(format_count(*result.samples / *result.seconds) + " samples a second");
-  if (result.seconds && result.tokens)
-    parts.push_back(format_count(*result.tokens / *result.seconds) + " tokens a second");
-  if (result.resident_bytes)
-    parts.push_back("resident memory " + format_bytes(*result.resident_bytes));
-  if (result.setup_seconds) parts.push_back("set-up " + format_seconds(*result.setup_seconds));
-  if (result.compile_seconds)
-    parts.push_back(format_seconds(*result.compile_seconds) + " of that for compiling");
+  for (const auto& spec : metrics::measured) {
+    const auto value = value_of(result, spec);
+    if (!value) continue;
+    const auto text = Metric(spec).format(*value);
+    parts.push_back(spec.better == Better::higher ? text + " " + spec.words
+                                                  : spec.words + (" " + text));
+  }
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 

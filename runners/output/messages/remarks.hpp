@@ -14,7 +14,7 @@ struct Remark {
 std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdicts);
 
 // Gives "2,900 samples a second; resident memory 312 MiB; set-up 1.2 s".
-std::string figures_text(const CaseResult& result);
+std::string metrics_text(const CaseResult& result);
 
 // Gives "slower a step, and more samples a second", or nothing if the two ratios agree.
 std::string trade_text(double time_ratio, double rate_ratio);

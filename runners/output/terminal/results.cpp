@@ -25,16 +25,16 @@ std::string time_text(const std::optional<double>& seconds) {
   return seconds ? format_seconds(*seconds) : "";
 }
 
-std::string rate_text(const std::optional<double>& in_a_step,
-                      const std::optional<double>& seconds) {
-  return in_a_step && seconds ? format_count(*in_a_step / *seconds) : "";
+std::string cell_of(const Measurement& result, const Metric& metric) {
+  const auto value = value_of(result, metric);
+  return value ? metric.format(*value) : "";
 }
 
 void print_cases(const SuiteHeading& suite, const Cases& cases, const Verdicts& verdicts) {
   std::set<std::string> counters;
   std::vector<std::string> labels;
   for (const auto* result : cases) {
-    for (const auto& counter : result->counters) counters.insert(counter.name);
+    for (const auto& counter : result->series.counters()) counters.insert(counter.metric.name);
     if (!result->label.empty() && std::ranges::count(labels, result->label) == 0) {
       labels.push_back(result->label);
     }
@@ -66,25 +66,20 @@ void print_cases(const SuiteHeading& suite, const Cases& cases, const Verdicts& 
         !seconds || !result->high      ? ""
         : *result->high > 2 * *seconds ? "wide"
                                        : "±" + format_percentage(*result->high / *seconds - 1),
-        time_text(result->device_seconds),
+        cell_of(*result, metrics::device_time),
         seconds && result->images > 0 ? format_count(static_cast<double>(result->images) / *seconds)
                                       : "",
-        rate_text(result->samples, seconds),
-        rate_text(result->tokens, seconds),
-        result->resident_bytes ? format_bytes(*result->resident_bytes) : "",
-        time_text(result->setup_seconds),
-        time_text(result->compile_seconds),
-        time_text(result->first_step_seconds),
+        cell_of(*result, metrics::sample_rate),
+        cell_of(*result, metrics::token_rate),
+        cell_of(*result, metrics::host_memory),
+        cell_of(*result, metrics::setup),
+        cell_of(*result, metrics::compiling),
+        cell_of(*result, metrics::first_step),
         seconds && result->job_steps > 0
             ? format_seconds(*seconds * static_cast<double>(result->job_steps))
             : "",
         result->device_memory ? format_bytes(result->device_memory->peak_allocated_bytes) : ""};
-    for (const auto& name : counters) {
-      const auto counter = std::ranges::find(result->counters, name, &Counter::name);
-      cells.push_back(counter == result->counters.end() ? ""
-                      : name.ends_with("_seconds")      ? format_seconds(counter->value)
-                                                        : format_count(counter->value));
-    }
+    for (const auto& name : counters) cells.push_back(cell_of(*result, {MetricKind::counter, name}));
     const auto [verdict, tone] = verdict_cell(*result, verdicts);
     cells.push_back(verdict + (result->warnings.empty() ? "" : "; see the warning"));
     table.add(cells, tone);

@@ -98,7 +98,7 @@ TEST(Findings, OnlyAnEnlargementBeforeTheModelCounts) {
 
 TEST(Findings, SetUpThatOutweighsAWholeJobIsASlowStart) {
   auto result = healthy();
-  result.setup_seconds = 41;
+  result.series.add(metrics::setup, 41);
   result.job_steps = 13;
   EXPECT_THAT(kinds(result), ElementsAre("slow_start"));
   result.job_steps = 50;

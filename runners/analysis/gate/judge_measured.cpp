@@ -1,21 +1,20 @@
-// Judges derived metrics, such as throughput. They move with a batch size or a cold disk, so they
+// Judges measured metrics, such as throughput. They move with a batch size or a cold disk, so they
 // are always compared, but fail a run only where a policy rule asks for that.
 #include <algorithm>
 #include <cmath>
 
 #include "runners/analysis/gate/comparison_input.hpp"
-#include "runners/model/record/derived_metric.hpp"
 
 namespace trainbench::inline analysis {
 namespace {
 
 using Values = std::vector<double>;
 
-Values logs_towards_worse(const DerivedMetric& figure, const Measurement& side) {
-  auto values = figure.by_launch(side);
+Values logs_towards_worse(const MetricSpec& spec, const Measurement& side) {
+  auto values = values_of(side, spec);
   std::erase_if(values, [](double value) { return value <= 0; });
   for (auto& value : values)
-    value = figure.better == Better::lower ? std::log(value) : -std::log(value);
+    value = spec.better == Better::lower ? std::log(value) : -std::log(value);
   return values;
 }
 
@@ -26,32 +25,32 @@ TestResult judge_logs(Values after, const Values& before, bool paired, Rule rule
   return judge_paired({.log_ratios = after}, rule);
 }
 
-std::optional<Verdict> judge_figure(const DerivedMetric& figure, const ComparisonInput& m) {
-  const Metric metric{MetricKind::figure, figure.name};
+std::optional<Verdict> judge_spec(const MetricSpec& spec, const ComparisonInput& m) {
+  const Metric metric = spec;
   const auto& old = m.paired() ? *m.now.old : m.before;
-  const auto after = logs_towards_worse(figure, m.now);
-  const auto before = logs_towards_worse(figure, old);
+  const auto after = logs_towards_worse(spec, m.now);
+  const auto before = logs_towards_worse(spec, old);
   if (before.empty()) {
     if (after.empty()) return std::nullopt;
-    return m.left_open(metric, "the reference does not hold this figure; save a new baseline");
+    return m.left_open(metric, "the reference does not hold this metric; save a new baseline");
   }
   if (after.empty() && omits(m.now, Omission::counts))
     return m.left_open(metric, omissions_text(m.now));
   if (after.empty())
     return m.verdict(metric, Decision::missing,
-                     "the reference has this figure, and this run has not");
+                     "the reference has this metric, and this run has not");
   if (!m.paired() && !m.same_machine())
     return m.left_open(metric, "the baseline's is from machine " + m.old_environment.machine);
   auto rule = m.time_rule();
-  rule.threshold = m.gate.policy.threshold(m.now.id, figure.name, m.gate.threshold);
-  if (!figure.drifts) rule.drift = 0;
-  rule.noise.launch = std::max(rule.noise.launch, figure.deviation);
+  rule.threshold = m.gate.policy.threshold(m.now.id, spec.name, m.gate.threshold);
+  if (!spec.drifts) rule.drift = 0;
+  rule.noise.launch = std::max(rule.noise.launch, spec.deviation);
   const auto test_result = judge_logs(after, before, m.paired(), rule);
   auto verdict = m.verdict(metric, test_result.decision);
   verdict.evidence = m.paired() ? Evidence::paired : Evidence::stored;
-  verdict.before = figure.quoted(old).value_or(median(figure.by_launch(old)));
-  verdict.after = figure.quoted(m.now).value_or(median(figure.by_launch(m.now)));
-  adopt(verdict, test_result, figure.better);
+  verdict.before = value_of(old, metric);
+  verdict.after = value_of(m.now, metric);
+  adopt(verdict, test_result, spec.better);
   verdict.alarming = test_result.decision == Decision::inconclusive &&
                      (test_result.unconfirmed || is_alarming(test_result.ratio, rule));
   return verdict;
@@ -59,12 +58,12 @@ std::optional<Verdict> judge_figure(const DerivedMetric& figure, const Compariso
 
 }  // namespace
 
-std::vector<Verdict> judge_derived_metrics(const ComparisonInput& m) {
+std::vector<Verdict> judge_measured(const ComparisonInput& m) {
   std::vector<Verdict> verdicts;
-  for (const auto& figure : derived_metrics) {
-    if (m.imported() || std::ranges::count(m.now.counters, figure.name, &Counter::name) > 0)
-      continue;
-    if (auto verdict = judge_figure(figure, m)) verdicts.push_back(std::move(*verdict));
+  for (const auto& spec : metrics::measured) {
+    const bool shadowed = m.now.series.find({MetricKind::counter, spec.name}) != nullptr;
+    if (m.imported() || spec.better == Better::neither || shadowed) continue;
+    if (auto verdict = judge_spec(spec, m)) verdicts.push_back(std::move(*verdict));
   }
   return verdicts;
 }
