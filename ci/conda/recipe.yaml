@@ -22,10 +22,13 @@ requirements:
     - libboost-headers 1.88.*
     - libjpeg-turbo 3.1.*
     - libpng 1.6.*
+    - libseccomp 2.6.*
     - nlohmann_json 3.12.*
     - tomlplusplus 3.*
     - xxhash 0.8.*
     - zlib 1.3.*
+  ignore_run_exports:
+    from_package: [libseccomp] # Only the build runs it.
   run:
     - pytorch ==2.10.0 cpu_mkl*
     - python >=3.10

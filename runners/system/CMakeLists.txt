@@ -13,6 +13,14 @@ target_include_directories(trainbench_system SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR
 target_link_libraries(trainbench_system
   PUBLIC $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PRIVATE ${CMAKE_DL_LIBS})
 
+# Only this generator links libseccomp, so that `bench` needs no library for its filter.
+add_executable(make-filter sandbox/make_filter.cpp)
+trainbench_harness_target(make-filter)
+target_include_directories(make-filter SYSTEM PRIVATE ${SECCOMP_INCLUDE_DIR})
+target_link_libraries(make-filter PRIVATE ${SECCOMP_LIBRARY})
+add_custom_command(OUTPUT filter.cpp COMMAND make-filter > filter.cpp DEPENDS make-filter)
+target_sources(trainbench_system PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/filter.cpp)
+
 # It is loaded into users' programs, so it must bring no library along.
 add_library(bench-preload MODULE sandbox/preload.cpp)
 set_target_properties(bench-preload PROPERTIES

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -17,8 +16,6 @@
 
 namespace trainbench::inline sys {
 namespace {
-
-constexpr long faccessat2_number = 439;  // The oldest supported headers lack this call.
 
 int flags_of(const Tracee& tracee, const PathArguments& arguments) {
   return arguments.flags < 0 ? 0 : tracee.integer(arguments.flags);
@@ -70,82 +67,11 @@ std::string as_dirent(const FolderEntry& entry, std::uint64_t next) {
 
 }  // namespace
 
-std::span<const Calls::Call> Calls::all() {
-  constexpr PathArguments path{.path = 0};
-  constexpr PathArguments link{.path = 0, .follows = false};
-  constexpr PathArguments at{.folder = 0, .path = 1};
-  constexpr PathArguments link_at{.folder = 0, .path = 1, .follows = false};
-  constexpr PathArguments descriptor{.folder = 0};
-  constexpr PathArguments second{.path = 1, .follows = false};
-  constexpr PathArguments second_at{.folder = 2, .path = 3, .follows = false};
-  const auto flagged = [](int flags) {
-    return PathArguments{.folder = 0, .path = 1, .flags = flags};
-  };
-  static const std::vector<Call> calls{
-      {SYS_openat, &Calls::open, flagged(2)},
-      {SYS_open, &Calls::open, {.path = 0, .flags = 1}},
-      {SYS_creat, &Calls::open, path},
-      {SYS_newfstatat, &Calls::describe, flagged(3)},
-      {SYS_statx, &Calls::describe, flagged(2)},
-      {SYS_stat, &Calls::describe, path},
-      {SYS_lstat, &Calls::describe, link},
-      {SYS_access, &Calls::look, path},
-      {SYS_faccessat, &Calls::look, at},
-      {faccessat2_number, &Calls::look, flagged(3)},
-      {SYS_readlink, &Calls::look, link},
-      {SYS_readlinkat, &Calls::look, link_at},
-      {SYS_execve, &Calls::execute, path},
-      {SYS_execveat, &Calls::look, flagged(4)},
-      {SYS_statfs, &Calls::look, path},
-      {SYS_getxattr, &Calls::look, path},
-      {SYS_lgetxattr, &Calls::look, link},
-      {SYS_listxattr, &Calls::look, path},
-      {SYS_llistxattr, &Calls::look, link},
-      {SYS_inotify_add_watch, &Calls::look, {.path = 1}},
-      {SYS_chdir, &Calls::enter, path},
-      {SYS_getcwd, &Calls::current_folder},
-      {SYS_getdents64, &Calls::list},
-      {SYS_truncate, &Calls::alter, path},
-      {SYS_chmod, &Calls::alter, path},
-      {SYS_fchmod, &Calls::alter, descriptor},
-      {SYS_fchmodat, &Calls::alter, at},
-      {SYS_chown, &Calls::alter, path},
-      {SYS_lchown, &Calls::alter, link},
-      {SYS_fchown, &Calls::alter, descriptor},
-      {SYS_fchownat, &Calls::alter, flagged(4)},
-      {SYS_utime, &Calls::alter, path},
-      {SYS_utimes, &Calls::alter, path},
-      {SYS_futimesat, &Calls::alter, at},
-      {SYS_utimensat, &Calls::alter, flagged(3)},
-      {SYS_setxattr, &Calls::alter, path},
-      {SYS_lsetxattr, &Calls::alter, link},
-      {SYS_fsetxattr, &Calls::alter, descriptor},
-      {SYS_removexattr, &Calls::alter, path},
-      {SYS_lremovexattr, &Calls::alter, link},
-      {SYS_fremovexattr, &Calls::alter, descriptor},
-      {SYS_mkdir, &Calls::make, link},
-      {SYS_mkdirat, &Calls::make, link_at},
-      {SYS_mknod, &Calls::make, link},
-      {SYS_mknodat, &Calls::make, link_at},
-      {SYS_symlink, &Calls::make, second},
-      {SYS_symlinkat, &Calls::make, {.folder = 1, .path = 2, .follows = false}},
-      {SYS_link, &Calls::link, link, second},
-      {SYS_linkat, &Calls::link, link_at, second_at},
-      {SYS_unlink, &Calls::remove, link},
-      {SYS_rmdir, &Calls::remove, link},
-      {SYS_unlinkat, &Calls::remove, link_at},
-      {SYS_rename, &Calls::rename, link, second},
-      {SYS_renameat, &Calls::rename, link_at, second_at},
-      {SYS_renameat2, &Calls::rename, link_at, second_at},
-      {SYS_bind, &Calls::socket},
-      {SYS_connect, &Calls::socket}};
-  return calls;
-}
-
 void Calls::handle(Tracee& tracee) {
-  const auto call = std::ranges::find(all(), tracee.number(), &Call::number);
+  static constexpr auto calls = all();
+  const auto* call = std::ranges::find(calls, tracee.number(), &Call::number);
   try {
-    if (call == all().end()) fail_with(ENOSYS);  // The launch's own filter asked for a tracer.
+    if (call == calls.end()) fail_with(ENOSYS);  // The launch's own filter asked for a tracer.
     (this->*call->handle)(tracee, *call);
   } catch (const std::system_error& error) {
     tracee.answer(-error.code().value());

@@ -1,7 +1,9 @@
 // Handles each system call that names a file, by applying it to a PrivateView.
 #pragma once
 
-#include <span>
+#include <sys/syscall.h>
+
+#include <array>
 
 #include "runners/system/sandbox/private_view.hpp"
 #include "runners/system/sandbox/tracee.hpp"
@@ -24,7 +26,7 @@ class Calls {
     PathArguments first;
     PathArguments second;
   };
-  static std::span<const Call> all();
+  static constexpr auto all();
 
   explicit Calls(PrivateView view) : view_(std::move(view)) {}
 
@@ -61,5 +63,78 @@ class Calls {
   // The key is the real folder and the descriptor, whose position counts the entries read.
   std::map<std::pair<std::string, int>, std::vector<FolderEntry>> listings_;
 };
+
+// The table is a constant, so that make_filter.cpp can read it without linking the handlers.
+constexpr auto Calls::all() {
+  constexpr long faccessat2_number = 439;  // The oldest supported headers lack this call.
+  constexpr PathArguments path{.path = 0};
+  constexpr PathArguments link{.path = 0, .follows = false};
+  constexpr PathArguments at{.folder = 0, .path = 1};
+  constexpr PathArguments link_at{.folder = 0, .path = 1, .follows = false};
+  constexpr PathArguments descriptor{.folder = 0};
+  constexpr PathArguments second{.path = 1, .follows = false};
+  constexpr PathArguments second_at{.folder = 2, .path = 3, .follows = false};
+  const auto flagged = [](int flags) {
+    return PathArguments{.folder = 0, .path = 1, .flags = flags};
+  };
+  return std::to_array<Call>(
+      {{SYS_openat, &Calls::open, flagged(2)},
+       {SYS_open, &Calls::open, {.path = 0, .flags = 1}},
+       {SYS_creat, &Calls::open, path},
+       {SYS_newfstatat, &Calls::describe, flagged(3)},
+       {SYS_statx, &Calls::describe, flagged(2)},
+       {SYS_stat, &Calls::describe, path},
+       {SYS_lstat, &Calls::describe, link},
+       {SYS_access, &Calls::look, path},
+       {SYS_faccessat, &Calls::look, at},
+       {faccessat2_number, &Calls::look, flagged(3)},
+       {SYS_readlink, &Calls::look, link},
+       {SYS_readlinkat, &Calls::look, link_at},
+       {SYS_execve, &Calls::execute, path},
+       {SYS_execveat, &Calls::look, flagged(4)},
+       {SYS_statfs, &Calls::look, path},
+       {SYS_getxattr, &Calls::look, path},
+       {SYS_lgetxattr, &Calls::look, link},
+       {SYS_listxattr, &Calls::look, path},
+       {SYS_llistxattr, &Calls::look, link},
+       {SYS_inotify_add_watch, &Calls::look, {.path = 1}},
+       {SYS_chdir, &Calls::enter, path},
+       {SYS_getcwd, &Calls::current_folder},
+       {SYS_getdents64, &Calls::list},
+       {SYS_truncate, &Calls::alter, path},
+       {SYS_chmod, &Calls::alter, path},
+       {SYS_fchmod, &Calls::alter, descriptor},
+       {SYS_fchmodat, &Calls::alter, at},
+       {SYS_chown, &Calls::alter, path},
+       {SYS_lchown, &Calls::alter, link},
+       {SYS_fchown, &Calls::alter, descriptor},
+       {SYS_fchownat, &Calls::alter, flagged(4)},
+       {SYS_utime, &Calls::alter, path},
+       {SYS_utimes, &Calls::alter, path},
+       {SYS_futimesat, &Calls::alter, at},
+       {SYS_utimensat, &Calls::alter, flagged(3)},
+       {SYS_setxattr, &Calls::alter, path},
+       {SYS_lsetxattr, &Calls::alter, link},
+       {SYS_fsetxattr, &Calls::alter, descriptor},
+       {SYS_removexattr, &Calls::alter, path},
+       {SYS_lremovexattr, &Calls::alter, link},
+       {SYS_fremovexattr, &Calls::alter, descriptor},
+       {SYS_mkdir, &Calls::make, link},
+       {SYS_mkdirat, &Calls::make, link_at},
+       {SYS_mknod, &Calls::make, link},
+       {SYS_mknodat, &Calls::make, link_at},
+       {SYS_symlink, &Calls::make, second},
+       {SYS_symlinkat, &Calls::make, {.folder = 1, .path = 2, .follows = false}},
+       {SYS_link, &Calls::link, link, second},
+       {SYS_linkat, &Calls::link, link_at, second_at},
+       {SYS_unlink, &Calls::remove, link},
+       {SYS_rmdir, &Calls::remove, link},
+       {SYS_unlinkat, &Calls::remove, link_at},
+       {SYS_rename, &Calls::rename, link, second},
+       {SYS_renameat, &Calls::rename, link_at, second_at},
+       {SYS_renameat2, &Calls::rename, link_at, second_at},
+       {SYS_bind, &Calls::socket},
+       {SYS_connect, &Calls::socket}});
+}
 
 }  // namespace trainbench::inline sys

@@ -2,8 +2,6 @@
 // call that names a file, in any program of the launch, and the supervisor points it at a
 // PrivateView. If the supervisor dies, the kernel kills the launch, so no call gets through unseen.
 #include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -27,72 +25,14 @@ void check(long result, const char* what) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), what);
 }
 
-class Filter {
- public:
-  Filter() {
-    // The numbers are io_uring_setup, openat2 and fchmodat2. Programs do without them, as on an
-    // older kernel, and without any call that is newer than this code.
-    constexpr std::array<std::uint32_t, 4> unknown{SYS_open_by_handle_at, 425, 437, 452};
-    constexpr std::uint32_t newest_known = 462;
-    constexpr std::uint32_t absent = SECCOMP_RET_ERRNO | ENOSYS;
-    load(offsetof(seccomp_data, arch));
-    unless(BPF_JEQ, AUDIT_ARCH_X86_64, absent);
-    load(offsetof(seccomp_data, nr));
-    when(BPF_JGT, newest_known, absent);
-    for (const auto number : unknown) when(BPF_JEQ, number, absent);
-    for_call(SYS_openat, [&] {
-      load_argument(2);
-      when(BPF_JSET, O_ACCMODE | O_CREAT | O_TRUNC, SECCOMP_RET_TRACE);
-      allow_preloaded_read();
-    });
-    for_call(SYS_newfstatat, [&] {
-      load_argument(3);
-      when(BPF_JSET, AT_EMPTY_PATH, SECCOMP_RET_ALLOW);  // glibc implements fstat this way.
-      allow_preloaded_read();
-    });
-    for (const auto& call : Calls::all()) when(BPF_JEQ, call.number, SECCOMP_RET_TRACE);
-    give(SECCOMP_RET_ALLOW);
-  }
-
-  // Before Linux 5.16 a filter also turns on a speculation mitigation, which slows computation.
-  void install() {
-    constexpr unsigned allow_speculation = 4;
-    const sock_fprog program{.len = static_cast<unsigned short>(code_.size()),
-                             .filter = code_.data()};
-    check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
-    check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, allow_speculation, &program), "seccomp");
-  }
-
- private:
-  void load(std::uint32_t offset) {
-    code_.push_back({.code = BPF_LD | BPF_W | BPF_ABS, .k = offset});
-  }
-  void load_argument(std::uint32_t index) {
-    load(offsetof(seccomp_data, args) + index * sizeof(std::uint64_t));
-  }
-  void give(std::uint32_t action) { code_.push_back({.code = BPF_RET | BPF_K, .k = action}); }
-  void when(std::uint16_t test, std::uint32_t value, std::uint32_t action) {
-    code_.push_back({.code = static_cast<std::uint16_t>(BPF_JMP | test), .jf = 1, .k = value});
-    give(action);
-  }
-  void unless(std::uint16_t test, std::uint32_t value, std::uint32_t action) {
-    code_.push_back({.code = static_cast<std::uint16_t>(BPF_JMP | test), .jt = 1, .k = value});
-    give(action);
-  }
-  void for_call(std::uint32_t number, const std::function<void()>& decide) {
-    const auto jump = code_.size();
-    code_.push_back({.code = BPF_JMP | BPF_JEQ, .k = number});
-    decide();
-    code_[jump].jf = code_.size() - jump - 1;
-  }
-  void allow_preloaded_read() {
-    load_argument(5);
-    when(BPF_JEQ, preload_token, SECCOMP_RET_ALLOW);
-    give(SECCOMP_RET_TRACE);
-  }
-
-  std::vector<sock_filter> code_;
-};
+// Before Linux 5.16 a filter also turns on a speculation mitigation, which slows computation.
+void install_filter() {
+  constexpr unsigned allow_speculation = 4;
+  auto code = seccomp_filter();
+  const sock_fprog program{.len = static_cast<unsigned short>(code.size()), .filter = code.data()};
+  check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+  check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, allow_speculation, &program), "seccomp");
+}
 
 class Tracer : public Container {
  public:
@@ -130,7 +70,7 @@ class Tracer : public Container {
         setenv(DirtyTable::real_start_variable, sandbox_.real_start.c_str(), 1);
       }
     }
-    Filter().install();
+    install_filter();
   }
 
   void stopped(pid_t thread, int status) override {
