@@ -18,7 +18,7 @@ struct HistoryOptions {
 int history_command(const HistoryOptions& options) {
   const double threshold = parse_percentage(options.threshold, "--threshold");
   HistoryIndex index;
-  skim_each(result_files(options.paths), std::bind_front(&HistoryIndex::add, &index));
+  read_each(result_files(options.paths), std::bind_front(&HistoryIndex::add, &index));
   const auto history = index.history(threshold);
   if (options.json) {
     fmt::print("{}", indented(as_json(history)));

@@ -110,7 +110,7 @@ JsonOut page_for_records(std::vector<fs::path> files, const std::string& shown) 
   std::optional<History> history;
   if (files.size() > 1) {
     HistoryIndex index;
-    skim_each(files, std::bind_front(&HistoryIndex::add, &index));
+    read_each(files, std::bind_front(&HistoryIndex::add, &index));
     if (index.repeats_a_case()) {
       history = index.history(default_change);
       files = index.latest_files();

@@ -6,9 +6,8 @@ trainbench_sources(trainbench_system process command.cpp interrupt.cpp process.c
   socket.cpp supervisor.cpp)
 trainbench_sources(trainbench_system sandbox caches.cpp calls.cpp overlay.cpp private_view.cpp
   sandbox.cpp store.cpp tracee.cpp tracer.cpp)
-trainbench_sources(trainbench_system text json.cpp json_skim.cpp secrets.cpp shell.cpp spelling.cpp
-  units.cpp)
-trainbench_optimise_fully(files/digest.cpp text/json_skim.cpp)
+trainbench_sources(trainbench_system text json.cpp secrets.cpp shell.cpp spelling.cpp units.cpp)
+trainbench_optimise_fully(files/digest.cpp)
 target_include_directories(trainbench_system SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(trainbench_system
   PUBLIC $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PRIVATE ${CMAKE_DL_LIBS})

@@ -10,7 +10,6 @@
 #include "runners/analysis/traces/trace_text.hpp"
 #include "runners/model/record/record_fields.hpp"
 #include "runners/system/files/files.hpp"
-#include "runners/system/text/json_skim.hpp"
 
 namespace trainbench::inline analysis {
 namespace fs = std::filesystem;
@@ -91,30 +90,14 @@ Record read_result_file(const fs::path& path) {
   }
 }
 
-namespace {
-
-Record read_times(const fs::path& path) {
-  static const std::set<std::string_view> bulk{
-      "launches",  "replay",    "windows",  "setups",  "checks", "phases",
-      "operators", "functions", "batches",  "lines",   "names",  "name",
-      "start",     "duration",  "losses",   "weights", "files",  "modules",
-      "packages",  "contrasts", "verdicts", "findings"};
-  try {
-    return parse_results(with_members_emptied(read_file(path), bulk));
-  } catch (const InputError&) {
-    return read_result_file(path);  // This error will have the file's own line numbers.
-  }
-}
-
-}  // namespace
-
-void skim_each(const std::vector<fs::path>& files,
+void read_each(const std::vector<fs::path>& files,
                const std::function<void(const fs::path&, const Record&)>& take) {
   constexpr std::size_t read_at_once = 4;
   std::deque<std::future<Record>> reading;
   for (std::size_t i = 0; i < files.size(); ++i) {
     while (reading.size() < std::min(read_at_once, files.size() - i))
-      reading.push_back(std::async(std::launch::async, read_times, files[i + reading.size()]));
+      reading.push_back(
+          std::async(std::launch::async, read_result_file, files[i + reading.size()]));
     take(files[i], reading.front().get());
     reading.pop_front();
   }

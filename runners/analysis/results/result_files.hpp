@@ -17,8 +17,8 @@ std::vector<std::filesystem::path> result_files(const std::vector<std::string>& 
 Record read_result_file(const std::filesystem::path& path);
 Record parse_results(std::string text);
 
-// Passes each record to `take` without the samples, profiles and verdicts that make up its bulk.
-void skim_each(const std::vector<std::filesystem::path>& files,
+// Passes each record to `take` in order. It holds only a few at a time, as a history may be large.
+void read_each(const std::vector<std::filesystem::path>& files,
                const std::function<void(const std::filesystem::path&, const Record&)>& take);
 
 }  // namespace trainbench::inline analysis
