@@ -13,11 +13,9 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-// A record's command is never given to a shell, not even to be split.
+// Without its quotes, the words inside `sh -c '...'` count one by one too.
 Words words_of(const Origin& origin) {
-  Words words;
-  boost::split(words, boost::erase_all_copy(redacted(origin.command), "'"), boost::is_any_of(" "));
-  return words;
+  return split_command_text(boost::erase_all_copy(redacted(origin.command), "'"));
 }
 
 std::string last_part(const std::string& word) { return word.substr(word.rfind('/') + 1); }

@@ -93,14 +93,8 @@ std::string hash_of_variables(const Words& words) {
   return settings.empty() ? "" : digest(fmt::format("{}", settings)).substr(0, 8);
 }
 
-// A record's command is never given to a shell, not even to be split.
 bool sets_the_same(const std::string& recorded, const Words& words) {
-  Words old_words;
-  const std::regex word(R"(('[^']*'|\\.|[^\s'\\])+)");
-  for (std::sregex_iterator found(recorded.begin(), recorded.end(), word), end; found != end;
-       ++found) {
-    old_words.push_back(boost::erase_all_copy(found->str(), "'"));
-  }
+  const auto old_words = split_command_text(recorded);
   const auto placeless = [](const std::string* setting) { return without_place(*setting); };
   return std::ranges::is_permutation(settings_in(old_words), settings_in(words), {}, placeless,
                                      placeless);

@@ -38,6 +38,21 @@ std::string command_text(const std::vector<std::string>& words) {
   return fmt::format("{}", fmt::join(words | std::views::transform(shell_word), " "));
 }
 
+std::vector<std::string> split_command_text(std::string_view text) {
+  std::vector<std::string> words(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\'') {
+      quoted = !quoted;
+    } else if (text[i] == ' ' && !quoted) {
+      words.emplace_back();
+    } else {
+      words.back() += !quoted && text.substr(i).starts_with("\\'") ? text[++i] : text[i];
+    }
+  }
+  return words;
+}
+
 std::string pasteable_command(const std::vector<std::string>& words) {
   return fmt::format("{}", fmt::join(words | std::views::transform(word_without_home), " "));
 }

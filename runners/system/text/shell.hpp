@@ -10,6 +10,8 @@ namespace trainbench::inline sys {
 // Returns the word, quoted if a shell would otherwise interpret any of it.
 std::string shell_word(std::string_view word);
 std::string command_text(const std::vector<std::string>& words);
+// Undoes command_text. It expands nothing, because a record's command must never reach a shell.
+std::vector<std::string> split_command_text(std::string_view text);
 
 // Returns a command to paste that names no user, because the shell fills in the home folder.
 std::string pasteable_command(const std::vector<std::string>& words);
