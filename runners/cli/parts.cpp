@@ -6,18 +6,17 @@
 #include "runners/engine/adapters/adapter.hpp"
 #include "runners/engine/adapters/node_agent.hpp"
 #include "runners/engine/checkout/installation.hpp"
-#include "runners/engine/targets/uploads.hpp"
-#include "runners/system/text/shell.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 
 namespace trainbench::inline cli {
 namespace {
 
-std::optional<Sandbox> inherited_sandbox() {
+std::optional<Sandbox> sandbox_of(const AgentConfig& config) {
   Words allowed;
-  boost::split(allowed, variable("TRAINBENCH_WRITES"), boost::is_any_of("\n"));
+  boost::split(allowed, config.allowed_writes.value_or(""), boost::is_any_of("\n"));
   std::erase(allowed, "");
   auto sandbox = parse_sandbox(allowed);
-  std::ifstream list(variable("TRAINBENCH_SUBSTITUTES"));
+  std::ifstream list(config.substitutes.value_or(""));
   for (std::string name, contents;
        sandbox && std::getline(list, name, '\0') && std::getline(list, contents, '\0');)
     sandbox->substitutes[name] = contents;
@@ -27,21 +26,23 @@ std::optional<Sandbox> inherited_sandbox() {
 }  // namespace
 
 int adapter_main(const Words& words) {
+  const auto config = AgentConfig::read();
   Adapted adapted{.command = {.words = words},
-                  .suite = variable("TRAINBENCH_SUITE"),
-                  .name = variable("TRAINBENCH_CASE"),
+                  .suite = config.suite.value_or(""),
+                  .name = config.case_name.value_or(""),
                   .hook = fmt::format("{0}/hook:{0}", python_api_folder().string())};
-  if (!variable(uploads_variable).empty()) adapted.command = adapted.with_hook();
-  if (auto sandbox = inherited_sandbox())
+  if (config.uploads_log) adapted.command = adapted.with_hook();
+  if (auto sandbox = sandbox_of(config))
     adapted.command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
   serve_adapted(adapted);
   return 0;
 }
 
 int node_agent_main(const Words& words) {
+  const auto config = AgentConfig::read();
   // The log's path names a process of the machine on which bench runs.
-  if (!variable(uploads_variable).empty()) setenv(uploads_variable, "/dev/null", 1);
-  return run_node_agent(words, inherited_sandbox());
+  if (config.uploads_log) AgentConfig{.uploads_log = "/dev/null"}.add_to_this_process();
+  return run_node_agent(words, sandbox_of(config));
 }
 
 }  // namespace trainbench::inline cli

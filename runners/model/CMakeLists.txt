@@ -1,6 +1,7 @@
 add_library(trainbench_model STATIC)
 trainbench_harness_target(trainbench_model)
-trainbench_sources(trainbench_model protocol catalogue.cpp protocol.cpp readings.cpp training.cpp)
+trainbench_sources(trainbench_model protocol agent_config.cpp catalogue.cpp protocol.cpp readings.cpp
+  training.cpp)
 trainbench_sources(trainbench_model record derived_metric.cpp measurement.cpp metric.cpp ranks.cpp
   record.cpp tally.cpp)
 target_link_libraries(trainbench_model PUBLIC trainbench_system)

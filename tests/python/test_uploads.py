@@ -1,4 +1,4 @@
-"""With TRAINBENCH_UPLOADS set, the hook lets downloads through and no upload."""
+"""Given a log for uploads, the hook lets downloads through and no upload."""
 
 import os
 import subprocess
@@ -58,7 +58,7 @@ class Store(ThreadingHTTPServer):
             "AWS_ACCESS_KEY_ID": "dummy",
             "AWS_SECRET_ACCESS_KEY": "dummy",
             "AWS_EC2_METADATA_DISABLED": "true",
-        } | ({"TRAINBENCH_UPLOADS": str(self.log)} if withhold else {})
+        } | ({"TRAINBENCH_AGENT": f"uploads_log={self.log}\x1e"} if withhold else {})
         command = [sys.executable, "-c", PRELUDE + textwrap.dedent(script), self.host]
         finished = subprocess.run(
             command, cwd=self.folder, env=env, capture_output=True, text=True, timeout=60

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "runners/engine/adapters/subject.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/process/process.hpp"
 #include "runners/system/text/shell.hpp"
 
@@ -56,7 +57,7 @@ Reply trial_run(const Adapted& adapted) {
   const Descriptor memory(memfd_create("imports", MFD_CLOEXEC));
   const auto imports = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
   auto watched = adapted.with_hook();
-  watched.variables["TRAINBENCH_IMPORTS"] = imports;
+  AgentConfig{.imports_log = imports}.add_to(watched.variables);
   timed_run(watched);
   Reply reply;
   std::ifstream lines(imports);

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "runners/engine/schedule/rank_coordinator.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/text/error.hpp"
-#include "runners/system/text/shell.hpp"
 
 namespace trainbench::inline engine {
 namespace {
@@ -18,7 +18,7 @@ Connection call_bench() {
   std::string host;
   std::string port;
   std::string token;
-  std::istringstream(variable(coordinator_variable)) >> host >> port >> token;
+  std::istringstream(AgentConfig::read().coordinator.value_or("")) >> host >> port >> token;
   try {
     Connection bench(host, port);
     bench.send(fmt::format("hello {}\naway\n", token));
@@ -35,8 +35,7 @@ Connection call_bench() {
 
 int run_node_agent(std::vector<std::string> words, const std::optional<Sandbox>& sandbox) {
   const auto bench = call_bench();
-  setenv(inside_variable, inside_mark().c_str(), 1);
-  setenv("TRAINBENCH_AWAY", "1", 1);
+  AgentConfig{.supervisor = inside_mark(), .remote = "1"}.add_to_this_process();
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   const auto container = sandbox ? sandbox->container() : nullptr;

@@ -27,8 +27,9 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   auto& result = case_run.result;
   Experiment experiment(sink);
   const auto launch = [&](std::int64_t observed) {
-    program.command.variables["TRAINBENCH_EXPLAIN"] =
-        fmt::format("{},{}", observed, patience.count());
+    AgentConfig{.explain_steps = std::to_string(observed),
+                .explain_patience = fmt::to_string(patience.count())}
+        .add_to(program.command.variables);
     try {
       side.handshake = experiment.request_handshake(case_run);
       if (side.handshake.spent) {
@@ -74,7 +75,7 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
     result.message = "This time is under the profiler, which slows small operators.";
   }
   if (result.status == Status::ok) {
-    program.command.variables.erase("TRAINBENCH_EXPLAIN");
+    AgentConfig{.explain_steps = "", .explain_patience = ""}.add_to(program.command.variables);
     case_run.suite = &side.handshake.suites.at(0);
     experiment.trace(case_run, Arm::today, Priority::required);
   }

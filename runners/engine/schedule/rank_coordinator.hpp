@@ -21,10 +21,6 @@
 
 namespace trainbench::inline engine {
 
-// Its value is "HOST PORT TOKEN".
-inline constexpr const char* coordinator_variable = "TRAINBENCH_TEAM";
-inline constexpr const char* inside_variable = "TRAINBENCH_INSIDE";
-
 // Lets a process tell whether it descends from this one.
 std::string inside_mark();
 

@@ -6,6 +6,7 @@
 
 #include "runners/engine/checkout/ignored_lines.hpp"
 #include "runners/engine/schedule/joint_reply.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 #include "runners/model/protocol/out_of_memory.hpp"
 #include "runners/system/sandbox/sandbox.hpp"
 #include "runners/system/text/error.hpp"
@@ -21,8 +22,8 @@ int signal_in(int status) { return status < 0 ? -status : status > 128 ? status 
 
 Command speaking_the_protocol(Command command, const std::optional<RankCoordinator>& coordinator) {
   if (coordinator) {
-    command.variables[coordinator_variable] = coordinator->address();
-    command.variables[inside_variable] = inside_mark();
+    AgentConfig{.coordinator = coordinator->address(), .supervisor = inside_mark()}.add_to(
+        command.variables);
   }
   command.variables[protocol_variable] = fmt::format("{},{}", request_descriptor, reply_descriptor);
   return command;

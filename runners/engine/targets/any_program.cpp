@@ -7,6 +7,7 @@
 #include "runners/engine/checkout/installation.hpp"
 #include "runners/engine/checkout/kept_workers.hpp"
 #include "runners/engine/targets/script_variables.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/files/digest.hpp"
 #include "runners/system/text/shell.hpp"
 
@@ -67,7 +68,7 @@ class AnyProgram : public Target {
       list += name.native() + '\0' + contents.native() + '\0';
     const auto file = old.tree.checkout.parent_path() / (".substitutes-" + digest(list));
     write_atomically(file, list);
-    old.command.variables["TRAINBENCH_SUBSTITUTES"] = file;
+    AgentConfig{.substitutes = file}.add_to(old.command.variables);
     return old;
   }
 
@@ -77,10 +78,8 @@ class AnyProgram : public Target {
 
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override {
     const auto title = command_text(with_values_hashed(command.words));
-    auto& variables = command.variables;
     options_.set_variables(command);
-    variables["TRAINBENCH_SUITE"] = suite_;
-    variables["TRAINBENCH_CASE"] = name_;
+    AgentConfig{.suite = suite_, .case_name = name_}.add_to(command.variables);
     command.words.insert(command.words.begin(), {programs_folder() / "bench", "--as-adapter"});
     return probe({.command = std::move(command),
                   .setup = setup,

@@ -23,7 +23,7 @@ void put_in_sandbox(Command& command, std::optional<Sandbox> sandbox, const OldC
   sandbox->real_start = fs::current_path();
   sandbox->substitutes = old.substitutes;
   command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
-  command.variables["TRAINBENCH_BYTECODE"] = bytecode_folder();
+  AgentConfig{.bytecode_folder = bytecode_folder()}.add_to(command.variables);
 }
 
 void check_starts_every_node(const Words& words, std::string_view what) {
@@ -66,15 +66,16 @@ void check_step(const std::string& step) {
 }
 
 void pin_step(Program& program, const Handshake& handshake) {
-  program.command.variables["TRAINBENCH_STEP"] = handshake.step;
-  program.command.variables["TRAINBENCH_STEP_NAME"] = handshake.step_name;
+  AgentConfig{.step = handshake.step, .step_name = handshake.step_name}.add_to(
+      program.command.variables);
 }
 
 void ScriptOptions::set_variables(Command& command) const {
   auto& variables = command.variables;
   variables["TRAINBENCH"] = "1";
-  variables["TRAINBENCH_WRITES"] = fmt::format("{}", fmt::join(allowed_writes, "\n"));
-  if (!allow_uploads) variables[uploads_variable] = upload_log();
+  AgentConfig{.allowed_writes = fmt::format("{}", fmt::join(allowed_writes, "\n"))}.add_to(
+      variables);
+  if (!allow_uploads) AgentConfig{.uploads_log = upload_log()}.add_to(variables);
   if (threads > 0) variables["OMP_NUM_THREADS"] = std::to_string(threads);
 }
 
@@ -89,6 +90,7 @@ Script::Script(ScriptLine line, ScriptOptions options)
 
 Command Script::command() const {
   Command command{.words = line_.words};
+  AgentConfig{.step = options_.step}.add_to(command.variables);
   put_in_sandbox(command, options_.sandbox);
   return command;
 }
@@ -100,10 +102,11 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
   options_.set_variables(command);
   put_on_python_path(command, python / "hook");
   variables["PYTHONUNBUFFERED"] = "1";
-  variables["TRAINBENCH_SCRIPT"] = line_.called.name;
-  const auto step = variables.try_emplace("TRAINBENCH_STEP", options_.step).first->second;
-  variables["TRAINBENCH_TIMEOUT"] = std::to_string(timeout.count());
-  variables["TRAINBENCH_DEPUTY"] = programs_folder() / "bench";
+  AgentConfig{.script = line_.called.name,
+              .timeout = std::to_string(timeout.count()),
+              .node_agent = programs_folder() / "bench"}
+      .add_to(variables);
+  const auto step = AgentConfig::read(variables).step.value_or("");
   if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // It fixes set order.
   if (variable("WANDB_MODE").empty()) variables["WANDB_MODE"] = "disabled";
   const auto before_the_script = after_python(command.words) - command.words.cbegin();
@@ -144,9 +147,9 @@ Side Script::completed(Side side) const {
   return side;
 }
 
-Side Script::open_with(const Settings& variables, const Setup& setup, Seconds timeout) const {
+Side Script::open_with(const AgentConfig& config, const Setup& setup, Seconds timeout) const {
   auto varied = command();
-  varied.variables.insert(variables.begin(), variables.end());
+  config.add_to(varied.variables);
   return completed(probe(hooked(std::move(varied), setup, timeout)));
 }
 
@@ -166,10 +169,10 @@ OldCode Script::old_code(const std::string& commit) const {
                                .options = options_.old,
                                .filling = line_.filling,
                                .python = python()});
-  auto& variables = old.command.variables;
-  variables["TRAINBENCH_TODAY_ROOT"] = old.tree.root;
-  variables["TRAINBENCH_OLD_ROOT"] = old.tree.checkout;
-  if (old.step) variables["TRAINBENCH_STEP"] = *old.step;
+  AgentConfig{.step = old.step.value_or(options_.step),
+              .head_root = old.tree.root,
+              .base_root = old.tree.checkout}
+      .add_to(old.command.variables);
   put_in_sandbox(old.command, options_.sandbox, old);
   return old;
 }

@@ -4,6 +4,7 @@
 #include "runners/engine/targets/job_at_commit.hpp"
 #include "runners/engine/targets/script_case.hpp"
 #include "runners/engine/targets/target.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/sandbox/sandbox.hpp"
 
 namespace trainbench::inline engine {
@@ -45,9 +46,9 @@ class Script : public Target {
 
   [[nodiscard]] std::string id() const { return line_.called.id(); }
   [[nodiscard]] Program program(const Setup& setup, Seconds timeout) const;
-  // Opens the script as it is on disk now, with these variables added to its environment. The
+  // Opens the script as it is on disk now, with this added to its agent's configuration. The
   // allocator keeps the settings that the user runs it with.
-  [[nodiscard]] Side open_with(const Settings& variables, const Setup& setup,
+  [[nodiscard]] Side open_with(const AgentConfig& config, const Setup& setup,
                                Seconds timeout) const;
 
   [[nodiscard]] Side open_kept(const Origin& origin, const Side& today) const override;

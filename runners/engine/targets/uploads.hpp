@@ -5,9 +5,7 @@
 
 namespace trainbench::inline engine {
 
-inline constexpr const char* uploads_variable = "TRAINBENCH_UPLOADS";
-
-// Returns the value of that variable, which switches the withholding on.
+// Returns that file's path, which switches the withholding on in an AgentConfig.
 std::string upload_log();
 
 // Returns a sentence on the uploads that were withheld since the last call, or nothing.

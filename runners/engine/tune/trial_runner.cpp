@@ -12,15 +12,14 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr const char* levers_variable = "TRAINBENCH_LEVERS";
 constexpr double timed_seconds = 2;
 constexpr double warm_up_seconds = 0.6;
 constexpr std::int64_t least_warm_up = 3;  // torch.compile may still compile in steps 2 and 3.
 
 Side open_plain(const Script& script, const TargetSet& target_set, const ProgressSink& sink) {
   sink.show("starting the script", "");
-  auto side = script.open_with({{levers_variable, "?"}}, target_set.setup, target_set.timeout);
-  side.program.command.variables[levers_variable] = "";
+  auto side = script.open_with({.levers = "?"}, target_set.setup, target_set.timeout);
+  AgentConfig{.levers = ""}.add_to(side.program.command.variables);
   return side;
 }
 
@@ -113,7 +112,8 @@ Side TrialRunner::side_for(const Candidate& candidate, Seconds patience) const {
   auto side = side_;
   auto& program = side.program;
   program.timeout = std::min(program.timeout, std::max(patience, 3 * launch_time_));
-  program.command.variables[levers_variable] = fmt::format("{}", fmt::join(candidate.names(), ","));
+  AgentConfig{.levers = fmt::format("{}", fmt::join(candidate.names(), ","))}.add_to(
+      program.command.variables);
   for (const auto& lever : candidate.levers)
     program.command.variables.insert(lever.variables.begin(), lever.variables.end());
   return side;

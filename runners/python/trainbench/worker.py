@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import json
 import math
 import re
@@ -15,7 +16,7 @@ from trainbench.checking import run_checks
 from trainbench.profiling import profile_case, trace_case
 from trainbench.runtime import channel, graphs
 from trainbench.runtime.channel import Message
-from trainbench.runtime.config import config
+from trainbench.runtime.config import PROTOCOL
 from trainbench.runtime.device import accelerator, handshake, memory_fill, open_device
 from trainbench.suite import SCALES, Case, DataSummary, Skipped, Suite
 from trainbench.switches import current_switches, restore_switches, set_switches_for_checks
@@ -61,7 +62,7 @@ class Worker:
         self.switches = current_switches()  # The suite's file may have set some.
 
     def serve(self) -> None:
-        if (descriptors := config().protocol) is None:
+        if (descriptors := os.environ.get(PROTOCOL)) is None:
             sys.exit(f"This is a worker. Try: bench run --all --worker 'python {sys.argv[0]}'")
         requests, replies = map(int, descriptors.split(","))
         bench = channel.Channel(requests, replies)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from trainbench.agent import base_checkout, bytecode, seeds
 from trainbench.agent.uploads import watch
-from trainbench.runtime.config import CHANNEL_OWNER, Config, config
+from trainbench.runtime.config import PROTOCOL, Config, config, pass_on
 from trainbench.runtime.imports import after_import
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def become_a_worker(settings: Config) -> None:
     # A launcher written in Python closes the protocol's descriptors in what it starts. The
     # process that trains then opens the launcher's, through /proc.
     owner = settings.channel_owner or os.getpid()
-    os.environ[CHANNEL_OWNER] = str(owner)
+    pass_on(channel_owner=owner)
     session = Session(settings, Connection(owner), STARTED)
     session.hook()
     seeds.seed(random.seed)
@@ -63,7 +63,7 @@ def install() -> None:
     settings = config()
     if settings.uploads_log is not None:
         watch.withhold(os.path.abspath(settings.uploads_log))
-    if settings.protocol is not None and settings.supervisor:
+    if PROTOCOL in os.environ and settings.supervisor:
         from trainbench.agent.distributed import node_agent
 
         node_agent.restart_if_remote(settings.supervisor, settings.node_agent)
@@ -75,5 +75,5 @@ def install() -> None:
         from trainbench.runtime import loaded
 
         loaded.report_to_parent()
-    if settings.protocol is not None:
+    if PROTOCOL in os.environ:
         become_a_worker(settings)

@@ -9,7 +9,7 @@ import tempfile
 from importlib.machinery import ModuleSpec
 from typing import Sequence
 
-from trainbench.runtime.config import IMPORTS, config
+from trainbench.runtime.config import config, pass_on
 from trainbench.runtime.sources import find_spec_after, is_trainbench_or_stdlib, module_files
 
 
@@ -38,7 +38,7 @@ class LoadedFiles:
         self._modules = 0
         self._shared = tempfile.TemporaryFile()  # noqa: SIM115
         self._read = 0
-        os.environ[IMPORTS] = f"/proc/{os.getpid()}/fd/{self._shared.fileno()}"
+        pass_on(imports_log=f"/proc/{os.getpid()}/fd/{self._shared.fileno()}")
         os.register_at_fork(after_in_child=report_to_parent)
 
     def new_files(self) -> list[str]:

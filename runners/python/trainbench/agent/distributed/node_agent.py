@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import sys
 
-from trainbench.runtime.config import CHANNEL_OWNER, IMPORTS
+from trainbench.runtime.config import pass_on
 
 
 def _read(path: str) -> bytes:
@@ -39,8 +39,7 @@ def _is_remote(supervisor: str) -> bool:
 def restart_if_remote(supervisor: str, node_agent: str) -> None:
     if not _is_remote(supervisor):
         return
-    for name in (CHANNEL_OWNER, IMPORTS):  # These name processes on the launching machine.
-        os.environ.pop(name, None)
+    pass_on(channel_owner=0, imports_log="")  # These name processes on the launching machine.
     if not os.access(node_agent, os.X_OK):
         sys.exit(f"every machine of a job needs bench at {node_agent}, and this one lacks it")
     arguments = map(os.fsdecode, _read("/proc/self/cmdline").split(b"\0")[1:-1])
