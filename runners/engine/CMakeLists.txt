@@ -7,7 +7,7 @@ trainbench_sources(trainbench_engine bisect ancestry.cpp bisect.cpp commit_runne
 trainbench_sources(trainbench_engine checkout added_files.cpp changed_files.cpp checkout.cpp
   fingerprint.cpp generated_modules.cpp git.cpp ignored_lines.cpp installation.cpp
   installed_copies.cpp installed_extensions.cpp installer.cpp kept_workers.cpp local_files.cpp
-  packages.cpp range.cpp requirements.cpp rewrites.cpp)
+  packages.cpp range.cpp requirement_changes.cpp requirements.cpp rewrites.cpp)
 trainbench_sources(trainbench_engine run calibrate.cpp compare.cpp comparison.cpp
   comparison_opening.cpp explain.cpp jobs.cpp launch_needs.cpp open.cpp recorder.cpp references.cpp
   replays.cpp run.cpp)

@@ -8,10 +8,9 @@
 
 #include "runners/engine/adapters/subject.hpp"
 #include "runners/engine/checkout/installation.hpp"
-#include "runners/engine/checkout/installer.hpp"
 #include "runners/engine/checkout/kept_workers.hpp"
 #include "runners/engine/checkout/local_files.hpp"
-#include "runners/engine/checkout/requirements.hpp"
+#include "runners/engine/checkout/requirement_changes.hpp"
 #include "runners/engine/targets/build.hpp"
 #include "runners/engine/targets/script_variables.hpp"
 #include "runners/system/files/digest.hpp"
@@ -23,7 +22,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::size_t most_cached_dependencies = 4;
-using Lines = std::set<std::string>;
 
 // Returns the lease of a folder in the cache, which `fill` has completed now or in an earlier run.
 std::shared_ptr<Descriptor> cached(const fs::path& entry, const std::function<void()>& fill) {
@@ -85,98 +83,6 @@ std::string python_of(const Command& command) {
   return parts[1].matched ? parts.str(1) : "python3";
 }
 
-struct Pin {
-  const RequirementList* list = nullptr;
-  Lines lines;
-
-  Pin(const Requirements& side, const std::string& key, const std::string& name) {
-    if (!side.contains(key)) return;
-    list = &side.at(key);
-    if (list->lines.contains(name)) lines = list->lines.at(name);
-  }
-
-  [[nodiscard]] bool is_exact() const {
-    return std::ranges::any_of(lines, [](const auto& line) { return boost::contains(line, "=="); });
-  }
-
-  // A pin of 2.1.0 also takes 2.1.0+cpu.
-  [[nodiscard]] bool is_of(const std::string& version) const {
-    return std::ranges::any_of(lines, [&](const std::string& line) {
-      const auto words = boost::erase_all_copy(line, " ") + ';';
-      return boost::contains(words, "==" + version + ';') ||
-             boost::contains(words, "==" + version.substr(0, version.find('+')) + ';');
-    });
-  }
-
-  void add_to(PackageRequest& request) const {
-    if (lines.empty()) return;
-    request.lines.insert(lines.begin(), lines.end());
-    request.options.insert(list->options.begin(), list->options.end());
-  }
-};
-
-// The same line may have moved to another file, and a wheel in the tree has two absolute paths.
-Lines differing_names(const Requirements& then, const Requirements& now) {
-  std::map<std::string, std::array<Lines, 2>> all;
-  for (const int side : {0, 1}) {
-    for (const auto& [key, list] : side == 0 ? then : now) {
-      for (const auto& [name, lines] : list.lines) {
-        for (const auto& line : lines)
-          all[name].at(side).insert(line.starts_with('/') ? line.substr(line.rfind('/')) : line);
-      }
-    }
-  }
-  Lines names;
-  for (const auto& [name, sides] : all) {
-    if (sides[0] != sides[1]) names.insert(name);
-  }
-  return names;
-}
-
-struct Difference {
-  PackageRequest old;
-  PackageRequest today;
-  PackageRequest dropped;  // Only the old side lists these, and they are not installed.
-  Lines installed;         // The other differing packages are installed.
-  Lines files;
-};
-
-// A project may have lists for several machines, for its docs and for its tests. For each package,
-// the list that counts is the one that the user's environment seems to follow.
-Difference difference_of(const Requirements& then, const Requirements& now, const Lines& names,
-                         const Installer& installer) {
-  Difference difference;
-  for (const auto& name : names) {
-    const auto installed = installer.version_of(name);
-    const auto best_in = [&](const Requirements& side) {
-      const auto best = std::ranges::max_element(side, {}, [&](const auto& entry) {
-        const Pin pin(side, entry.first, name);
-        return std::tuple(!pin.lines.empty(), pin.is_of(installed), entry.second.is_lock,
-                          entry.second.is_main, pin.is_exact());
-      });
-      return best == side.end() ? "" : best->first;
-    };
-    const auto key = best_in(now);
-    const Pin today(now, key, name);
-    Pin old(then, key, name);
-    if (today.lines.empty() || old.lines.empty()) old = Pin(then, best_in(then), name);
-    const auto* list = today.lines.empty() ? old.list : today.list;
-    const bool is_followed =
-        installed.empty()
-            ? today.lines.empty() && (list->is_main || list->is_lock)
-            : list->is_main || !today.is_exact() || today.is_of(installed) || old.is_of(installed);
-    if (!is_followed || old.lines == today.lines) continue;
-    old.add_to(installed.empty() ? difference.dropped : difference.old);
-    if (!installed.empty()) difference.installed.insert(name);
-    // An installer cannot tell whether a package from a URL is the one that is installed.
-    const auto is_a_url = [](const auto& line) { return line.find('/') != std::string::npos; };
-    if (!today.is_of(installed) && std::ranges::none_of(today.lines, is_a_url))
-      today.add_to(difference.today);
-    difference.files.insert(list->file);
-  }
-  return difference;
-}
-
 Dependencies install_beside(const Installer& installer, const PackageRequest& request) {
   if (request.lines.empty()) return {};
   const auto entry =
@@ -195,7 +101,7 @@ Dependencies install_beside(const Installer& installer, const PackageRequest& re
 }
 
 // Nothing records which version the base ran with if it gave a range, or did not list the package.
-std::string note_on_shared(Lines names, const Installer& installer, const fs::path& site) {
+std::string note_on_shared(TextSet names, const Installer& installer, const fs::path& site) {
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(site, absent)) {
     const auto folder = entry.path().filename().string();  // The name is NAME-VERSION.dist-info.
@@ -270,7 +176,7 @@ fs::path changed_file_of_another_tool(const DependencySources& sources,
                                       const std::set<fs::path>& folders) {
   static const std::regex comment("(^|[ \t]+)#.*|\r");
   const auto entries = [](const fs::path& file) {
-    Lines lines;
+    TextSet lines;
     std::ifstream in(file);
     for (std::string line; std::getline(in, line);)
       lines.insert(std::regex_replace(line.substr(0, 2000), comment, ""));
