@@ -14,7 +14,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-find_package(Boost 1.74 CONFIG QUIET)
+find_package(Boost 1.84 CONFIG QUIET)
 if(NOT TARGET Boost::headers) # conda-forge's header-only package has no CMake files
   find_path(BOOST_INCLUDE_DIR boost/version.hpp REQUIRED)
   add_library(Boost::headers INTERFACE IMPORTED)

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include <boost/pfr.hpp>
+
 #include "runners/system/text/shell.hpp"
 
 namespace trainbench::inline schema {
@@ -11,27 +13,11 @@ namespace {
 constexpr const char* config_variable = "TRAINBENCH_AGENT";
 constexpr char end_of_entry = '\x1e';
 
-void for_each_setting(auto& config, const auto& field) {
-  field("script=", config.script);
-  field("step=", config.step);
-  field("step_name=", config.step_name);
-  field("timeout=", config.timeout);
-  field("explain_steps=", config.explain_steps);
-  field("explain_patience=", config.explain_patience);
-  field("levers=", config.levers);
-  field("head_root=", config.head_root);
-  field("base_root=", config.base_root);
-  field("bytecode_folder=", config.bytecode_folder);
-  field("imports_log=", config.imports_log);
-  field("uploads_log=", config.uploads_log);
-  field("coordinator=", config.coordinator);
-  field("supervisor=", config.supervisor);
-  field("node_agent=", config.node_agent);
-  field("remote=", config.remote);
-  field("allowed_writes=", config.allowed_writes);
-  field("substitutes=", config.substitutes);
-  field("suite=", config.suite);
-  field("case_name=", config.case_name);
+// An entry has the name of its field, so the Python agent's Config has to use the same names.
+void for_each_setting(auto& config, const auto& visit) {
+  constexpr auto names = boost::pfr::names_as_array<AgentConfig>();
+  boost::pfr::for_each_field(
+      config, [&](auto& value, std::size_t i) { visit(std::string(names.at(i)) + '=', value); });
 }
 
 std::string entries_in(const AgentConfig::Variables& variables) {
@@ -54,7 +40,7 @@ AgentConfig AgentConfig::read(const Variables& variables) {
 
 void AgentConfig::add_to(Variables& variables) const {
   auto entries = entries_in(variables);
-  for_each_setting(*this, [&](const char* name, const Value& value) {
+  for_each_setting(*this, [&](const std::string& name, const Value& value) {
     if (value) entries += name + *value + end_of_entry;
   });
   variables[config_variable] = entries;
