@@ -44,6 +44,7 @@ int main() {
   checked(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, absent), "other architectures");
   checked(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
 
+  // libseccomp silently drops some rules that overlap, so check the filter after changing these.
   const scmp_arg_cmp preloaded{5, SCMP_CMP_EQ, preload_token};
   const scmp_arg_cmp not_preloaded{5, SCMP_CMP_NE, preload_token};
   for (int call = 0; call <= newest_known; ++call) {
@@ -58,10 +59,11 @@ int main() {
       rule(SCMP_ACT_ALLOW, preloaded,
            scmp_arg_cmp{2, SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, 0});
     } else if (call == SYS_newfstatat) {
-      // glibc implements fstat with an empty path.
+      const scmp_arg_cmp has_a_path{3, SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, 0};
+      rule(trace, has_a_path, not_preloaded);
+      rule(SCMP_ACT_ALLOW, has_a_path, preloaded);
+      // glibc implements fstat this way.
       rule(SCMP_ACT_ALLOW, scmp_arg_cmp{3, SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, AT_EMPTY_PATH});
-      rule(SCMP_ACT_ALLOW, preloaded);
-      rule(trace, not_preloaded, scmp_arg_cmp{3, SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, 0});
     } else if (!withheld.contains(call)) {
       rule(std::ranges::count(handled, call) > 0 ? trace : SCMP_ACT_ALLOW);
     }
