@@ -193,3 +193,19 @@ def test_an_old_commit_finds_its_own_contents_at_a_tracked_files_absolute_path(b
     assert log.exists(), finished.stdout + finished.stderr
     assert set(log.read_text().splitlines()) == {"old reads old", "new reads new"}
     assert (setting.read_text(), setting.stat().st_mtime_ns) == ("new", before)
+
+
+def test_calls_that_the_tracer_cannot_redirect_seem_absent(bench):
+    open_by_handle_at, io_uring_setup, openat2, fchmodat2, setxattrat = 304, 425, 437, 452, 463
+    getpid, x32 = 39, 1 << 30
+    absent = [open_by_handle_at, io_uring_setup, openat2, fchmodat2, setxattrat, x32 + getpid]
+    (bench.folder / "calls.py").write_text(f"""
+import ctypes, errno
+call = ctypes.CDLL(None, use_errno=True).syscall
+for number in {absent}:
+    assert (call(number, 0, 0, 0, 0), ctypes.get_errno()) == (-1, errno.ENOSYS), number
+assert call({getpid}) > 0
+""")
+    bench.env["TRAINBENCH_PROTECTION"] = "redirect"
+    run = bench.run("--command", f"{sys.executable} calls.py", "--scale", "smoke")
+    assert run.exit == 0, run.text
