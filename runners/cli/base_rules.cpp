@@ -52,17 +52,17 @@ Project with_usual_limits(Project project) {
 // A renamed job is known by its command.
 const ProjectJob* predecessor_of(const ProjectJob& job, const Project& base, const Project& head) {
   if (const auto* same = job_named(base, job.name)) return same;
-  const auto found = std::ranges::find_if(base.jobs, [&](const ProjectJob& old) {
-    return std::tie(old.script, old.command, old.worker) ==
+  const auto found = std::ranges::find_if(base.jobs, [&](const ProjectJob& base_job) {
+    return std::tie(base_job.script, base_job.command, base_job.worker) ==
                std::tie(job.script, job.command, job.worker) &&
-           job_named(head, old.name) == nullptr;
+           job_named(head, base_job.name) == nullptr;
   });
   return found == base.jobs.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-std::optional<Project> old_project_for(const fs::path& folder) {
+std::optional<Project> base_project_for(const fs::path& folder) {
   if (auto same = sound_project_at(folder); same || is_broken(folder)) return same;
   const auto& root = current_repository().value().root;
   auto checkout = resolved(folder);
@@ -71,9 +71,9 @@ std::optional<Project> old_project_for(const fs::path& folder) {
   const auto vanished = vanished_projects(checkout, root);
   if (vanished.empty()) return std::nullopt;
   const auto head = find_project().value();
-  return *std::ranges::max_element(vanished, {}, [&](const Project& old) {
+  return *std::ranges::max_element(vanished, {}, [&](const Project& candidate) {
     return std::ranges::count_if(head.jobs, [&](const ProjectJob& job) {
-      return predecessor_of(job, old, head) != nullptr;
+      return predecessor_of(job, candidate, head) != nullptr;
     });
   });
 }
@@ -88,7 +88,7 @@ BaseRules::BaseRules(const Project& head, const std::optional<std::string>& revi
   const auto& root = repository->root;
   checkout_ = check_out(*repository, merge_base(*repository, *revision));
   const auto folder = checkout_.root / fs::current_path().lexically_relative(root);
-  base_ = old_project_for(folder);
+  base_ = base_project_for(folder);
   if (!base_ && is_broken(folder)) {
     base_ = with_usual_limits(head);
     base_->baselines = folder / head.baselines.lexically_relative(head.root());
@@ -107,8 +107,8 @@ BaseRules::BaseRules(const Project& head, const std::optional<std::string>& revi
 }
 
 ProjectJob BaseRules::stricter_than(const ProjectJob& job) const {
-  const auto* old = base_ ? predecessor_of(job, *base_, head_) : nullptr;
-  return old == nullptr ? job : stricter_of(*old, job);
+  const auto* base_job = base_ ? predecessor_of(job, *base_, head_) : nullptr;
+  return base_job == nullptr ? job : stricter_of(*base_job, job);
 }
 
 ProjectContext BaseRules::context_of(const ProjectJob& job, bool answers_for_all) const {
@@ -128,10 +128,10 @@ ProjectContext BaseRules::context_of(const ProjectJob& job, bool answers_for_all
   context.lost = lost_projects_;
   // A new job may be an old one under another name, which --job would then pass over.
   const bool is_new = job_named(*base_, job.name) == nullptr;
-  for (const auto& old : base_->jobs) {
-    if (old.name == job.name) context.lost.merge(lost_from(old, &job));
-    if ((answers_for_all || is_new) && job_named(head_, old.name) == nullptr)
-      context.lost.merge(lost_from(old, nullptr));
+  for (const auto& base_job : base_->jobs) {
+    if (base_job.name == job.name) context.lost.merge(lost_from(base_job, &job));
+    if ((answers_for_all || is_new) && job_named(head_, base_job.name) == nullptr)
+      context.lost.merge(lost_from(base_job, nullptr));
   }
   return context;
 }

@@ -7,9 +7,9 @@
 
 namespace trainbench::inline cli {
 
-// Returns today's project as it was in an old checkout, wherever its file lay then. `folder` is the
-// current folder's counterpart there. A broken file gives nothing, so that its fix can pass.
-std::optional<Project> old_project_for(const std::filesystem::path& folder);
+// Returns the head's project as it was in an old checkout, wherever its file lay then. `folder` is
+// the current folder's counterpart there. A broken file gives nothing, so that its fix can pass.
+std::optional<Project> base_project_for(const std::filesystem::path& folder);
 
 class BaseRules {
  public:

@@ -206,7 +206,7 @@ int explain_command(ExplainOptions options) {
                                {"functions", as_json(profile.functions)},
                                {"modules", as_json(profile.modules)},
                                {"threads", profile.threads},
-                               {"needs", as_json(profile.needs)},
+                               {"needs", as_json(profile.waste)},
                                {"undisturbed", as_json(profile.undisturbed)},
                                {"device", as_json(profile.device)},
                                {"traced_steps", profile.traced.value_or(Traced{}).steps},

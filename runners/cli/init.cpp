@@ -14,7 +14,7 @@ namespace trainbench::inline cli {
 
 struct InitOptions {
   WorkerOptions worker{.timeout = "2m"};
-  std::vector<std::string> words;
+  std::vector<std::string> argv;
 };
 
 namespace fs = std::filesystem;
@@ -22,7 +22,7 @@ namespace {
 
 WorkerOptions with_the_command(const InitOptions& options) {
   auto worker = options.worker;
-  const auto& words = options.words;
+  const auto& words = options.argv;
   if (!words.empty())
     worker.scripts.push_back(words.size() == 1 ? words.front() : command_text(words));
   if (worker.scripts.size() != 1)
@@ -35,7 +35,7 @@ WorkerOptions with_the_command(const InitOptions& options) {
 void print_next_steps(const Started& started, const Script& script, const fs::path& root,
                       bool has_repository) {
   const auto branch = first_line(git(root, {"symbolic-ref", "--short", "--quiet", "HEAD"}));
-  Words add{"git", "add"};
+  Argv add{"git", "add"};
   add.insert(add.end(), started.written.begin(), started.written.end());
   for (const auto& file : script.inputs()) {
     if (file.extension() == ".py" && is_inside(file, root)) add.push_back(fs::proximate(file));
@@ -104,7 +104,7 @@ void register_init(Registry& registry) {
       "init", "Try a training command, and set this project up to gate it", init_command);
   add_script_options(app, o.worker);
   option(app, "--timeout", "DURATION", o.worker.timeout, "Limit for one step or one set-up");
-  option(app, "command", "COMMAND", o.words, "The same as --script, as in 'python train.py'");
+  option(app, "command", "COMMAND", o.argv, "The same as --script, as in 'python train.py'");
   app.positionals_at_end();
 }
 

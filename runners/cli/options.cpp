@@ -40,14 +40,14 @@ CaseFilter parse_filter(const std::string& expression) {
   }
 }
 
-std::optional<Sandbox> parse_sandbox(const Words& allowed) {
+std::optional<Sandbox> parse_sandbox(const Argv& allowed) {
   if (std::ranges::count(allowed, "") > 0)
     throw InputError("--allow-writes takes a path or nothing, and got an empty one");
   if (std::ranges::count(allowed, "/") > 0) return std::nullopt;
   return choose_sandbox({allowed.begin(), allowed.end()}, programs_folder());
 }
 
-Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
+Scripts parse_scripts(const WorkerOptions& options, const Argv& axes,
                       const std::optional<std::string>& rival) {
   if (options.scripts.empty() && (options.step || options.steps > 0))
     throw InputError("{} requires --script", options.step ? "--step" : "--steps");
@@ -71,14 +71,14 @@ Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
     variants.project = fs::canonical(baselines.parent_path());
   const auto lines = expand(variants);
   for (const auto& [line, other] : lines) {
-    if (hooked) check_can_be_hooked(line.words, "--script");
-    if (hooked && other) check_can_be_hooked(other->words, "--against-script");
-    if (!hooked && lines.size() > 1 && is_gbench_program({.words = line.words}))
+    if (hooked) check_can_be_hooked(line.argv, "--script");
+    if (hooked && other) check_can_be_hooked(other->argv, "--against-script");
+    if (!hooked && lines.size() > 1 && is_gbench_program({.argv = line.argv}))
       throw InputError(
           "a Google Benchmark program must be a run's only --command; give each a run of its own");
   }
   if (options.step) check_step(*options.step);
-  ScriptOptions shared{.old = build_options(options),
+  ScriptOptions shared{.base = build_options(options),
                        .threads = options.threads,
                        .sandbox = parse_sandbox(options.allowed_writes),
                        .step = options.step.value_or(""),

@@ -16,7 +16,7 @@ Selection parse_selection(const SelectOptions& options, const WorkerOptions& wor
 GateOptions parse_gate(const JudgeOptions& options);
 
 // Returns nothing if every write is allowed.
-std::optional<Sandbox> parse_sandbox(const Words& allowed);
+std::optional<Sandbox> parse_sandbox(const Argv& allowed);
 
 // parse_scripts and parse_target also start the engine.
 struct Scripts {
@@ -24,7 +24,7 @@ struct Scripts {
   Targets programs;  // These come from --command.
   Targets rivals;
 };
-Scripts parse_scripts(const WorkerOptions& options, const Words& axes,
+Scripts parse_scripts(const WorkerOptions& options, const Argv& axes,
                       const std::optional<std::string>& rival = {});
 TargetSet parse_target(const WorkerOptions& options, const Scripts& scripts = {});
 

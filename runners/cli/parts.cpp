@@ -12,7 +12,7 @@ namespace trainbench::inline cli {
 namespace {
 
 std::optional<Sandbox> sandbox_of(const AgentConfig& config) {
-  Words allowed;
+  Argv allowed;
   boost::split(allowed, config.allowed_writes.value_or(""), boost::is_any_of("\n"));
   std::erase(allowed, "");
   auto sandbox = parse_sandbox(allowed);
@@ -25,9 +25,9 @@ std::optional<Sandbox> sandbox_of(const AgentConfig& config) {
 
 }  // namespace
 
-int adapter_main(const Words& words) {
+int adapter_main(const Argv& words) {
   const auto config = AgentConfig::read();
-  Adapted adapted{.command = {.words = words},
+  Adapted adapted{.command = {.argv = words},
                   .suite = config.suite.value_or(""),
                   .name = config.case_name.value_or(""),
                   .hook = fmt::format("{0}/hook:{0}", python_api_folder().string())};
@@ -38,7 +38,7 @@ int adapter_main(const Words& words) {
   return 0;
 }
 
-int node_agent_main(const Words& words) {
+int node_agent_main(const Argv& words) {
   const auto config = AgentConfig::read();
   // The log's path names a process of the machine on which bench runs.
   if (config.uploads_log) AgentConfig{.uploads_log = "/dev/null"}.add_to_this_process();

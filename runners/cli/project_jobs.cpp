@@ -127,7 +127,7 @@ std::string usual_baselines() {
 JobFinder job_finder(const WorkerOptions& options) {
   if (options.job.empty()) return {};
   return [options](const fs::path& folder) -> std::optional<JobAtCommit> {
-    const auto project = old_project_for(folder).value_or(Project{});
+    const auto project = base_project_for(folder).value_or(Project{});
     for (const auto& job : project.jobs) {
       const auto text = options.command ? job.worker : job.script ? job.script : job.command;
       if (!text || job.name != options.job) continue;

@@ -13,8 +13,8 @@ namespace trainbench::inline cli {
 namespace fs = std::filesystem;
 namespace {
 
-Words with_values(Words arguments, const Words& flags,
-                  const std::function<std::string(const std::string&)>& changed) {
+Argv with_values(Argv arguments, const Argv& flags,
+                 const std::function<std::string(const std::string&)>& changed) {
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     auto& word = arguments[i];
     for (const auto& flag : flags) {
@@ -26,7 +26,7 @@ Words with_values(Words arguments, const Words& flags,
   return arguments;
 }
 
-RunOptions parsed(const Words& arguments, const std::string& name) {
+RunOptions parsed(const Argv& arguments, const std::string& name) {
   NightlyOptions night{.run = {.arguments = arguments, .gate = {.baselines = usual_baselines()}}};
   CLI::App app;
   app.option_defaults()->take_last();
@@ -41,7 +41,7 @@ RunOptions parsed(const Words& arguments, const std::string& name) {
 
 }  // namespace
 
-Words without_secrets(Words arguments) {
+Argv without_secrets(Argv arguments) {
   arguments = with_values(std::move(arguments),
                           {"--script", "--against-script", "--command", "--against-command"},
                           with_values_hidden);
@@ -50,7 +50,7 @@ Words without_secrets(Words arguments) {
                      with_secrets_hidden);
 }
 
-Words with_paths_moved(Words arguments, const fs::path& from, const fs::path& to) {
+Argv with_paths_moved(Argv arguments, const fs::path& from, const fs::path& to) {
   const auto moved = [&](const std::string& path) -> std::string {
     if (from == to || path.empty() || path.starts_with('-') || path.starts_with('/')) return path;
     return (from / path).lexically_normal().lexically_proximate(to);

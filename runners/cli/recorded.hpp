@@ -7,11 +7,11 @@
 
 namespace trainbench::inline cli {
 
-Words without_secrets(Words arguments);
+Argv without_secrets(Argv arguments);
 
 // Rewrites each relative path so that it names the same file from `to` as it did from `from`.
-Words with_paths_moved(Words arguments, const std::filesystem::path& from,
-                       const std::filesystem::path& to);
+Argv with_paths_moved(Argv arguments, const std::filesystem::path& from,
+                      const std::filesystem::path& to);
 
 // Returns the options of the `bench run` that wrote a record, as if typed here. Throws InputError.
 RunOptions recorded_options(const Record& record, const std::string& name);

@@ -141,10 +141,10 @@ std::string write_report(const ReportOptions& options) {
   const auto& scratch = folder.path();
   write_atomically(scratch / "page.json", indented(page));
   Command draw{
-      .words = {report_python(), "-m", "report", scratch / "page.json", scratch / "page.html"},
+      .argv = {report_python(), "-m", "report", scratch / "page.json", scratch / "page.html"},
       .folder = sources_folder()};
   if (!options.figures.empty())
-    draw.words.insert(draw.words.end(), {fs::absolute(options.figures), options.figure_format});
+    draw.argv.insert(draw.argv.end(), {fs::absolute(options.figures), options.figure_format});
   if (const auto drawn = run_to_end(draw); !drawn.ok) {
     throw InputError(
         "{} could not draw the report. It needs matplotlib and Jinja2; TRAINBENCH_PYTHON names "

@@ -28,8 +28,8 @@ Against parse_against(const RunOptions& options, const Scripts& scripts) {
 }
 
 // Returns the options that differ from their defaults, apart from those that select cases.
-Words repeated_options(const RunOptions& options) {
-  Words words;
+Argv repeated_options(const RunOptions& options) {
+  Argv words;
   const auto add = [&](const char* flag, const std::optional<std::string>& value,
                        std::string_view usual = {}) {
     if (value && *value != usual) words.insert(words.end(), {flag, *value});
@@ -110,7 +110,7 @@ void print_run(const Record& record, const std::filesystem::path& saved,
   const auto ungated = [](const Verdict& v) {
     return v.metric.leads() && v.evidence == Evidence::none && v.decision != Decision::missing;
   };
-  const auto suggest = [&](const std::string& purpose, Words words) {
+  const auto suggest = [&](const std::string& purpose, Argv words) {
     words.insert(words.begin(), program_name());
     if (was_typed("--baselines", options))
       words.insert(words.end(), {"--baselines", options.gate.baselines});

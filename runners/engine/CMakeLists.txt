@@ -15,7 +15,7 @@ trainbench_sources(trainbench_engine schedule budget.cpp case_run.cpp effort.cpp
   inspect.cpp joint_reply.cpp launch.cpp plan.cpp pool.cpp rank_coordinator.cpp sampler.cpp
   schedule.cpp side.cpp spare.cpp summary.cpp worker.cpp)
 trainbench_sources(trainbench_engine targets any_program.cpp build.cpp bundled.cpp dependencies.cpp
-  job_at_commit.cpp old_code.cpp own_worker.cpp relocation.cpp script.cpp script_case.cpp
+  job_at_commit.cpp base_code.cpp own_worker.cpp relocation.cpp script.cpp script_case.cpp
   script_variables.cpp target.cpp uploads.cpp variants.cpp)
 trainbench_sources(trainbench_engine tune trial_plan.cpp trial_runner.cpp tune.cpp)
 target_include_directories(trainbench_engine SYSTEM PRIVATE ${TOML_INCLUDE_DIR})

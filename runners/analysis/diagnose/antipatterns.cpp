@@ -85,11 +85,11 @@ Found op_loop(const Profile& profile) {
     if (explained(row) > 0) return 0;
     const auto waste = row.waste.value_or(Waste{});
     const bool has_other_cure = row.phase == "optimizer" || row.phase == "evaluation";
-    if (profile.needs && (has_other_cure || waste.unused > 0.5)) return 0;
+    if (profile.waste && (has_other_cure || waste.unused > 0.5)) return 0;
     return row.longest_run >= long_run ? 1 : waste.looped;
   };
   double share = operator_share(profile, looped);
-  if (share < (profile.needs ? worthwhile / saved_by_batching : noticeable_share)) return {};
+  if (share < (profile.waste ? worthwhile / saved_by_batching : noticeable_share)) return {};
   const auto& worst = heaviest(profile, looped);
   // A backward pass repeats the loop, but the line to change is the one that made it.
   const auto& first =
@@ -100,7 +100,7 @@ Found op_loop(const Profile& profile) {
                   .share = share,
                   .remedy = "Replace the loop with one batched or grouped call.",
                   .location = first.location};
-  if (!profile.needs) return finding;
+  if (!profile.waste) return finding;
   const auto here = [&](const Operator& row) {
     return row.location == first.location ? looped(row) : 0;
   };
@@ -147,12 +147,12 @@ Found evaluation_in_step(const Profile& profile) {
     return row.phase == "forward" ? wasted(&Waste::unused)(row) : 0;
   };
   const double unfollowed =
-      profile.needs ? sum(profile, &Operator::flops, unused) : std::max(0.0, forward - trained);
+      profile.waste ? sum(profile, &Operator::flops, unused) : std::max(0.0, forward - trained);
   const double inferred = sum(profile, &Operator::flops, infers) + unfollowed;
   const double share =
       std::max(phase_share(profile, "evaluation"), operator_share(profile, infers)) +
       (unfollowed == 0 ? 0
-       : profile.needs ? operator_share(profile, unused) + share_of_other_loaders(profile)
+       : profile.waste ? operator_share(profile, unused) + share_of_other_loaders(profile)
                        : phase_share(profile, "forward") * unfollowed / forward);
   if (trained == 0 || inferred == 0) return {};
   const auto& most = heaviest(profile, infers);
@@ -160,7 +160,7 @@ Found evaluation_in_step(const Profile& profile) {
       infers(most) && most.calls >= many_reads && !most.output.empty() && most.output.front() == 1;
   // A backward pass is twice its forward pass, so this is one whole forward pass or more.
   if (inferred < trained / 2 || share <= 0.5) {
-    if (!profile.needs || share < much_inference) return {};
+    if (!profile.waste || share < much_inference) return {};
     return Finding{
         .kind = "unused_results",
         .message =
@@ -184,7 +184,7 @@ Found evaluation_in_step(const Profile& profile) {
           "Validate once an epoch, or every few hundred steps. Check whether the validation "
           "loop is indented into the training loop.",
       .location = unfollowed <= inferred / 2 ? phase_location(profile, "evaluation")
-                  : profile.needs            ? heaviest(profile, unused).location
+                  : profile.waste            ? heaviest(profile, unused).location
                                              : phase_location(profile, "forward")};
 }
 

@@ -162,13 +162,13 @@ std::vector<std::string> breakdown(const CaseResult& result) {
 std::string what_was_checked(const CaseResult& result) {
   if (!result.profile || result.profile->counts_only) return {};
   const auto& profile = *result.profile;
-  if (profile.undisturbed && !profile.needs)  // Nothing observed its operators.
+  if (profile.undisturbed && !profile.waste)  // Nothing observed its operators.
     return "Checked: waits for data, time outside compiled code, growth from step to step, file "
            "writes, compilations.";
   std::vector<std::string> parts{"waits for data", "reads by the host", "loops of small operators",
                                  "validation inside the step", "memory layouts"};
   if (traced_device(result) != nullptr) parts.emplace_back("why the device is idle");
-  if (profile.needs) {
+  if (profile.waste) {
     parts.insert(parts.end(), {"number types", "padding", "unused results and gradients",
                                "repeated work", "growth from step to step"});
   }

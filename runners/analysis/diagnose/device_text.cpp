@@ -124,12 +124,12 @@ std::vector<std::string> device_lines(const Measurement& measurement) {
 
 std::vector<std::string> device_difference(const Measurement& before, const Measurement& after) {
   if (traced_device(before) == nullptr || traced_device(after) == nullptr) return {};
-  const auto old = without_profiler(before);
+  const auto base = without_profiler(before);
   const auto now = without_profiler(after);
-  const double least = least_move_shown * std::min(old.seconds, now.seconds);
+  const double least = least_move_shown * std::min(base.seconds, now.seconds);
   std::vector<std::string> lines;
-  add_moves(times_by_use(old), times_by_use(now), least, lines);
-  add_moves(times_by_kernel(old), times_by_kernel(now), least / 2, lines);
+  add_moves(times_by_use(base), times_by_use(now), least, lines);
+  add_moves(times_by_kernel(base), times_by_kernel(now), least / 2, lines);
   return lines;
 }
 

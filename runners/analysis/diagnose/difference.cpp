@@ -102,12 +102,12 @@ std::vector<std::string> changes_of_work(const Move& move) {
 
 // Lists what `bench explain` finds in the newer side and not in the older.
 std::vector<std::string> new_causes(const Measurement& before, const Measurement& after) {
-  const auto& old = before.profile.value();
-  const auto& now = after.profile.value();
+  const auto& base = before.profile.value();
+  const auto& head = after.profile.value();
   std::vector<std::string> lines;
-  if (old.threads > 0 && now.threads > 0 && old.threads != now.threads)
-    lines.push_back(fmt::format("threads: {} -> {}", old.threads, now.threads));
-  if (!old.needs || !now.needs) return lines;
+  if (base.threads > 0 && head.threads > 0 && base.threads != head.threads)
+    lines.push_back(fmt::format("threads: {} -> {}", base.threads, head.threads));
+  if (!base.waste || !head.waste) return lines;
   const auto known = find_causes({before});
   for (const auto& finding : find_causes({after})) {
     const bool had = std::ranges::any_of(known, [&](const Finding& earlier) {
@@ -126,18 +126,18 @@ std::vector<std::string> new_causes(const Measurement& before, const Measurement
 std::vector<std::string> changed_counters(const Measurement& before, const Measurement& after) {
   constexpr double noticeable = 0.05;
   std::vector<std::string> lines;
-  for (const auto& now : after.series.counters()) {
-    const auto& name = now.metric.name;
-    const auto* old = before.series.find(now.metric);
-    if (old == nullptr || lines.size() == changes_shown ||
-        std::abs(now.value - old->value) <= noticeable * std::abs(old->value))
+  for (const auto& head : after.series.counters()) {
+    const auto& name = head.metric.name;
+    const auto* base = before.series.find(head.metric);
+    if (base == nullptr || lines.size() == changes_shown ||
+        std::abs(head.value - base->value) <= noticeable * std::abs(base->value))
       continue;
     // A change of CPU time that is small beside that of the whole explains nothing.
     const double whole = after.seconds.value_or(0) - before.seconds.value_or(0);
-    if (name.ends_with("_seconds") && whole != 0 && (now.value - old->value) / whole < 0.25)
+    if (name.ends_with("_seconds") && whole != 0 && (head.value - base->value) / whole < 0.25)
       continue;
-    lines.push_back(fmt::format("{}: {} -> {}", name, now.metric.format(old->value),
-                                now.metric.format(now.value)));
+    lines.push_back(fmt::format("{}: {} -> {}", name, head.metric.format(base->value),
+                                head.metric.format(head.value)));
   }
   return lines;
 }

@@ -17,7 +17,8 @@ constexpr double noticeable_start_seconds = 10;
 
 Found slow_start(const CaseResult& result) {
   if (result.job_steps == 0 || !result.seconds) return {};
-  const double once = value_of(result, metrics::setup).value_or(0) + value_of(result, metrics::first_step).value_or(0);
+  const double once = value_of(result, metrics::setup).value_or(0) +
+                      value_of(result, metrics::first_step).value_or(0);
   const double steady = *result.seconds * static_cast<double>(result.job_steps);
   if (once <= std::max(steady, noticeable_start_seconds)) return {};
   return Finding{

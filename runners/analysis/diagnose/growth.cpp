@@ -125,7 +125,7 @@ Found growing_memory(const Profile& profile, const KeptMemory& memory) {
 }  // namespace
 
 Findings growth_findings(const Profile& profile) {
-  const auto needs = profile.needs.value_or(WasteReport{});
+  const auto needs = profile.waste.value_or(WasteReport{});
   for (auto found : {growing_graph(profile, needs), growing_operator(profile, needs),
                      growing_block(profile), growing_phase(profile)}) {
     if (found && found->share >= noticeable_growth) return {std::move(*found)};

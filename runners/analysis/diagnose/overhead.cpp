@@ -188,7 +188,7 @@ Findings overheads(const CaseResult& result, const Findings& known) {
   keep(findings, dense_embedding(profile));
   if (findings.size() > before) return findings;
   if (!profile.device) keep(findings, slow_optimizer(profile));
-  if (known.empty() && findings.empty() && profile.needs)
+  if (known.empty() && findings.empty() && profile.waste)
     keep(findings, costly_operator(profile), one_costly_operator);
   return findings;
 }

@@ -73,15 +73,15 @@ std::vector<std::string> rank_difference(const std::vector<Rank>& before,
     changes[i].communication_seconds -= before[i].communication_seconds;
   const auto lag = lag_among(changes, noticeable_lag);
   if (!lag) return more_work(before, after);
-  const auto& old = before.at(lag->late - changes.data());
+  const auto& base = before.at(lag->late - changes.data());
   const auto& now = after.at(lag->late - changes.data());
   auto line =
       fmt::format("rank {} holds the others up: they wait {} longer, and its own work takes {}",
                   now.rank, format_seconds(lag->seconds),
-                  time_change(old.seconds - old.communication_seconds,
+                  time_change(base.seconds - base.communication_seconds,
                               now.seconds - now.communication_seconds));
-  if (old.flops != now.flops)
-    line += fmt::format("; {} -> {} FLOPs", format_count(old.flops), format_count(now.flops));
+  if (base.flops != now.flops)
+    line += fmt::format("; {} -> {} FLOPs", format_count(base.flops), format_count(now.flops));
   return {line};
 }
 

@@ -52,17 +52,17 @@ std::optional<SlowedLine> slowed_line(const Measurement& before, const Measureme
   };
   if (!has_lines(before) || !has_lines(after) || time_ratio.value_or(1) <= 1) return std::nullopt;
   const double step = after.seconds.value_or(after.profile.value().seconds);
-  const double old_step = step / time_ratio.value();
-  const auto old_costs = line_costs(before.profile.value(), old_step);
+  const double base_step = step / time_ratio.value();
+  const auto base_costs = line_costs(before.profile.value(), base_step);
 
   std::optional<SlowedLine> slowed;
   double clearest = 1;
   for (const auto& [line, cost] : line_costs(after.profile.value(), step)) {
-    const auto found = old_costs.find(line);
-    const auto old = found == old_costs.end() ? LineCost{} : found->second;
-    const bool changed =
-        found == old_costs.end() || cost.calls > 1.01 * old.calls || cost.flops > 1.01 * old.flops;
-    const double clarity = (cost.seconds - old.seconds) / (step - old_step) /
+    const auto found = base_costs.find(line);
+    const auto base = found == base_costs.end() ? LineCost{} : found->second;
+    const bool changed = found == base_costs.end() || cost.calls > 1.01 * base.calls ||
+                         cost.flops > 1.01 * base.flops;
+    const double clarity = (cost.seconds - base.seconds) / (step - base_step) /
                            (changed ? share_for_a_changed_line : share_for_any_line);
     if (clarity <= clearest) continue;
     clearest = clarity;
@@ -70,7 +70,7 @@ std::optional<SlowedLine> slowed_line(const Measurement& before, const Measureme
         std::ranges::max_element(cost.places, {}, [](auto& entry) { return entry.second; })->first;
     slowed = {.location = place,
               .text = fmt::format("line {}, `{}`: {}", place, line.second,
-                                  time_change(old.seconds, cost.seconds))};
+                                  time_change(base.seconds, cost.seconds))};
   }
   return slowed;
 }

@@ -184,8 +184,8 @@ Found denormals(const Profile& profile) {
 }  // namespace
 
 Findings wasted_compute(const Profile& profile) {
-  if (!profile.needs || profile.operators.empty()) return {};
-  const auto& needs = *profile.needs;
+  if (!profile.waste || profile.operators.empty()) return {};
+  const auto& needs = *profile.waste;
   Findings findings;
   if (needs.precision) keep(findings, slow_precision(profile, *needs.precision));
   if (needs.padding) keep(findings, padding(profile, *needs.padding));

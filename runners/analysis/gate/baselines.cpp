@@ -248,7 +248,7 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
       std::erase_if(baseline.suites, [&](const SuiteHeading& s) { return s.name != suite; });
       baseline.accepted.push_back({.date = utc_now(), .reason = options.reason});
     }
-    result.old.reset();
+    result.base.reset();
     result.windows.clear();
     result.turn_steps.clear();
     result.training_verdict.reset();
@@ -295,7 +295,7 @@ std::vector<fs::path> BaselineStore::rename(const std::string& from, const std::
         {.date = utc_now(), .reason = "renamed from " + from, .cases = {to}});
     const bool same_file = target.path == source.path;
     std::erase_if((same_file ? target : source).record.cases,
-                  [&](const CaseResult& old) { return old.id == from; });
+                  [&](const CaseResult& base) { return base.id == from; });
     changed.push_back(target);
     if (!same_file) changed.push_back(source);
   }

@@ -102,7 +102,7 @@ Calibration calibrate(const std::vector<CaseResult>& cases, Rule rule, double se
   Calibration found{.date = utc_now(), .drift = least_drift};
   std::vector<Pairs> series;
   for (const auto& result : cases) {
-    series.push_back(pairs_of(result, result.old.value()));
+    series.push_back(pairs_of(result, result.base.value()));
     found.drift = std::max(found.drift, drift_of(result));
     found.launch_deviation =
         std::max(found.launch_deviation.value_or(0), launch_deviation(series.back(), rule.noise));

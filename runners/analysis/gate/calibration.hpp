@@ -26,7 +26,8 @@ struct Calibration {
   std::optional<double> seconds_to_catch;
 };
 
-// Each case holds today's launches and, as its old side, those of a second copy of the same code.
+// Each case holds the head's launches and, as its old side, those of a second copy of the same
+// code.
 Calibration calibrate(const std::vector<CaseResult>& cases, Rule rule, double seconds_a_launch);
 
 // A calibration sees minutes and a baseline lives for weeks, so a quiet one does not lower a drift

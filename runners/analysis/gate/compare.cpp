@@ -97,21 +97,21 @@ Record compare(const Record& before, Record after, const Gate& gate) {
   bool lone_process = false;
   for (auto& result : after.cases) {
     const auto found = unmatched.extract(result.id);
-    const auto* old = found ? found.mapped() : nullptr;
-    result.old.reset();  // It belongs to another comparison.
-    if (old != nullptr && old->status != Status::ok && result.status != Status::ok &&
-        (imported || has_failed(*old)))
+    const auto* base = found ? found.mapped() : nullptr;
+    result.base.reset();  // It belongs to another comparison.
+    if (base != nullptr && base->status != Status::ok && result.status != Status::ok &&
+        (imported || has_failed(*base)))
       result.declared = true;
-    lone_process |= old != nullptr && old->launches.size() == 1 && result.launches.size() == 1;
+    lone_process |= base != nullptr && base->launches.size() == 1 && result.launches.size() == 1;
     std::optional<Reference> reference;
-    if (old != nullptr) reference = {*old, before.origins.at(old->origin)};
+    if (base != nullptr) reference = {*base, before.origins.at(base->origin)};
     std::ranges::move(judge(result, after.environment, reference ? &*reference : nullptr, gate),
                       std::back_inserter(after.verdicts));
     add_remarks(result, after.environment, reference ? &*reference : nullptr, gate);
   }
-  for (const auto& [id, old] : unmatched) {
-    if (old->status != Status::ok) continue;
-    after.verdicts.push_back(judge_lost(old->id, "only the old results have it", gate));
+  for (const auto& [id, base] : unmatched) {
+    if (base->status != Status::ok) continue;
+    after.verdicts.push_back(judge_lost(base->id, "only the old results have it", gate));
   }
   if (!before.complete &&
       std::ranges::count(after.verdicts, Decision::added, &Verdict::decision) > 0) {

@@ -7,32 +7,32 @@ namespace trainbench::inline analysis {
 
 // A case that ran today, and a reference that is the same workload.
 struct ComparisonInput {
-  const CaseResult& now;
-  const Measurement& before;
+  const CaseResult& head;
+  const Measurement& reference;
   const Environment& environment;
-  const Environment& old_environment;
+  const Environment& base_environment;
   const Gate& gate;
 
   // Another tool's file says little about its machine, and has repetitions for launches.
   [[nodiscard]] bool imported() const {
-    return environment.worker == imported_worker || old_environment.worker == imported_worker;
+    return environment.worker == imported_worker || base_environment.worker == imported_worker;
   }
   [[nodiscard]] bool same_machine() const {
-    return imported() || environment.machine == old_environment.machine;
+    return imported() || environment.machine == base_environment.machine;
   }
   [[nodiscard]] bool paired() const {
-    return now.old && now.old->status == Status::ok && !now.old->launches.empty();
+    return head.base && head.base->status == Status::ok && !head.base->launches.empty();
   }
   // Returns a stored reference's code as it ran again today, or null if it did not.
   [[nodiscard]] const Measurement* replay() const {
-    return now.old && &*now.old != &before ? &*now.old : nullptr;
+    return head.base && &*head.base != &reference ? &*head.base : nullptr;
   }
 
-  [[nodiscard]] Rule time_rule() const { return gate.time_rule(now, environment); }
+  [[nodiscard]] Rule time_rule() const { return gate.time_rule(head, environment); }
 
   [[nodiscard]] Verdict verdict(Metric metric, Decision decision, std::string note = {}) const {
     return {
-        .id = now.id, .metric = std::move(metric), .decision = decision, .note = std::move(note)};
+        .id = head.id, .metric = std::move(metric), .decision = decision, .note = std::move(note)};
   }
   [[nodiscard]] Verdict left_open(Metric metric, std::string why) const {
     auto open = verdict(std::move(metric), Decision::incomparable, std::move(why));
@@ -43,7 +43,7 @@ struct ComparisonInput {
 
 // Returns nothing where neither side gates time.
 std::optional<Verdict> judge_time(const ComparisonInput& input);
-// An old side that fails after it has been timed does not take back a slowdown that it has shown.
+// A base that fails after it has been timed does not take back a slowdown that it has shown.
 std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input);
 std::vector<Verdict> judge_counts(const ComparisonInput& input, const Verdict& time);
 std::vector<Verdict> judge_counters(const ComparisonInput& input);

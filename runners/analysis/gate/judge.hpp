@@ -1,7 +1,7 @@
 // The one judge: verdicts for a case, whether its reference is stored, live or imported.
 //
-// It starts from what the reference holds. Each metric there gets a verdict, and one that today's
-// run lacks is `missing`, so nothing passes by disappearing.
+// It starts from what the reference holds. Each metric there gets a verdict, and one that the
+// head's run lacks is `missing`, so nothing passes by disappearing.
 #pragma once
 
 #include <map>
@@ -19,14 +19,14 @@ namespace trainbench::inline analysis {
 struct Reference {
   CaseResult result;
   Origin origin;
-  bool live = false;  // Nothing is stored, and the values come from the case's `old`.
+  bool live = false;  // Nothing is stored, and the values come from the case's `base`.
 };
 using References = std::map<std::string, Reference>;  // The key is the case id.
 
 References references_in(const Record& record);
 
-// Returns the measurement that `now` is compared with.
-const Measurement& reference_measurement(const Reference& reference, const CaseResult& now);
+// Returns the measurement that `head` is compared with.
+const Measurement& reference_measurement(const Reference& reference, const CaseResult& head);
 
 struct Gate {
   double threshold = default_threshold;
@@ -37,23 +37,23 @@ struct Gate {
   std::vector<AcceptedChange> acceptances;
   bool same_training = false;  // A case has to train the same as its reference.
 
-  [[nodiscard]] Rule time_rule(const CaseResult& now, const Environment& environment) const;
+  [[nodiscard]] Rule time_rule(const CaseResult& head, const Environment& environment) const;
 };
 
 // Returns why two cases cannot be compared at all, or an empty string if they can.
-std::string incomparability(const Measurement& now, const Measurement& before);
+std::string incomparability(const Measurement& head, const Measurement& before);
 
 // The verdict on time, or on presence, comes first. `reference` is null for a case that only this
 // run has.
-std::vector<Verdict> judge(const CaseResult& now, const Environment& environment,
+std::vector<Verdict> judge(const CaseResult& head, const Environment& environment,
                            const Reference* reference, const Gate& gate);
 
 // Sets what is reported beside a script's verdicts: its measured metrics and its training verdict.
-void add_remarks(CaseResult& now, const Environment& environment, const Reference* reference,
+void add_remarks(CaseResult& head, const Environment& environment, const Reference* reference,
                  const Gate& gate);
 
-// Training is compared with the old code as it ran today, or else with the stored measurement.
-const Measurement& training_of(const Reference& reference, const CaseResult& now);
+// Training is compared with the base as it ran today, or else with the stored measurement.
+const Measurement& training_of(const Reference& reference, const CaseResult& head);
 
 // Judges a case that the reference has, and that this run cannot compare with it.
 Verdict judge_lost(const std::string& id, std::string why, const Gate& gate);

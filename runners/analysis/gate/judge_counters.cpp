@@ -36,30 +36,31 @@ Estimate towards_worse(Estimate change, Better better) {
 
 class CounterJudge {
  public:
-  CounterJudge(const ComparisonInput& m, const Series& now, const Series& old)
+  CounterJudge(const ComparisonInput& m, const Series& head, const Series& base)
       : m_(m),
-        now_(now),
-        old_(old),
-        better_(old.better == Better::neither ? now.better : old.better),
+        head_(head),
+        base_(base),
+        better_(base.better == Better::neither ? head.better : base.better),
         rule_(m.time_rule()) {
     // A change cannot loosen the limit that it is itself held to.
     const double usual = m.gate.threshold;
     rule_.threshold = m.gate.policy.threshold(
-        m.now.id, now.metric.name, std::min(now.threshold.value_or(usual), old.threshold.value_or(usual)));
+        m.head.id, head.metric.name,
+        std::min(head.threshold.value_or(usual), base.threshold.value_or(usual)));
   }
 
   [[nodiscard]] Verdict verdict() const {
-    const auto& after = now_.launches;
-    const auto& before = old_.launches;
+    const auto& after = head_.launches;
+    const auto& before = base_.launches;
     if (m_.imported()) return imported(after, before);
     if (!varies(after) && !varies(before)) return exact(after.front(), before.front());
-    const auto* beside = m_.paired() ? m_.now.old->series.find(now_.metric) : nullptr;
-    if (beside != nullptr && is_a_speed(now_.metric.name) && positive(after) &&
+    const auto* beside = m_.paired() ? m_.head.base->series.find(head_.metric) : nullptr;
+    if (beside != nullptr && is_a_speed(head_.metric.name) && positive(after) &&
         positive(beside->launches)) {
       return paired(after, beside->launches);
     }
     auto verdict = varying(after, before);
-    if (verdict.decision == Decision::regressed && beside != nullptr && beside != &old_ &&
+    if (verdict.decision == Decision::regressed && beside != nullptr && beside != &base_ &&
         !is_alarming(worse_by(verdict), rule_) &&
         varying(after, beside->launches).decision == Decision::unchanged) {
       verdict.decision = Decision::inconclusive;
@@ -71,8 +72,8 @@ class CounterJudge {
  private:
   [[nodiscard]] Verdict exact(double after, double before) const {
     return judge_exact(
-        {.id = m_.now.id,
-         .metric = now_.metric,
+        {.id = m_.head.id,
+         .metric = head_.metric,
          .evidence = m_.paired() && m_.replay() == nullptr ? Evidence::paired : Evidence::stored},
         after, before, rule_.threshold * std::abs(before), better_);
   }
@@ -104,7 +105,7 @@ class CounterJudge {
   [[nodiscard]] Verdict varying(const Values& after, const Values& before) const {
     auto verdict = exact(median(after), median(before));
     auto rule = rule_for_logs();
-    if (!is_a_speed(now_.metric.name)) {
+    if (!is_a_speed(head_.metric.name)) {
       rule.drift = 0;
       rule.cases *= stricter_than_time;
     }
@@ -129,16 +130,16 @@ class CounterJudge {
     if (verdict.decision != Decision::inconclusive) return verdict;
     verdict.note = "it varies too much between launches to tell";
     const auto [low, high] = std::ranges::minmax(after);
-    const auto [old_low, old_high] = std::ranges::minmax(before);
-    const double gap = better_ == Better::lower ? low - old_high : old_low - high;
+    const auto [base_low, base_high] = std::ranges::minmax(before);
+    const double gap = better_ == Better::lower ? low - base_high : base_low - high;
     verdict.alarming =
-        gap > 2 * (high - low + old_high - old_low) &&
+        gap > 2 * (high - low + base_high - base_low) &&
         (!positive(after) || !positive(before) || is_alarming(worse_by(verdict), rule_));
     return verdict;
   }
 
   [[nodiscard]] Verdict imported(const Values& after, const Values& before) const {
-    auto verdict = exact(now_.value, old_.value);
+    auto verdict = exact(head_.value, base_.value);
     verdict.low = verdict.high = std::nullopt;
     if (better_ == Better::neither && verdict.decision != Decision::unchanged) {
       verdict.decision = Decision::incomparable;
@@ -146,8 +147,8 @@ class CounterJudge {
           "it changed, and is not gated because the file does not say which way is better";
     }
     if (better_ == Better::neither || !positive(after) || !positive(before)) return verdict;
-    const auto change = towards_worse(difference(from_repetitions(after, now_.aggregate),
-                                                 from_repetitions(before, old_.aggregate)),
+    const auto change = towards_worse(difference(from_repetitions(after, head_.aggregate),
+                                                 from_repetitions(before, base_.aggregate)),
                                       better_);
     adopt(verdict,
           change.degrees_of_freedom > 0 ? judge_stored(change, rule_)
@@ -157,8 +158,8 @@ class CounterJudge {
   }
 
   const ComparisonInput& m_;
-  const Series& now_;
-  const Series& old_;
+  const Series& head_;
+  const Series& base_;
   Better better_;
   Rule rule_;
 };
@@ -167,23 +168,23 @@ class CounterJudge {
 
 std::vector<Verdict> judge_counters(const ComparisonInput& m) {
   std::vector<Verdict> verdicts;
-  for (const auto& old : m.before.series.all) {
-    const auto& metric = old.metric;
+  for (const auto& base : m.reference.series.all) {
+    const auto& metric = base.metric;
     if (metric.kind != MetricKind::counter) continue;
-    const auto* now = m.now.series.find(metric);
-    if (now == nullptr) {
+    const auto* head = m.head.series.find(metric);
+    if (head == nullptr) {
       // Another tool's file holds other counters than a record does.
-      const bool other_tool = m.imported() && m.environment.worker != m.old_environment.worker;
-      if (old.better == Better::neither || other_tool) continue;
+      const bool other_tool = m.imported() && m.environment.worker != m.base_environment.worker;
+      if (base.better == Better::neither || other_tool) continue;
       verdicts.push_back(m.verdict(metric, Decision::missing,
                                    "the reference has this counter, and this run has not"));
-    } else if (old.better == Better::neither && now->better == Better::neither && !m.imported()) {
+    } else if (base.better == Better::neither && head->better == Better::neither && !m.imported()) {
       continue;
     } else if (!m.same_machine()) {
       verdicts.push_back(
-          m.left_open(metric, "the baseline's is from machine " + m.old_environment.machine));
+          m.left_open(metric, "the baseline's is from machine " + m.base_environment.machine));
     } else {
-      verdicts.push_back(CounterJudge(m, *now, old).verdict());
+      verdicts.push_back(CounterJudge(m, *head, base).verdict());
     }
   }
   return verdicts;

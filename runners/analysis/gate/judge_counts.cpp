@@ -59,21 +59,21 @@ std::string release(const Environment& environment) {
 }
 
 bool counted_alike(const ComparisonInput& m) {
-  return device_type(m.old_environment) == device_type(m.environment) &&
-         m.old_environment.worker == m.environment.worker;
+  return device_type(m.base_environment) == device_type(m.environment) &&
+         m.base_environment.worker == m.environment.worker;
 }
 
 // Returns why a difference in the counts would say nothing about the code, if there is a reason.
 std::string other_conditions(const ComparisonInput& m) {
-  const auto& old = m.old_environment;
+  const auto& base = m.base_environment;
   if (!counted_alike(m)) {
-    return fmt::format("counted by a {} worker on {}", old.worker, device_type(old));
+    return fmt::format("counted by a {} worker on {}", base.worker, device_type(base));
   }
-  if (release(old) != release(m.environment)) {
-    return fmt::format("counted with LibTorch {}, now {}", old.libtorch, m.environment.libtorch);
+  if (release(base) != release(m.environment)) {
+    return fmt::format("counted with LibTorch {}, now {}", base.libtorch, m.environment.libtorch);
   }
-  if (m.now.counted != m.before.counted)
-    return fmt::format("counted over {}, now {}", range_text(m.before), range_text(m.now));
+  if (m.head.counted != m.reference.counted)
+    return fmt::format("counted over {}, now {}", range_text(m.reference), range_text(m.head));
   return {};
 }
 
@@ -84,8 +84,8 @@ void excuse_by_time(Verdict& verdict, const MetricSpec& count, const ComparisonI
   const double more = *verdict.after - *verdict.before;
   if (count.role == CountRole::effort && no_slower) {
     verdict.note = "more work, but paired timing shows that the case is no slower";
-  } else if (count.role == CountRole::stall && steps_covered(m.now) > 0 &&
-             more < few_host_reads && !m.gate.policy.names_metric(m.now.id, count.name)) {
+  } else if (count.role == CountRole::stall && steps_covered(m.head) > 0 && more < few_host_reads &&
+             !m.gate.policy.names_metric(m.head.id, count.name)) {
     verdict.note = "a few new host reads, as from a log line, and paired timing shows no slowdown";
   } else {
     return;
@@ -97,21 +97,21 @@ void excuse_by_time(Verdict& verdict, const MetricSpec& count, const ComparisonI
 std::optional<Verdict> judge_count(const MetricSpec& count, const ComparisonInput& m,
                                    const Verdict& time) {
   const Metric metric = count;
-  const auto after = values_like(m.before, m.now, count);
-  auto before = values_of(m.before, count);
+  const auto after = values_like(m.reference, m.head, count);
+  auto before = values_of(m.reference, count);
   if (count.role == CountRole::memory && (!m.same_machine() || before.front() == 0)) return {};
-  if (after.empty() && !m.now.uncounted.empty()) return m.left_open(metric, m.now.uncounted);
+  if (after.empty() && !m.head.uncounted.empty()) return m.left_open(metric, m.head.uncounted);
   if (after.empty() || (count.never_zero && mean(after) == 0 && mean(before) > 0)) {
     return m.verdict(metric, Decision::missing,
                      "the reference has this count, and this run has not");
   }
   // Only counts that a replay had to repeat are known to be the reference's own.
   if (const auto* replay = m.replay(); replay != nullptr && count.role != CountRole::memory) {
-    std::ranges::copy(values_like(m.before, *replay, count), std::back_inserter(before));
+    std::ranges::copy(values_like(m.reference, *replay, count), std::back_inserter(before));
   }
   const double threshold = m.gate.policy.threshold(
-      m.now.id, count.name, count.role == CountRole::stall ? 0 : m.gate.threshold);
-  auto verdict = judge_values({.id = m.now.id, .metric = metric, .evidence = Evidence::count},
+      m.head.id, count.name, count.role == CountRole::stall ? 0 : m.gate.threshold);
+  auto verdict = judge_values({.id = m.head.id, .metric = metric, .evidence = Evidence::count},
                               after, before, std::max(threshold * mean(before), count.slack));
   if (verdict.decision == Decision::unchanged) return verdict;
   if (auto why = other_conditions(m); !why.empty()) {
@@ -131,8 +131,8 @@ bool counted_enough(const Values& values) {
 }  // namespace
 
 std::vector<Verdict> judge_counts(const ComparisonInput& m, const Verdict& time) {
-  if (!m.before.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
-  if (omits(m.now, Omission::counts)) return {};  // The outcome says so.
+  if (!m.reference.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
+  if (omits(m.head, Omission::counts)) return {};  // The outcome says so.
   std::vector<Verdict> verdicts;
   for (const auto& count : metrics::counts) {
     if (auto verdict = judge_count(count, m, time)) verdicts.push_back(std::move(*verdict));
@@ -140,7 +140,7 @@ std::vector<Verdict> judge_counts(const ComparisonInput& m, const Verdict& time)
   return verdicts;
 }
 
-bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts) {
+bool needs_recount(const Measurement& head, const std::vector<Verdict>& verdicts) {
   bool wanted = false;
   for (const auto& verdict : verdicts) {
     if (!verdict.muted.empty()) continue;
@@ -150,7 +150,7 @@ bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts)
     } else if (verdict.decision == Decision::regressed ||
                verdict.decision == Decision::inconclusive) {
       wanted |=
-          verdict.evidence == Evidence::count && !counted_enough(values_of(now, verdict.metric));
+          verdict.evidence == Evidence::count && !counted_enough(values_of(head, verdict.metric));
     }
   }
   return wanted;

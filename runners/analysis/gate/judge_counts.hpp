@@ -9,7 +9,7 @@
 namespace trainbench::inline analysis {
 
 // Returns whether the case would fail on a count that may only be chance.
-bool needs_recount(const Measurement& now, const std::vector<Verdict>& verdicts);
+bool needs_recount(const Measurement& head, const std::vector<Verdict>& verdicts);
 
 // Whether old code, run again, does the work that its baseline did. If it does not, something
 // that it uses has changed, and it would hide a slowdown that both sides share.

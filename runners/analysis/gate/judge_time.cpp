@@ -21,7 +21,7 @@ std::string what_would_settle(const ComparisonInput& m, const TestResult& test_r
                      format_percentage(*test_result.resolution))
                : "one launch gives no interval; run with a larger --budget";
   }
-  const auto launches = counted(m.now.launches.size(), "launch", "launches");
+  const auto launches = counted(m.head.launches.size(), "launch", "launches");
   const auto needed = test_result.launches_needed;
   if (needed && *needed <= static_cast<double>(most_pairs)) {
     return fmt::format("undecided after {}; about {} would settle it: raise --budget", launches,
@@ -36,16 +36,17 @@ std::string what_would_settle(const ComparisonInput& m, const TestResult& test_r
 std::optional<Verdict> without_times(const ComparisonInput& m) {
   if (m.paired()) return std::nullopt;
   const auto* const none = "this machine has no baseline with times";
-  if (m.before.launches.empty()) {
+  if (m.reference.launches.empty()) {
     return m.same_machine() ? m.left_open({}, none) : m.verdict({}, Decision::incomparable, none);
   }
-  if (m.now.launches.empty()) return m.verdict({}, Decision::missing, "it had a time and has none");
+  if (m.head.launches.empty())
+    return m.verdict({}, Decision::missing, "it had a time and has none");
   if (!m.same_machine()) {
-    return m.left_open({}, "the baseline's times are from machine " + m.old_environment.machine);
+    return m.left_open({}, "the baseline's times are from machine " + m.base_environment.machine);
   }
-  if (!m.imported() && steps_covered(m.now) != steps_covered(m.before)) {
+  if (!m.imported() && steps_covered(m.head) != steps_covered(m.reference)) {
     return m.left_open({}, fmt::format("the baseline covers {} steps and this run {}",
-                                       steps_covered(m.before), steps_covered(m.now)));
+                                       steps_covered(m.reference), steps_covered(m.head)));
   }
   return std::nullopt;
 }
@@ -57,25 +58,26 @@ Estimate imported_time(const Measurement& side) {
 
 Verdict judge_times(const ComparisonInput& m) {
   auto rule = m.time_rule();
-  Verdict verdict{.id = m.now.id,
+  Verdict verdict{.id = m.head.id,
                   .evidence = m.paired() ? Evidence::paired : Evidence::stored,
-                  .before = m.before.seconds,
-                  .after = m.now.seconds};
+                  .before = m.reference.seconds,
+                  .after = m.head.seconds};
   TestResult test_result;
   if (m.paired()) {
     rule.drift = 0;
-    test_result = judge_paired(pairs_of(m.now, *m.now.old), rule);
-    if (m.now.seconds) verdict.before = *m.now.seconds / test_result.ratio;
+    test_result = judge_paired(pairs_of(m.head, *m.head.base), rule);
+    if (m.head.seconds) verdict.before = *m.head.seconds / test_result.ratio;
   } else if (m.imported()) {
-    const auto after = imported_time(m.now);
-    const auto before = imported_time(m.before);
+    const auto after = imported_time(m.head);
+    const auto before = imported_time(m.reference);
     const auto change = difference(after, before);
     test_result = change.degrees_of_freedom > 0 ? judge_stored(change, rule)
                                                 : judge_lone(change.centre, rule);
     verdict.before = std::exp(before.centre);
     verdict.after = std::exp(after.centre);
   } else {
-    test_result = judge_stored(log_medians(m.now.launches), log_medians(m.before.launches), rule);
+    test_result =
+        judge_stored(log_medians(m.head.launches), log_medians(m.reference.launches), rule);
   }
   verdict.decision = test_result.decision;
   verdict.ratio = test_result.ratio;
@@ -102,10 +104,10 @@ Estimate from_repetitions(std::vector<double> values, const std::optional<Aggreg
 }
 
 std::optional<Verdict> slowdown_before_failure(const ComparisonInput& m) {
-  if (!m.now.old || m.now.old->launches.empty() || !m.now.time_gated) return std::nullopt;
+  if (!m.head.base || m.head.base->launches.empty() || !m.head.time_gated) return std::nullopt;
   auto rule = m.time_rule();
-  rule.noise = usual_noise(device_type(m.environment), !m.now.whole_launches);
-  const auto test_result = judge_paired(pairs_of(m.now, *m.now.old), rule);
+  rule.noise = usual_noise(device_type(m.environment), !m.head.whole_launches);
+  const auto test_result = judge_paired(pairs_of(m.head, *m.head.base), rule);
   if (test_result.decision != Decision::regressed && !test_result.unconfirmed) return std::nullopt;
   auto verdict = m.verdict({}, test_result.decision, "it was slower until the old side failed");
   verdict.evidence = Evidence::paired;
@@ -115,14 +117,14 @@ std::optional<Verdict> slowdown_before_failure(const ComparisonInput& m) {
 }
 
 std::optional<Verdict> judge_time(const ComparisonInput& m) {
-  const auto steps = steps_covered(m.now);
-  if (m.now.coverage && m.now.coverage->ended && steps < steps_covered(m.before)) {
+  const auto steps = steps_covered(m.head);
+  if (m.head.coverage && m.head.coverage->ended && steps < steps_covered(m.reference)) {
     return m.verdict(Metric::presence(), Decision::missing,
                      fmt::format("it ended after covering {} of the {} that its reference covers",
-                                 steps, counted(steps_covered(m.before), "step")));
+                                 steps, counted(steps_covered(m.reference), "step")));
   }
-  if (!m.now.time_gated && !m.imported()) {
-    if (!m.before.time_gated || !m.same_machine()) return std::nullopt;
+  if (!m.head.time_gated && !m.imported()) {
+    if (!m.reference.time_gated || !m.same_machine()) return std::nullopt;
     return m.verdict({}, Decision::missing, "its time was gated, and its scale no longer says so");
   }
   if (auto verdict = without_times(m)) return verdict;

@@ -80,9 +80,9 @@ Lines omissions_in(const Record& record) {
   for (const auto& result : record.cases) {
     if (!result.omitted.empty()) {
       lines.push_back(fmt::format("for {}, {}", result.id, omissions_text(result)));
-    } else if (result.old && !result.old->omitted.empty()) {
+    } else if (result.base && !result.base->omitted.empty()) {
       lines.push_back(
-          fmt::format("for the old side of {}, {}", result.id, omissions_text(*result.old)));
+          fmt::format("for the old side of {}, {}", result.id, omissions_text(*result.base)));
     }
   }
   return lines;
@@ -92,8 +92,9 @@ Lines omissions_in(const Record& record) {
 bool compared_with_nothing(const Record& record, const RunPlan& run) {
   if (run.against.empty() || std::ranges::any_of(record.verdicts, is_judged)) return false;
   if (run.shards > 1 && (record.cases.empty() || !run.baselined.empty())) return false;
-  return std::ranges::none_of(
-      record.cases, [](const CaseResult& result) { return result.old && has_failed(*result.old); });
+  return std::ranges::none_of(record.cases, [](const CaseResult& result) {
+    return result.base && has_failed(*result.base);
+  });
 }
 
 std::string passing_headline(const Record& record) {

@@ -129,8 +129,8 @@ std::string Policy::muted(const std::string& id, const std::string& metric) cons
   const auto own = std::ranges::find_if(rules, mutes);
   if (own == rules.end()) return {};
   // A new rule that names a measured metric and mutes it takes nothing from the base's gate.
-  const bool gated_by_base = base_rules && (!is_measured(metric) ||
-                                            names_metric_in(*base_rules, id, metric));
+  const bool gated_by_base =
+      base_rules && (!is_measured(metric) || names_metric_in(*base_rules, id, metric));
   return gated_by_base && std::ranges::none_of(*base_rules, mutes) ? "" : own->reason;
 }
 
@@ -158,19 +158,19 @@ std::vector<std::string> Policy::idle_rules(
     } else if (std::ranges::all_of(named, lacks_metric)) {
       const auto names = std::views::transform(&MetricSpec::name);
       auto judged = metrics::measured | std::views::filter([](const MetricSpec& spec) {
-        return is_measured(spec.name);
-      });
-      notes.push_back(fmt::format(
-          "The policy rule for {} does nothing: its cases have no metric '{}'. Give "
-          "time, presence, {}, {} or a counter.",
-          rule.pattern, rule.metric, fmt::join(metrics::counts | names, ", "),
-          fmt::join(judged | names, ", ")));
+                      return is_measured(spec.name);
+                    });
+      notes.push_back(
+          fmt::format("The policy rule for {} does nothing: its cases have no metric '{}'. Give "
+                      "time, presence, {}, {} or a counter.",
+                      rule.pattern, rule.metric, fmt::join(metrics::counts | names, ", "),
+                      fmt::join(judged | names, ", ")));
     }
   }
   return notes;
 }
 
-Policy read_policy(const std::filesystem::path& baselines, const std::string& today) {
+Policy read_policy(const std::filesystem::path& baselines, const std::string& date) {
   const auto path = baselines / "policy.json";
   if (!std::filesystem::exists(path)) return {};
   const auto text = read_file(path);
@@ -190,7 +190,7 @@ Policy read_policy(const std::filesystem::path& baselines, const std::string& to
       if (!written.threshold.empty()) {
         rule.threshold = parse_percentage(written.threshold, "threshold");
       }
-      if (written.expires.empty() || today <= written.expires) {
+      if (written.expires.empty() || date <= written.expires) {
         policy.rules.push_back(rule);
       } else {
         policy.notes.push_back(fmt::format("The policy rule for {} expired on {} (\"{}\").",

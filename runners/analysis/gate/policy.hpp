@@ -40,7 +40,7 @@ struct Policy {
       const std::function<std::vector<std::string>()>& other_ids) const;
 };
 
-// A missing file is an empty policy. `today` is YYYY-MM-DD; a rule holds through its expiry date.
-Policy read_policy(const std::filesystem::path& baselines, const std::string& today);
+// A missing file is an empty policy. `date` is YYYY-MM-DD; a rule holds through its expiry date.
+Policy read_policy(const std::filesystem::path& baselines, const std::string& date);
 
 }  // namespace trainbench::inline analysis

@@ -145,7 +145,7 @@ TestResult judge_stored(std::span<const double> after, std::span<const double> b
   const auto seen =
       judge_stored(pooled ? pooled_difference(now, then) : difference(now, then), rule);
   if (after.size() >= usual_pairs || seen.decision == Decision::regressed) return seen;
-  // Today's run has too few launches. An assumed variance gives the interval, and cannot fail it.
+  // This run has too few launches. An assumed variance gives the interval, and cannot fail it.
   const auto assuming = [&](std::span<const double> logs) {
     return moderated_mean({.log_ratios = {logs.begin(), logs.end()}},
                           {.turn = 0, .launch = rule.noise.launch});

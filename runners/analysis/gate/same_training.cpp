@@ -113,13 +113,13 @@ Names learning_only_in(const TrainingTrace& one, const TrainingTrace& other) {
 // run to be measured against.
 class NumericsComparison {
  public:
-  NumericsComparison(const Measurement& now, const Measurement& before)
-      : now_(now.training.value()),
+  NumericsComparison(const Measurement& head, const Measurement& before)
+      : head_(head.training.value()),
         before_(before.training.value()),
-        losses_(loss_gaps(now_, before_)),
-        weights_(weight_gaps(now_, before_)),
-        lacks_perturbed_runs_(omits(now, Omission::perturbed_runs)) {
-    for (const auto* side : {&now, &before}) {
+        losses_(loss_gaps(head_, before_)),
+        weights_(weight_gaps(head_, before_)),
+        lacks_perturbed_runs_(omits(head, Omission::perturbed_runs)) {
+    for (const auto* side : {&head, &before}) {
       for (const auto& perturbed : side->perturbed_runs) {
         perturbed_losses_.push_back(loss_gaps(side->training.value(), perturbed));
         perturbed_weights_.push_back(weight_gaps(side->training.value(), perturbed));
@@ -127,10 +127,10 @@ class NumericsComparison {
     }
   }
 
-  [[nodiscard]] double rounding() const { return std::max(now_.rounding, before_.rounding); }
+  [[nodiscard]] double rounding() const { return std::max(head_.rounding, before_.rounding); }
   [[nodiscard]] std::size_t perturbed_runs() const { return perturbed_losses_.size(); }
   [[nodiscard]] bool learn_in_other_places() const {
-    return values_learnt(now_) != values_learnt(before_);
+    return values_learnt(head_) != values_learnt(before_);
   }
   [[nodiscard]] bool are_apart() const { return first_loss_gap() || first_weight_gap(); }
 
@@ -172,8 +172,8 @@ class NumericsComparison {
 
   // A factor such as weight decay is rounded the same way in every step, so that error adds up.
   [[nodiscard]] double weight_floor(std::size_t weighing) const {
-    const double each_step = 2 * std::max(now_.weight_rounding, before_.weight_rounding);
-    return 1e-6 + each_step * static_cast<double>(now_.weighed_after[weighing]);
+    const double each_step = 2 * std::max(head_.weight_rounding, before_.weight_rounding);
+    return 1e-6 + each_step * static_cast<double>(head_.weighed_after[weighing]);
   }
 
   // Finds where the losses part. A perturbation only begins after step 1, so it gets a head start.
@@ -196,7 +196,7 @@ class NumericsComparison {
   [[nodiscard]] std::size_t first_step() const {
     const auto weighing = first_weight_gap();
     return std::min<std::size_t>(first_loss_gap().value_or(SIZE_MAX - 1) + 1,
-                                 weighing ? now_.weighed_after[*weighing] : SIZE_MAX);
+                                 weighing ? head_.weighed_after[*weighing] : SIZE_MAX);
   }
 
   // Finds the step at which a side fails to repeat itself. Its perturbed run then differs before
@@ -217,18 +217,18 @@ class NumericsComparison {
     const auto shown = [&](const TrainingTrace& side) {
       return side.losses[index] ? fmt::format("{:.6g}", *side.losses[index]) : "not finite";
     };
-    return fmt::format("the loss at step {} is {}, and was {}", index + 1, shown(now_),
+    return fmt::format("the loss at step {} is {}, and was {}", index + 1, shown(head_),
                        shown(before_));
   }
 
   [[nodiscard]] std::string gradient_text() const {
     std::vector<std::string> parts;
-    const auto lost = learning_only_in(before_, now_);
-    const auto gained = learning_only_in(now_, before_);
+    const auto lost = learning_only_in(before_, head_);
+    const auto gained = learning_only_in(head_, before_);
     if (!lost.empty()) parts.push_back("no gradient reaches " + modules_of(lost, before_));
-    if (!gained.empty()) parts.push_back("gradients now reach " + modules_of(gained, now_));
+    if (!gained.empty()) parts.push_back("gradients now reach " + modules_of(gained, head_));
     parts.push_back(fmt::format("{} values are trained, and {} were",
-                                format_count(values_learnt(now_)),
+                                format_count(values_learnt(head_)),
                                 format_count(values_learnt(before_))));
     if (const auto index = first_loss_gap()) parts.push_back(loss_text(*index));
     return fmt::format("from step 1, {}", fmt::join(parts, "; "));
@@ -239,13 +239,13 @@ class NumericsComparison {
     if (const auto index = first_loss_gap()) parts.push_back(loss_text(*index));
     if (const auto weighing = first_weight_gap()) {
       Names moved;
-      for (const auto& [name, gap] : norm_gaps(now_, before_, *weighing)) {
+      for (const auto& [name, gap] : norm_gaps(head_, before_, *weighing)) {
         if (gap > weights_[*weighing] / 1000) moved.insert(name);
       }
       parts.push_back(fmt::format("after step {} the weights differ in {}",
-                                  now_.weighed_after[*weighing], modules_of(moved, now_)));
+                                  head_.weighed_after[*weighing], modules_of(moved, head_)));
     }
-    if (now_.chance != before_.chance)
+    if (head_.rng_digest != before_.rng_digest)
       parts.emplace_back("the two draw other random numbers, which may be the only cause");
     return fmt::format("from step {}, {}", first_step(), fmt::join(parts, "; "));
   }
@@ -261,7 +261,7 @@ class NumericsComparison {
     return text;
   }
 
-  const TrainingTrace& now_;
+  const TrainingTrace& head_;
   const TrainingTrace& before_;
   Gaps losses_;
   Gaps weights_;
@@ -272,27 +272,27 @@ class NumericsComparison {
 
 }  // namespace
 
-TrainingVerdict compare_training(const Measurement& now, const Measurement& before) {
-  if (!now.training || !before.training) {
-    return {.message = now.training ? "the reference holds no losses; save a new baseline"
-                                    : "this run shows no losses"};
+TrainingVerdict compare_training(const Measurement& head, const Measurement& before) {
+  if (!head.training || !before.training) {
+    return {.message = head.training ? "the reference holds no losses; save a new baseline"
+                                     : "this run shows no losses"};
   }
-  auto verdict = NumericsComparison(now, before).verdict();
+  auto verdict = NumericsComparison(head, before).verdict();
   verdict.reference_losses = before.training->losses;
   return verdict;
 }
 
-std::optional<double> perturbation_needed(const Measurement& now, const Measurement& before) {
-  if (!now.training || !before.training) return std::nullopt;
-  const NumericsComparison comparison(now, before);
+std::optional<double> perturbation_needed(const Measurement& head, const Measurement& before) {
+  if (!head.training || !before.training) return std::nullopt;
+  const NumericsComparison comparison(head, before);
   if (comparison.learn_in_other_places() || !comparison.are_apart() ||
       comparison.perturbed_runs() >= perturbed_runs_needed)
     return std::nullopt;
   return comparison.rounding();
 }
 
-bool only_weights_drift(const Measurement& now, const Measurement& before) {
-  return now.training && before.training && NumericsComparison(now, before).only_weights_drift();
+bool only_weights_drift(const Measurement& head, const Measurement& before) {
+  return head.training && before.training && NumericsComparison(head, before).only_weights_drift();
 }
 
 }  // namespace trainbench::inline analysis

@@ -11,14 +11,14 @@
 
 namespace trainbench::inline analysis {
 
-TrainingVerdict compare_training(const Measurement& now, const Measurement& before);
+TrainingVerdict compare_training(const Measurement& head, const Measurement& before);
 
 // Returns the relative size of the perturbation for one more perturbed run, or nothing if the
 // answer needs none.
-std::optional<double> perturbation_needed(const Measurement& now, const Measurement& before);
+std::optional<double> perturbation_needed(const Measurement& head, const Measurement& before);
 
 // Returns whether the first steps agree and so do all the losses. On a GPU, two launches of one
 // script often do no better, because some kernels add in whatever order their threads finish.
-bool only_weights_drift(const Measurement& now, const Measurement& before);
+bool only_weights_drift(const Measurement& head, const Measurement& before);
 
 }  // namespace trainbench::inline analysis

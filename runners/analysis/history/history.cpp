@@ -143,8 +143,8 @@ History HistoryIndex::history(double threshold) const {
                             run.environment.at("machine")});
   }
   for (auto [id, points] : points_) {
-    auto& series =
-        history.series.emplace_back(CaseHistory{id, std::vector<std::optional<double>>(runs.size())});
+    auto& series = history.series.emplace_back(
+        CaseHistory{id, std::vector<std::optional<double>>(runs.size())});
     for (auto& point : points) {
       point.run = place[point.run];
       series.seconds[point.run] = point.seconds;

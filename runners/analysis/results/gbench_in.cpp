@@ -130,10 +130,10 @@ CaseResult case_from(Rows&& rows) {
       result.aggregate = aggregate;
     } else {
       result.series.all.push_back({.metric = {MetricKind::counter, name},
-                                 .value = value,
-                                 .better = direction_of(name),
-                                 .launches = std::move(values),
-                                 .aggregate = aggregate});
+                                   .value = value,
+                                   .better = direction_of(name),
+                                   .launches = std::move(values),
+                                   .aggregate = aggregate});
     }
   }
   return result;

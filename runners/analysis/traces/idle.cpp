@@ -65,10 +65,10 @@ std::map<Idleness, Spans> idle_by_cause(const Recording& recording, const Host& 
     for (; wait != waits.end() && wait->call->start < part.end; ++wait)
       lead_lost[wait->cause] += device.computing.length_in({wait->call->start, wait->call->end});
     for (auto& [cause, lead] : lead_lost) {
-      const double spent = std::min(lead, part.length());
-      blamed[cause].push_back({part.start, part.start + spent});
-      part.start += spent;
-      lead -= spent;
+      const double used_for_detection = std::min(lead, part.length());
+      blamed[cause].push_back({part.start, part.start + used_for_detection});
+      part.start += used_for_detection;
+      lead -= used_for_detection;
     }
   }
 

@@ -159,11 +159,11 @@ std::string caution_for(const CaseResult& before, const CaseResult& after) {
   std::string caution =
       "Two single recordings are no verdict: they cannot tell a change from noise. For one, use "
       "bench run --script COMMAND --against REV.";
-  const auto old = step_marking(before.profile.value());
+  const auto base = step_marking(before.profile.value());
   const auto now = step_marking(after.profile.value());
-  if (old == now) return caution;
+  if (base == now) return caution;
   return fmt::format("These figures a step cannot be compared: {} {}, and {} {}. {}", before.id,
-                     old, after.id, now, caution);
+                     base, after.id, now, caution);
 }
 
 void add_trace(const fs::path& file, Profile& profile) {

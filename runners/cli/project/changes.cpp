@@ -69,7 +69,7 @@ ProjectJob stricter_of(const ProjectJob& base, ProjectJob head) {
   const auto steps = [](const ProjectJob& job) { return job.steps > 0 ? job.steps : usual_steps; };
   if (threshold(base) < threshold(head)) head.threshold = base.threshold;
   if (steps(base) > steps(head)) head.steps = base.steps;
-  // A short time-out would fail the old side, and a short budget would leave the verdict open.
+  // A short time-out would fail the base, and a short budget would leave the verdict open.
   head.timeout = longer_of(base.timeout, head.timeout, usual_timeout);
   head.budget = base.budget ? longer_of(base.budget, head.budget, "5m") : std::nullopt;
   head.same_training |= base.same_training;
@@ -82,8 +82,8 @@ ProjectJob stricter_of(const ProjectJob& base, ProjectJob head) {
   if (!base.data || std::filesystem::exists(expand_home(*base.data))) head.data = base.data;
   // A suite's axis has usual values, which a new line for that axis would replace.
   const auto is_new = [&](const std::string& axis) {
-    return std::ranges::none_of(base.axes, [&](const std::string& old) {
-      return old.starts_with(axis.substr(0, axis.find('=') + 1));
+    return std::ranges::none_of(base.axes, [&](const std::string& base_job) {
+      return base_job.starts_with(axis.substr(0, axis.find('=') + 1));
     });
   };
   if (!head.script && !head.command) std::erase_if(head.axes, is_new);
@@ -116,15 +116,15 @@ std::vector<std::string> changes_between(const Project& base, const Project& hea
   const auto shown = [](const std::string& value) { return value.empty() ? "unset" : value; };
   std::vector<std::string> changes;
   for (const auto& job : head.jobs) {
-    const auto* old = job_named(base, job.name);
-    if (old == nullptr) {
+    const auto* base_job = job_named(base, job.name);
+    if (base_job == nullptr) {
       changes.push_back(
-          fmt::format("the job {} is new, so both sides run today's command", job.name));
+          fmt::format("the job {} is new, so both sides run the new command", job.name));
       continue;
     }
     const auto now = settings_of(job);
-    const auto used = settings_of(stricter_of(*old, job));
-    for (const auto& [key, then] : settings_of(*old)) {
+    const auto used = settings_of(stricter_of(*base_job, job));
+    for (const auto& [key, then] : settings_of(*base_job)) {
       if (then == now.at(key)) continue;
       changes.push_back(fmt::format(
           "the {} of {} was {} and is now {}{}", key, job.name, shown(then), shown(now.at(key)),

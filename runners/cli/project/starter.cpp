@@ -99,7 +99,7 @@ std::string install_line(const fs::path& repository) {
     const auto list = (folder / "requirements.txt").lexically_normal();
     if (what.empty() && fs::exists(list)) what = " -r " + list.string();
   }
-  // The install is editable, or else the old commit would import today's copy too.
+  // The install is editable, or else the old commit would import the head's copy too.
   if (is_a_package()) what += " -e .";
   return "pip install" + (what.empty() ? " torch" : what);
 }

@@ -30,7 +30,7 @@ fs::path program_of(const Command& command) {
 std::vector<std::string> libraries_of(const fs::path& executable) {
   std::vector<std::string> files{executable};
   const std::regex found(R"(=> (/.*) \(0x)");
-  for (const auto& line : run_to_end({.words = {"ldd", executable}}).lines) {
+  for (const auto& line : run_to_end({.argv = {"ldd", executable}}).lines) {
     if (std::smatch path; std::regex_search(line, path, found))
       files.push_back(fs::weakly_canonical(path.str(1)));
   }
@@ -52,12 +52,12 @@ Handshake handshake_for(const Adapted& adapted, Subject& subject, const Setup& s
           .suites = {suite}};
 }
 
-// Runs the command untimed and lists its Python imports, to catch old code that borrows today's.
+// Runs the command untimed and lists its Python imports, to catch old code that borrows the head's.
 Reply trial_run(const Adapted& adapted) {
   const Descriptor memory(memfd_create("imports", MFD_CLOEXEC));
   const auto imports = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
   auto watched = adapted.with_hook();
-  AgentConfig{.imports_log = imports}.add_to(watched.variables);
+  AgentConfig{.imports_log = imports}.add_to(watched.env);
   timed_run(watched);
   Reply reply;
   std::ifstream lines(imports);
@@ -71,7 +71,7 @@ Reply answer(const Adapted& adapted, Subject& subject, const Request& request) {
     return {.handshake = handshake_for(adapted, subject, request.setup.value())};
   const auto& name = request.key.value().axes.at("case");
   if (request.op == Op::sample) return subject.sample(name, request.steps);
-  // An old side is not timed if today's skips the case, and still has to say whether it does too.
+  // A base is not timed if the head's skips the case, and still has to say whether it does too.
   static std::set<std::string> tried;
   if (request.op != Op::prepare && (request.op != Op::profile || tried.contains(name))) return {};
   tried.insert(name);
@@ -86,9 +86,9 @@ Reply answer(const Adapted& adapted, Subject& subject, const Request& request) {
 
 Command Adapted::with_hook() const {
   auto hooked = command;
-  if (hooked.variables.contains("PYTHONPATH")) return hooked;
+  if (hooked.env.contains("PYTHONPATH")) return hooked;
   put_on_python_path(hooked, hook);
-  keep_on_python_path(hooked.words, hook);
+  keep_on_python_path(hooked.argv, hook);
   return hooked;
 }
 

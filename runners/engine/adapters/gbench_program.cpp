@@ -44,7 +44,7 @@ class GbenchProgram : public Subject {
 
   std::vector<std::string> cases() override {
     auto listing = command_;
-    listing.words.emplace_back("--benchmark_list_tests=true");
+    listing.argv.emplace_back("--benchmark_list_tests=true");
     const auto finished = run_to_end(listing);
     if (!finished.ok)
       throw InputError("it does not list its benchmarks. Its last output:\n{}", finished.errors);
@@ -53,7 +53,7 @@ class GbenchProgram : public Subject {
       throw InputError(
           "it ran its benchmarks when asked to list them; pass its arguments on, with \"$@\"");
     // Lines that the program prints even when nothing matches are not benchmark names.
-    listing.words.emplace_back("--benchmark_filter=^$");
+    listing.argv.emplace_back("--benchmark_filter=^$");
     const auto chatter = run_to_end(listing).lines;
     std::set<std::string> seen(chatter.begin(), chatter.end());
     std::vector<std::string> names;
@@ -92,7 +92,7 @@ class GbenchProgram : public Subject {
 
  private:
   [[nodiscard]] bool sets_time() const {
-    return std::ranges::any_of(command_.words,
+    return std::ranges::any_of(command_.argv,
                                [](auto& word) { return word.starts_with("--benchmark_min_time"); });
   }
 
@@ -100,12 +100,11 @@ class GbenchProgram : public Subject {
     const Descriptor memory(memfd_create("results", MFD_CLOEXEC));
     const auto results = fmt::format("/proc/{}/fd/{}", getpid(), memory.get());
     auto one = command_;
-    if (!sets_time()) one.words.emplace_back(length);
-    one.words.insert(one.words.end(),
-                     {"--benchmark_filter=" + matching_only(name),
-                      fmt::format("--benchmark_repetitions={}", repetitions),
-                      "--benchmark_report_aggregates_only=false", "--benchmark_out_format=json",
-                      "--benchmark_out=" + results});
+    if (!sets_time()) one.argv.emplace_back(length);
+    one.argv.insert(one.argv.end(), {"--benchmark_filter=" + matching_only(name),
+                                     fmt::format("--benchmark_repetitions={}", repetitions),
+                                     "--benchmark_report_aggregates_only=false",
+                                     "--benchmark_out_format=json", "--benchmark_out=" + results});
     timed_run(one);
     const auto text = read_file(results);
     auto cases = text.empty() ? std::vector<CaseResult>{} : parse_results(text).cases;
@@ -146,16 +145,16 @@ fs::path found_on_path(const std::string& word, const fs::path& folder) {
 
 fs::path executable_of(const Command& command) {
   const std::regex wrapper("(.*/)?(env|taskset|nice|ionice|numactl|chrt|setarch|stdbuf)");
-  for (const auto& word : command.words) {
+  for (const auto& word : command.argv) {
     if (std::regex_match(word.substr(0, 1000), wrapper)) continue;
     auto path = found_on_path(word, command.folder);
-    if (!path.empty() || &word == command.words.data()) return path;
+    if (!path.empty() || &word == command.argv.data()) return path;
   }
   return {};
 }
 
 bool is_gbench_program(const Command& command) {
-  if (std::ranges::any_of(command.words,
+  if (std::ranges::any_of(command.argv,
                           [](auto& word) { return word.starts_with("--benchmark_"); }))
     return true;
   const auto path = executable_of(command);

@@ -29,7 +29,7 @@ class WholeProcess : public Subject {
     Seconds taken{};
     for (std::int64_t run = 0; run < steps; ++run) taken += timed_run(command_);
     const auto after = usage_of_children();
-    const auto spent = [&](timeval rusage::* clock) {
+    const auto used_for_detection = [&](timeval rusage::* clock) {
       return (static_cast<double>((after.*clock).tv_sec - (before.*clock).tv_sec) +
               static_cast<double>((after.*clock).tv_usec - (before.*clock).tv_usec) / 1e6) /
              runs;
@@ -37,8 +37,8 @@ class WholeProcess : public Subject {
     return {.sample = Sample{
                 .seconds = taken.count() / runs,
                 .counters = {
-                    {.name = "user_seconds", .value = spent(&rusage::ru_utime)},
-                    {.name = "system_seconds", .value = spent(&rusage::ru_stime)},
+                    {.name = "user_seconds", .value = used_for_detection(&rusage::ru_utime)},
+                    {.name = "system_seconds", .value = used_for_detection(&rusage::ru_stime)},
                     {.name = "page_faults",
                      .value = static_cast<double>(after.ru_minflt - before.ru_minflt) / runs}}}};
   }

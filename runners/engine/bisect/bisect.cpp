@@ -40,7 +40,7 @@ std::string reference_commit(const BisectRequest& request, const Record& failed,
   return references.contains(verdict.id) ? references.at(verdict.id).origin.commit : "";
 }
 
-// A commit that lacks a file of the command is lent today's. That suits a wrapper, but a file
+// A commit that lacks a file of the command is lent the head's. That suits a wrapper, but a file
 // that has changed since it came would make the oldest commits look like the newest.
 void check_lent_files(const TargetSet& target_set, const Range& range, Bisection& found) {
   for (const auto& target : target_set.targets) {
@@ -58,7 +58,7 @@ void check_lent_files(const TargetSet& target_set, const Range& range, Bisection
             file.string(), *first);
       }
       found.notes.push_back(fmt::format(
-          "Commits from before {} was added ran today's copy, so what it costs was not measured.",
+          "Commits from before {} was added ran the new copy, so what it costs was not measured.",
           file.string()));
     }
   }
@@ -96,7 +96,7 @@ void conclude_without_culprit(Bisection& found, const BisectRequest& request, co
                               bool ends_differ, bool forked) {
   const auto tally = tally_of(ends);
   const auto has_a_failed_side = [](const CaseResult& result) {
-    return (has_failed(result) && !result.declared) || (result.old && has_failed(*result.old));
+    return (has_failed(result) && !result.declared) || (result.base && has_failed(*result.base));
   };
   if (ends_differ || tally.regressed > 0) {
     found.headline = "The two ends differ, and no one commit could be shown to be the cause.";

@@ -47,8 +47,8 @@ const CaseResult& CommitRunner::inspected(const CaseResult& like, Node commit) {
     auto case_run = case_run_at(like, commit);
     sink_.show(fmt::format("counting the work of {:.12}", ancestry_.hash(commit)), like.id);
     experiment_.close();
-    experiment_.check(case_run, Arm::today);
-    experiment_.count(case_run, Arm::today);
+    experiment_.check(case_run, Arm::head);
+    experiment_.count(case_run, Arm::head);
     inspected_[{like.id, commit}] = case_run;
   }
   const auto& result = inspected_.at({like.id, commit}).result;
@@ -58,7 +58,7 @@ const CaseResult& CommitRunner::inspected(const CaseResult& like, Node commit) {
 
 const CaseResult& CommitRunner::profiled(const CaseResult& like, Node commit) {
   if (const auto& profile = inspected(like, commit).profile; profile && profile->counts_only)
-    experiment_.profile(inspected_.at({like.id, commit}), Arm::today, Priority::evidence,
+    experiment_.profile(inspected_.at({like.id, commit}), Arm::head, Priority::evidence,
                         Focus::timed_steps);
   return inspected(like, commit);
 }
@@ -67,8 +67,8 @@ CaseResult CommitRunner::alternated(const CaseResult& like, Node commit, Node re
   const std::tuple key(like.id, commit, reference);
   if (!pairs_.contains(key)) {
     auto case_run = case_run_at(like, commit);
-    const auto old = case_run_at(like, reference);
-    case_run.pair_with(*old.today, old.result);
+    const auto base = case_run_at(like, reference);
+    case_run.pair_with(*base.head, base.result);
     pairs_[key] = case_run;
   }
   auto& case_run = pairs_.at(key);
@@ -76,7 +76,7 @@ CaseResult CommitRunner::alternated(const CaseResult& like, Node commit, Node re
                    fmt::format("timing {:.12} against {:.12}, launch {}", ancestry_.hash(commit),
                                ancestry_.hash(reference), case_run.result.launches.size() + 1));
   if (case_run.result.status != Status::ok) throw CommitError{commit, case_run.result.message};
-  if (case_run.old == nullptr) throw CommitError{reference, case_run.result.old.value().message};
+  if (case_run.base == nullptr) throw CommitError{reference, case_run.result.base.value().message};
   if (const auto& covered = case_run.result.coverage;
       covered && covered->steps() < steps_covered(like))
     throw CommitError{commit, "it ends sooner than the bad end does"};

@@ -21,14 +21,14 @@ constexpr std::size_t failures_shown = 5;
 
 // Returns a log ratio for each launch, which is positive where the new side is worse.
 std::vector<double> log_ratios_in(const CaseResult& paired, const Metric& metric) {
-  if (!paired.old) return {};
-  if (metric.kind == MetricKind::time) return pairs_of(paired, *paired.old).log_ratios;
+  if (!paired.base) return {};
+  if (metric.kind == MetricKind::time) return pairs_of(paired, *paired.base).log_ratios;
   const auto now = series_of(paired, metric);
-  const auto old = series_of(*paired.old, metric);
-  if (!now || !old) return {};
+  const auto base = series_of(*paired.base, metric);
+  if (!now || !base) return {};
   std::vector<double> log_ratios;
-  for (std::size_t i = 0; i < std::min(now->launches.size(), old->launches.size()); ++i) {
-    const double log_ratio = std::log(now->launches[i] / old->launches[i]);
+  for (std::size_t i = 0; i < std::min(now->launches.size(), base->launches.size()); ++i) {
+    const double log_ratio = std::log(now->launches[i] / base->launches[i]);
     if (!std::isfinite(log_ratio)) return {};
     log_ratios.push_back(now->better == Better::higher ? -log_ratio : log_ratio);
   }
@@ -52,7 +52,7 @@ void note_failed_ends(const Record& ends, Bisection& found) {
                                       in_brief(end.message)));
   };
   for (const auto& result : ends.cases) {
-    if (result.old) note(*result.old, "good", "--good");
+    if (result.base) note(*result.base, "good", "--good");
     if (!result.declared) note(result, "bad", "--bad");
   }
 }
@@ -93,8 +93,7 @@ class BisectDriver::Measurer : public Oracle {
   std::optional<double> count(Node commit) {
     if (const auto known = counts_.find(commit); known != counts_.end()) return known->second;
     return counts_[commit] = ask(std::to_string(commit), [&] {
-             const auto values =
-                 values_of(driver_.runner_.inspected(result_, commit), metric_);
+             const auto values = values_of(driver_.runner_.inspected(result_, commit), metric_);
              if (values.empty() || (values.front() == 0 && metric_.spec().never_zero))
                throw CommitError{commit, "it does not count " + metric_.name};
              return values.front();
@@ -144,8 +143,10 @@ BisectDriver::BisectDriver(const RunRequest& request, const Range& range, Journa
 
 double BisectDriver::threshold_for(const CaseResult& result, const Metric& metric) const {
   const auto policy = read_policy(request_.gate.baselines, utc_now().substr(0, 10));
-  const double usual = series_of(result, metric).value_or(Series{}).threshold.value_or(
-      metric.spec().role == CountRole::stall ? 0 : request_.gate.threshold);
+  const double usual =
+      series_of(result, metric)
+          .value_or(Series{})
+          .threshold.value_or(metric.spec().role == CountRole::stall ? 0 : request_.gate.threshold);
   return std::max(1e-6, std::log1p(policy.threshold(result.id, metric.name, usual)));
 }
 
@@ -209,12 +210,12 @@ Culprit BisectDriver::describe(const CaseResult& result, const Metric& metric,
     culprit.cause = explain_difference(before, after, metric.name, time);
     if (const auto line = slowed_line(before, after, time)) culprit.location = line->location;
     if (metric.kind == MetricKind::count) {
-      const double old = values_of(before, metric).at(0);
+      const double base = values_of(before, metric).at(0);
       const double now = values_of(after, metric).at(0);
-      if (old > 0) culprit.ratio = now / old;
+      if (base > 0) culprit.ratio = now / base;
       culprit.cause.insert(
           culprit.cause.begin(),
-          fmt::format("{}: {} -> {}", metric.name, metric.format(old), metric.format(now)));
+          fmt::format("{}: {} -> {}", metric.name, metric.format(base), metric.format(now)));
     }
   } catch (const CommitError& error) {
     culprit.cause = {"it could not be profiled: " + in_brief(error.reason)};
@@ -245,8 +246,8 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     const bool open = target == MetricKind::time && verdict.decision == Decision::inconclusive;
     if (is_count(verdict) || !(fails_the_run(verdict) || (open && verdict.muted.empty()))) continue;
     if (target != MetricKind::time && !series_of(result, verdict.metric)) {
-      found.notes.push_back(fmt::format("{} regressed in {}, which bisect cannot follow.", result.id,
-                                        verdict.metric.name_in_policy()));
+      found.notes.push_back(fmt::format("{} regressed in {}, which bisect cannot follow.",
+                                        result.id, verdict.metric.name_in_policy()));
       continue;
     }
     const auto steps = follow_noisy(result, verdict, suspects, found);
@@ -254,8 +255,7 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     if (target == MetricKind::time && !steps.empty()) {
       std::erase_if(leads, [&](const auto& entry) {
         const auto& metric = entry.second.metric;
-        if (metric.spec().role != CountRole::effort)
-          return false;
+        if (metric.spec().role != CountRole::effort) return false;
         if (std::ranges::count(steps, entry.first, &CommitChange::commit) == 0) {
           found.notes.push_back(
               fmt::format("Commit {:.12} raised the {} of {}, and was not shown to cost time.",

@@ -9,7 +9,7 @@
 
 namespace trainbench::inline engine {
 
-std::vector<std::string> changes_outside_the_code(const Record& then, const Record& today) {
+std::vector<std::string> changes_outside_the_code(const Record& then, const Record& head) {
   std::vector<std::string> sentences;
   const auto say = [&](std::string_view lead, const std::vector<std::string>& changes) {
     const auto sentence = fmt::format("{}: {}.", lead, fmt::join(changes, "; "));
@@ -18,11 +18,11 @@ std::vector<std::string> changes_outside_the_code(const Record& then, const Reco
   };
   const auto references = references_in(then);
   std::vector<std::string> times;
-  for (const auto& result : today.cases) {
+  for (const auto& result : head.cases) {
     const auto found = references.find(result.id);
     if (found == references.end()) continue;
     const auto& [before, origin, live] = found->second;
-    const auto& now = today.origins.at(result.origin);
+    const auto& now = head.origins.at(result.origin);
     say("A dependency has changed since the baseline", changed_packages(origin, now));
     say("The machine or its libraries have changed since the baseline",
         differences(flatten(origin.environment), flatten(now.environment)));

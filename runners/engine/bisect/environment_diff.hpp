@@ -6,7 +6,7 @@
 namespace trainbench::inline engine {
 
 // Returns a sentence for each change outside the code. `then` holds the measurements from before
-// the slowdown, and `today` those of both ends now.
-std::vector<std::string> changes_outside_the_code(const Record& then, const Record& today);
+// the slowdown, and `head` those of both ends now.
+std::vector<std::string> changes_outside_the_code(const Record& then, const Record& head);
 
 }  // namespace trainbench::inline engine

@@ -48,17 +48,17 @@ fs::path ChangedFiles::compiled_source() const {
 }
 
 ChangedFiles changed_files(const fs::path& root, const fs::path& checkout) {
-  Index today;
+  Index head;
   Index then;
-  read_index(root, {}, today, true);
+  read_index(root, {}, head, true);
   read_index(checkout, {}, then, false);
   ChangedFiles files;
   for (const auto& [path, entry] : then) {
     files.modes[path] = entry.substr(0, entry.find(' '));
-    if (const auto now = today.extract(path); !now || now.mapped() != entry)
+    if (const auto now = head.extract(path); !now || now.mapped() != entry)
       files.changed.insert(path);
   }
-  for (const auto& [path, entry] : today) files.changed.insert(path);
+  for (const auto& [path, entry] : head) files.changed.insert(path);
   return files;
 }
 

@@ -1,4 +1,4 @@
-// Finds how today's files, committed or not, differ from those of an old checkout.
+// Finds how the head's files, committed or not, differ from those of an old checkout.
 #pragma once
 
 #include <filesystem>

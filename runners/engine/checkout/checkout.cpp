@@ -95,7 +95,7 @@ void copy_tree(const fs::path& source, const std::string& commit, const fs::path
           line.substr(submodule.size(), line.find(' ', submodule.size()) - submodule.size());
       copy_tree(source / path, hash, root / path);
     } else if (!fs::is_directory(source / path) || !fs::is_empty(source / path)) {
-      // Today's code no longer has it. If the old code needs it and this fails, the launch says so.
+      // The head no longer has it. If the base needs it and this fails, the launch says so.
       std::ignore = copy.run({"submodule", "update", "--init", "--recursive", "--", path});
     }
   }

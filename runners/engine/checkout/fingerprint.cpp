@@ -139,7 +139,7 @@ class Audit {
   }
 
  private:
-  [[nodiscard]] bool is_old(const fs::path& file) const {
+  [[nodiscard]] bool is_base(const fs::path& file) const {
     return !checkout_.empty() && is_inside(file, checkout_);
   }
 
@@ -158,7 +158,7 @@ class Audit {
   void check_unknown_modules() {
     if (then_.modules.empty()) return;
     const auto is_new = [&](const fs::path& file) {
-      return file.extension() == ".py" && !is_old(file) && !was_made(file, start_) &&
+      return file.extension() == ".py" && !is_base(file) && !was_made(file, start_) &&
              came_later(file);
     };
     for (const auto& [name, files] : now_.modules) {
@@ -172,7 +172,7 @@ class Audit {
     std::set<fs::path> sites;
     for (const auto& [name, package] : now_.packages) {
       sites.insert(package.site);
-      if (is_old(package.path)) continue;
+      if (is_base(package.path)) continue;
       if (const auto found = then_.packages.find(name); found != then_.packages.end()) {
         const auto& identity = identity_of(package);
         if (identity != found->second)
@@ -195,7 +195,7 @@ class Audit {
     const auto library = [](const std::string& name) { return name.substr(0, name.find(".so")); };
     std::set<std::string> new_libraries;
     for (const auto& [name, files] : now_.files) {
-      if (std::ranges::all_of(files, [&](const fs::path& file) { return is_old(file); })) continue;
+      if (std::ranges::all_of(files, [&](const fs::path& file) { return is_base(file); })) continue;
       const auto found = then_.files.find(name);
       if (found == then_.files.end()) {
         new_libraries.insert(library(name));
@@ -218,7 +218,7 @@ class Audit {
       const auto found = then.find(name);
       if (found == then.end() || found->second == generated) continue;
       for (const auto& file : files) {
-        if (!is_old(file) && found->second.find(hash(file)) == std::string::npos) add(name);
+        if (!is_base(file) && found->second.find(hash(file)) == std::string::npos) add(name);
       }
     }
   }

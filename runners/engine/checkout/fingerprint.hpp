@@ -1,7 +1,7 @@
 // A fingerprint hashes the files that a side's launches used, and is kept in its Origin.
 //
-// Old code runs in today's surroundings. If a module, a package or a configuration file that it
-// uses has changed, it slows down with today's code, and pairing would hide that.
+// Old code runs in the head's surroundings. If a module, a package or a configuration file that it
+// uses has changed, it slows down with the head, and pairing would hide that.
 #pragma once
 
 #include <filesystem>

@@ -24,8 +24,7 @@ Finished git(const fs::path& folder, std::vector<std::string> words,
   words.insert(words.begin(), {"git", "--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-c",
                                "core.quotePath=false", "-c", "core.fsmonitor=false"});
   variables["GIT_TERMINAL_PROMPT"] = "0";
-  return run_to_end(
-      {.words = std::move(words), .folder = folder, .variables = std::move(variables)});
+  return run_to_end({.argv = std::move(words), .folder = folder, .env = std::move(variables)});
 }
 
 std::string first_line(const Finished& finished) {

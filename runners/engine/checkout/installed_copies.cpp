@@ -34,9 +34,9 @@ std::optional<fs::path> changed_original_of(const fs::path& installed, const fs:
   auto [module, last] = tracked_modules(root).equal_range(installed.lexically_relative(*site));
   for (; module != last; ++module) {
     const auto copy = text_if_there(installed);
-    const auto today = text_if_there(root / module->second);
+    const auto head = text_if_there(root / module->second);
     const auto then = text_if_there(checkout / module->second);
-    if (!copy.empty() && today != then && (copy == today || copy == then)) return module->second;
+    if (!copy.empty() && head != then && (copy == head || copy == then)) return module->second;
   }
   return std::nullopt;
 }

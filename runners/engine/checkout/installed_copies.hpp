@@ -8,7 +8,7 @@
 namespace trainbench::inline engine {
 
 // Returns the module, relative to the root, that this installed file is a copy of, if that module
-// differs between the old checkout and today's.
+// differs between the old checkout and the head's.
 std::optional<std::filesystem::path> changed_original_of(const std::filesystem::path& installed,
                                                          const std::filesystem::path& root,
                                                          const std::filesystem::path& checkout);

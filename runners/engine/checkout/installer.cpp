@@ -27,7 +27,7 @@ for name in sys.argv[1:]:
 )";
 
 bool has_uv() {
-  static const bool found = run_to_end({.words = {"uv", "--version"}}).ok;
+  static const bool found = run_to_end({.argv = {"uv", "--version"}}).ok;
   return found;
 }
 
@@ -52,8 +52,8 @@ std::map<std::string, std::string> installs_in(const std::string& report) {
 
 Installer::Installer(std::string python, const std::set<std::string>& names)
     : python_(std::move(python)) {
-  Command probe{.words = {python_, "-B", "-c", list_packages}};
-  probe.words.insert(probe.words.end(), names.begin(), names.end());
+  Command probe{.argv = {python_, "-B", "-c", list_packages}};
+  probe.argv.insert(probe.argv.end(), names.begin(), names.end());
   const auto listed = run_to_end(probe);
   if (!listed.ok) throw InputError("{} cannot list its packages: {}", python_, listed.errors);
   for (const auto& line : listed.lines) {
@@ -83,17 +83,17 @@ std::vector<std::string> Installer::run(const PackageRequest& request,
   const auto file = scratch.path() / "requirements.txt";
   write_atomically(file, fmt::format("{}\n{}\n", fmt::join(request.options, "\n"),
                                      fmt::join(request.lines, "\n")));
-  Command install{.words = {"sh", "-c", R"(exec "$@" 2>&1)", "sh"},
-                  .variables = {{"PIP_DISABLE_PIP_VERSION_CHECK", "1"},
-                                {"PIP_NO_INPUT", "1"},
-                                {"PIP_USER", "0"},
-                                {"PIP_REQUIRE_VIRTUALENV", "0"},
-                                {"PYTHONDONTWRITEBYTECODE", "1"},
-                                // These two only let a dry run look at a system's Python.
-                                {"PIP_BREAK_SYSTEM_PACKAGES", "1"},
-                                {"UV_BREAK_SYSTEM_PACKAGES", "1"}}};
+  Command install{.argv = {"sh", "-c", R"(exec "$@" 2>&1)", "sh"},
+                  .env = {{"PIP_DISABLE_PIP_VERSION_CHECK", "1"},
+                          {"PIP_NO_INPUT", "1"},
+                          {"PIP_USER", "0"},
+                          {"PIP_REQUIRE_VIRTUALENV", "0"},
+                          {"PYTHONDONTWRITEBYTECODE", "1"},
+                          // These two only let a dry run look at a system's Python.
+                          {"PIP_BREAK_SYSTEM_PACKAGES", "1"},
+                          {"UV_BREAK_SYSTEM_PACKAGES", "1"}}};
   for (const auto& words : {command_, options, {"-r", file}})
-    install.words.insert(install.words.end(), words.begin(), words.end());
+    install.argv.insert(install.argv.end(), words.begin(), words.end());
   auto [ok, lines, errors] = run_to_end(install);
   if (ok) return lines;
   constexpr std::ptrdiff_t shown = 6;

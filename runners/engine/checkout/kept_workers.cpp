@@ -44,8 +44,8 @@ KeptWorker open_entry(const std::string& name) {
   std::string word;
   std::getline(in, word, '\0');
   if (fs::is_directory(word)) kept.command.folder = word;
-  while (std::getline(in, word, '\0')) kept.command.words.push_back(word);
-  if (kept.command.words.empty()) throw InputError("{} is damaged; delete it", entry.string());
+  while (std::getline(in, word, '\0')) kept.command.argv.push_back(word);
+  if (kept.command.argv.empty()) throw InputError("{} is damaged; delete it", entry.string());
   fs::last_write_time(entry, fs::file_time_type::clock::now());
   return kept;
 }
@@ -67,7 +67,7 @@ void evict_oldest(const fs::path& folder, std::size_t limit, bool (*spared)(cons
 
 std::optional<KeptWorker> keep_worker(const Command& command, const fs::path& program) {
   const auto folder = command.folder.empty() ? fs::current_path() : command.folder;
-  auto words = command.words;
+  auto words = command.argv;
   const auto named = std::ranges::find_if(words, [&](const std::string& word) {
     std::error_code no_such_file;
     return fs::equivalent(folder / word, program, no_such_file);

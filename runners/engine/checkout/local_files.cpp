@@ -17,7 +17,7 @@ bool is_there(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, unreadable));
 }
 
-// A file that was built from today's sources must not stand in for the old commit's.
+// A file that was built from the head's sources must not stand in for the old commit's.
 bool is_built(const fs::path& root, const fs::path& path) {
   static const std::set<fs::path> endings{".pyc", ".so", ".o", ".a"};
   auto folder = root;

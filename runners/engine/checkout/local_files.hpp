@@ -1,5 +1,5 @@
 // An old checkout needs files that git does not hold: data, local settings and environments. Each
-// is linked to today's copy, so both sides read the same.
+// is linked to the head's copy, so both sides read the same.
 #pragma once
 
 #include <filesystem>
@@ -11,13 +11,13 @@
 
 namespace trainbench::inline engine {
 
-// Lists which of today's files an old checkout gets. Every path is relative to the root.
+// Lists which of the head's files an old checkout gets. Every path is relative to the root.
 struct SharingPlan {
   std::vector<std::filesystem::path> ignored;
   // These ignored programs may be built from a source that has changed, so they are kept back.
   std::set<std::filesystem::path> programs;
   // Each of these mixes much ignored data with tracked files that have not changed. Opening a file
-  // through a link of its own is slower, which would favour today's side, so the folder is linked.
+  // through a link of its own is slower, which would favour the head, so the folder is linked.
   std::set<std::filesystem::path> data_folders;
 };
 
@@ -30,16 +30,16 @@ class LocalFiles {
   // Locks the checkout for as long as it lives.
   LocalFiles(std::filesystem::path root, std::filesystem::path checkout, SharingPlan plan);
 
-  // A build has to make its own files, and not find today's in their place.
+  // A build has to make its own files, and not find the head's in their place.
   void unlink_all();
   // Links whatever git ignores, except for compiled code, and whatever lies beside the project.
   void link_ignored();
   // Links the first part of this path, which is relative to the root, that the checkout lacks.
   void link(const std::filesystem::path& path);
 
-  // These links stand where today's checkout has a plain folder of data.
+  // These links stand where the head's checkout has a plain folder of data.
   [[nodiscard]] std::vector<std::filesystem::path> folders() const;
-  // Today's side has these, no commit does, and the old side was not given them.
+  // The head has these, no commit does, and the base was not given them.
   [[nodiscard]] std::vector<std::filesystem::path> withheld() const;
 
  private:

@@ -74,21 +74,21 @@ RequirementChanges difference_of(const Requirements& then, const Requirements& n
       return best == side.end() ? "" : best->first;
     };
     const auto key = best_in(now);
-    const Pin today(now, key, name);
-    Pin old(then, key, name);
-    if (today.lines.empty() || old.lines.empty()) old = Pin(then, best_in(then), name);
-    const auto* list = today.lines.empty() ? old.list : today.list;
+    const Pin head(now, key, name);
+    Pin base(then, key, name);
+    if (head.lines.empty() || base.lines.empty()) base = Pin(then, best_in(then), name);
+    const auto* list = head.lines.empty() ? base.list : head.list;
     const bool is_followed =
         installed.empty()
-            ? today.lines.empty() && (list->is_main || list->is_lock)
-            : list->is_main || !today.is_exact() || today.is_of(installed) || old.is_of(installed);
-    if (!is_followed || old.lines == today.lines) continue;
-    old.add_to(installed.empty() ? difference.dropped : difference.old);
+            ? head.lines.empty() && (list->is_main || list->is_lock)
+            : list->is_main || !head.is_exact() || head.is_of(installed) || base.is_of(installed);
+    if (!is_followed || base.lines == head.lines) continue;
+    base.add_to(installed.empty() ? difference.dropped : difference.base);
     if (!installed.empty()) difference.installed.insert(name);
     // An installer cannot tell whether a package from a URL is the one that is installed.
     const auto is_a_url = [](const auto& line) { return line.find('/') != std::string::npos; };
-    if (!today.is_of(installed) && std::ranges::none_of(today.lines, is_a_url))
-      today.add_to(difference.today);
+    if (!head.is_of(installed) && std::ranges::none_of(head.lines, is_a_url))
+      head.add_to(difference.head);
     difference.files.insert(list->file);
   }
   return difference;

@@ -11,9 +11,9 @@ using TextSet = std::set<std::string>;
 TextSet differing_names(const Requirements& then, const Requirements& now);
 
 struct RequirementChanges {
-  PackageRequest old;
-  PackageRequest today;
-  PackageRequest dropped;  // Only the old side lists these, and they are not installed.
+  PackageRequest base;
+  PackageRequest head;
+  PackageRequest dropped;  // Only the base lists these, and they are not installed.
   TextSet installed;       // The other differing packages are installed.
   TextSet files;
 };

@@ -12,7 +12,7 @@ struct CalibrationLaunches {
 };
 
 CalibrationLaunches measure_series(std::vector<CaseRun*> case_runs, int most, Seconds budget,
-                      const ProgressSink& sink) {
+                                   const ProgressSink& sink) {
   const auto& suite = case_runs.front()->suite->name;
   Experiment experiment(sink);
   const auto start = Clock::now();
@@ -22,7 +22,7 @@ CalibrationLaunches measure_series(std::vector<CaseRun*> case_runs, int most, Se
     const auto stage = fmt::format("{}: launch {} of at most {}", suite, ++launches, most);
     experiment.time(case_runs, stage);
     std::erase_if(case_runs, [&](const CaseRun* case_run) {
-      if (case_run->result.status == Status::ok && case_run->old != nullptr) return false;
+      if (case_run->result.status == Status::ok && case_run->base != nullptr) return false;
       sink.say(fmt::format("{} is left out: {}{}", case_run->result.id, case_run->result.message,
                            fmt::join(case_run->result.warnings, "; ")));
       return true;
@@ -39,8 +39,8 @@ Calibrated calibrate_machine(CalibrationRequest request, const ProgressSink& sin
   auto parts = open_parts(request.target_set, request.selection, sink);
   auto plan = plan_for(parts);
   std::map<const Side*, Side> copies;  // Each copy runs the same code in processes of its own.
-  for (auto& part : parts) copies.emplace(&part.today, part.today);
-  const auto& environment = parts.front().today.origin.environment;
+  for (auto& part : parts) copies.emplace(&part.head, part.head);
+  const auto& environment = parts.front().head.origin.environment;
   check_writable(request.baselines / environment.machine / "calibration.json");
   std::ignore = drift_for(request.baselines, environment, "");  // A corrupt file fails now.
 
@@ -50,7 +50,7 @@ Calibrated calibrate_machine(CalibrationRequest request, const ProgressSink& sin
     for (auto& case_run : plan.case_runs) {
       if (case_run.suite->name != suite.name || !case_run.result.time_gated) continue;
       case_run.steps = request.steps;
-      case_run.pair_with(copies.at(case_run.today), case_run.result);
+      case_run.pair_with(copies.at(case_run.head), case_run.result);
       case_runs.push_back(&case_run);
     }
     if (case_runs.empty()) continue;

@@ -26,8 +26,8 @@ void add_causes(Record& compared, const Record& before) {
   for (const auto& result : compared.cases) sides[result.id][1] = &result;
   for (auto& verdict : compared.verdicts) {
     if (verdict.decision != Decision::regressed) continue;
-    const auto [old, now] = sides.at(verdict.id);
-    verdict.cause = explain_difference(*old, *now, verdict.metric.name);
+    const auto [base, now] = sides.at(verdict.id);
+    verdict.cause = explain_difference(*base, *now, verdict.metric.name);
   }
 }
 

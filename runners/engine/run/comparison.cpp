@@ -21,8 +21,8 @@ namespace {
 
 // A baseline that cannot be replayed keeps only the profile that it was saved with.
 const Measurement& explained_by(const Reference& reference, const CaseResult& now) {
-  const bool profiled_today = now.old && now.old->status == Status::ok && now.old->profile;
-  return profiled_today ? *now.old : reference_measurement(reference, now);
+  const bool profiled_in_this_run = now.base && now.base->status == Status::ok && now.base->profile;
+  return profiled_in_this_run ? *now.base : reference_measurement(reference, now);
 }
 
 }  // namespace
@@ -30,14 +30,14 @@ const Measurement& explained_by(const Reference& reference, const CaseResult& no
 Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const ProgressSink& sink)
     : request_(request),
       part_(part),
-      today_(part.today),
+      head_(part.head),
       plan_(plan),
       gate_{.threshold = request.gate.threshold,
             .cases = plan.selected.size() * request.gate.runs,
             .same_training = request.gate.same_training},
-      replays_(part.target, today_, sink) {
+      replays_(part.target, head_, sink) {
   for (auto& case_run : plan.case_runs) {
-    if (case_run.today != &today_) continue;
+    if (case_run.head != &head_) continue;
     case_run.steps = request.steps;
     case_runs_.emplace_back(case_run);
   }
@@ -48,9 +48,9 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
   for (const auto& suite : plan.suites) {
     gate_.drift[suite.name] =
         options.drift ? *options.drift
-                      : drift_for(options.baselines, today_.origin.environment, suite.name);
+                      : drift_for(options.baselines, head_.origin.environment, suite.name);
     if (const auto deviation =
-            launch_deviation_for(options.baselines, today_.origin.environment, suite.name))
+            launch_deviation_for(options.baselines, head_.origin.environment, suite.name))
       gate_.launch_deviation[suite.name] = *deviation;
   }
   std::visit([&](const auto& against) { open(against, sink); }, request.against);
@@ -65,7 +65,7 @@ const Reference* Comparison::reference_of(const CaseRun& case_run) const {
 // Another machine's baseline lends its counts and promises no cases, unless the user named it.
 bool Comparison::promises_cases(const Reference& reference) const {
   return !against_.empty() ||
-         reference.origin.environment.machine == today_.origin.environment.machine;
+         reference.origin.environment.machine == head_.origin.environment.machine;
 }
 
 void Comparison::describe(Record& frame) const {
@@ -91,7 +91,7 @@ void Comparison::describe(Record& frame) const {
     if (!live) run.reference = digest(run.reference + id + origin.date + before.checksum);
     if (!live && (run.baseline_date.empty() || origin.date < run.baseline_date))
       run.baseline_date = origin.date;
-    if (origin.environment.machine == today_.origin.environment.machine)
+    if (origin.environment.machine == head_.origin.environment.machine)
       baselined.insert(suite_of(id));
   }
   run.baselined.assign(baselined.begin(), baselined.end());
@@ -116,7 +116,7 @@ std::vector<std::string> Comparison::idle_rules() const {
     auto ids = BaselineStore(request_.gate.baselines).ids();
     ids.insert(ids.end(), plan_.selected.begin(), plan_.selected.end());
     for (const auto& [id, reference] : references_) ids.push_back(id);
-    for (const auto& suite : today_.handshake.suites) {
+    for (const auto& suite : head_.handshake.suites) {
       for (const auto& [name, scale] : suite.scales) {
         for (const auto& key : expand(suite, name)) ids.push_back(case_id(suite, key.axes));
       }
@@ -125,23 +125,23 @@ std::vector<std::string> Comparison::idle_rules() const {
   });
 }
 
-std::optional<Inspection> Comparison::next_old_side_check(CaseRun& case_run) {
+std::optional<Inspection> Comparison::next_base_check(CaseRun& case_run) {
   return live_ ? next_live_side_check(case_run) : replays_.examine(case_run);
 }
 
-// The old side is checked even if today's has failed, because its result decides what that means.
+// The base is checked even if the head's has failed, because its result decides what that means.
 std::optional<Inspection> Comparison::next_live_side_check(CaseRun& case_run) {
-  if (case_run.old == nullptr) return std::nullopt;
-  if (const auto file = part_.target.borrowed_from_today(*case_run.old)) {
-    case_run.fail(Arm::old, {Status::error, "it loads " + *file});
+  if (case_run.base == nullptr) return std::nullopt;
+  if (const auto file = part_.target.borrowed_from_head(*case_run.base)) {
+    case_run.fail(Arm::base, {Status::error, "it loads " + *file});
     fault_of_ours_ = "the old side loads " + *file;
     return std::nullopt;
   }
-  return case_run.old_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
+  return case_run.base_inspected ? std::nullopt : std::optional(Inspection{.checks = true});
 }
 
 Rule Comparison::time_rule(const CaseRun& case_run) const {
-  return gate_.time_rule(case_run.result, today_.origin.environment);
+  return gate_.time_rule(case_run.result, head_.origin.environment);
 }
 
 bool Comparison::wants_turns(const CaseRun& case_run, const Pairs& so_far) const {
@@ -161,7 +161,7 @@ std::optional<double> Comparison::wants_perturbed_run(const CaseRun& case_run) c
   const auto* reference = reference_of(case_run);
   if (reference == nullptr) return std::nullopt;
   const auto& before = training_of(*reference, case_run.result);
-  const bool on_device = device_type(today_.origin.environment) != "cpu";
+  const bool on_device = device_type(head_.origin.environment) != "cpu";
   if (on_device && !gate_.same_training && only_weights_drift(case_run.result, before))
     return std::nullopt;
   return perturbation_needed(case_run.result, before);
@@ -175,38 +175,38 @@ std::optional<Explanation> Comparison::wants_profile(const CaseRun& case_run) co
   if (time == all.end() || !time->ratio) return Explanation{};
   if (time->decision != Decision::regressed && !time->alarming) return std::nullopt;
   const bool even =
-      case_run.old != nullptr && is_spread_evenly(case_run.result, case_run.result.old.value());
+      case_run.base != nullptr && is_spread_evenly(case_run.result, case_run.result.base.value());
   return Explanation{.priority = Priority::evidence,
                      .focus = even ? Focus::any_steps : Focus::timed_steps,
                      .of_both_sides = true};
 }
 
 std::vector<Verdict> Comparison::verdicts(const CaseRun& case_run) const {
-  return judge(case_run.result, today_.origin.environment, reference_of(case_run), gate_);
+  return judge(case_run.result, head_.origin.environment, reference_of(case_run), gate_);
 }
 
-// The fix for a broken main has to pass. An old side that bench could not give its own files or
+// The fix for a broken main has to pass. A base that bench could not give its own files or
 // packages is no broken main, and a pass beside it would prove nothing.
 std::string Comparison::lost_evidence(const CaseRun& case_run) const {
-  const auto& old = case_run.result.old;
-  if (case_run.result.status != Status::ok || !old) return {};
-  if (!has_failed(*old)) return live_ ? part_.target.doubt_about(*live_) : "";
-  return live_ && fault_of_ours_.empty() ? part_.target.blame_for(live_->tree, old->message)
+  const auto& base = case_run.result.base;
+  if (case_run.result.status != Status::ok || !base) return {};
+  if (!has_failed(*base)) return live_ ? part_.target.doubt_about(*live_) : "";
+  return live_ && fault_of_ours_.empty() ? part_.target.blame_for(live_->tree, base->message)
                                          : fault_of_ours_;
 }
 
 std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
-  add_remarks(case_run.result, today_.origin.environment, reference_of(case_run), gate_);
+  add_remarks(case_run.result, head_.origin.environment, reference_of(case_run), gate_);
   auto all = verdicts(case_run);
   if (auto why = lost_evidence(case_run); !why.empty()) {
     std::erase_if(all, [](const Verdict& one) { return one.metric.kind == MetricKind::presence; });
     all.emplace_back(judge_lost(case_run.result.id, abbreviate_home(std::move(why)), gate_)).open =
         true;
   }
-  update_fingerprint(today_);
+  update_fingerprint(head_);
   if (live_) {
     update_fingerprint(*live_);
-    changed_packages_ = changed_packages(live_->origin, today_.origin);
+    changed_packages_ = changed_packages(live_->origin, head_.origin);
   }
   std::optional<double> time_ratio;
   for (auto& verdict : all) {
@@ -214,23 +214,24 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
     if (verdict.decision != Decision::regressed) continue;
     const auto& reference = *reference_of(case_run);
     verdict.reference_commit = reference.origin.commit;
-    if (verdict.metric.kind != MetricKind::measured && verdict.metric.kind != MetricKind::training) {
+    if (verdict.metric.kind != MetricKind::measured &&
+        verdict.metric.kind != MetricKind::training) {
       const auto& before = explained_by(reference, case_run.result);
       verdict.cause = explain_difference(before, case_run.result, verdict.metric.name, time_ratio);
       if (const auto line = slowed_line(before, case_run.result, time_ratio))
         verdict.location = line->location;
     }
     if (const auto packages =
-            live_ ? changed_packages_ : changed_packages(reference.origin, today_.origin);
+            live_ ? changed_packages_ : changed_packages(reference.origin, head_.origin);
         !packages.empty()) {
       verdict.cause.insert(verdict.cause.begin(),
                            fmt::format("installed packages that it imports have changed: {}",
                                        fmt::join(packages, ", ")));
     }
     const auto& invocation = request_.invocation;
-    Words words{invocation.program, "run"};
+    Argv words{invocation.program, "run"};
     std::ranges::move(invocation.job.empty() ? part_.target.selecting(case_run.result.key)
-                                             : Words{"--job", invocation.job},
+                                             : Argv{"--job", invocation.job},
                       std::back_inserter(words));
     std::ranges::copy(invocation.repeated, std::back_inserter(words));
     verdict.reproduce = pasteable_command(words);

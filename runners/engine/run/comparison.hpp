@@ -15,7 +15,7 @@ class Comparison : public StoppingRule {
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
-  std::optional<Inspection> next_old_side_check(CaseRun& case_run) override;
+  std::optional<Inspection> next_base_check(CaseRun& case_run) override;
   [[nodiscard]] bool wants_turns(const CaseRun& case_run, const Pairs& so_far) const override;
   [[nodiscard]] std::optional<Priority> wants_launch(const CaseRun& case_run) const override;
   [[nodiscard]] bool wants_recount(const CaseRun& case_run) const override;
@@ -37,8 +37,8 @@ class Comparison : public StoppingRule {
   void open(const AgainstCommit& against, const ProgressSink& sink);
   void open(const AgainstCommand& against, const ProgressSink& sink);
   void open(const AgainstNothing& /*against*/, const ProgressSink& /*sink*/) {}
-  void pair_with_live(Side old);
-  void pair_with_failure(const OldSideFails& failure);
+  void pair_with_live(Side base);
+  void pair_with_failure(const BaseFails& failure);
   void take_rules_from(const Repository& repository, const std::string& base);
   void find_lost_baselines();
   void leave_open(const std::string& doubt);
@@ -54,7 +54,7 @@ class Comparison : public StoppingRule {
 
   const RunRequest& request_;
   const Part& part_;
-  Side& today_;
+  Side& head_;
   const Plan& plan_;
   std::vector<std::reference_wrapper<CaseRun>> case_runs_;
   Gate gate_;
@@ -64,7 +64,7 @@ class Comparison : public StoppingRule {
   std::string against_;
   std::string base_commit_;
   bool same_code_ = false;
-  std::string fault_of_ours_;  // It explains an old side's failure that bench itself caused.
+  std::string fault_of_ours_;  // It explains a base's failure that bench itself caused.
   Settings lost_;              // For each id, this says what the reference has and the run lacks.
   std::vector<std::string> changed_packages_;
   std::vector<std::string> notes_;

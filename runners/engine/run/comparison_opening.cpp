@@ -30,7 +30,7 @@ void Comparison::open(const AgainstBaselines& against, const ProgressSink& /*sin
       notes_.push_back(
           fmt::format("The baselines folder {} does not exist.", abbreviate_home(folder)));
     }
-    references_ = stored_references(folder, today_, part_.selection, plan_);
+    references_ = stored_references(folder, head_, part_.selection, plan_);
     find_lost_baselines();
   }
   migrate_references();
@@ -50,7 +50,7 @@ void Comparison::open(const AgainstRevision& against, const ProgressSink& sink) 
   const auto commit = merge_base(*target.repository(), against.revision);
   take_rules_from(*target.repository(), commit);
   open(AgainstCommit{commit}, sink);
-  same_code_ = commit == today_.origin.commit && !today_.origin.dirty;
+  same_code_ = commit == head_.origin.commit && !head_.origin.dirty;
   if (!same_code_) return;
   leave_open(fmt::format(
       "--against {} is the commit that is checked out, and nothing is changed, so both sides are "
@@ -99,7 +99,7 @@ void Comparison::find_lost_baselines() {
   if (!project.whole_job) return;
   std::vector<Baseline> baselines;
   try {
-    baselines = BaselineStore(request_.gate.baselines).list(today_.origin.environment.machine);
+    baselines = BaselineStore(request_.gate.baselines).list(head_.origin.environment.machine);
   } catch (const InputError&) {
     return;  // A damaged baseline stops only the runs that are gated on it.
   }
@@ -122,28 +122,28 @@ void Comparison::open(const AgainstCommit& against, const ProgressSink& sink) {
   sink.show("preparing " + against_, "");
   try {
     pair_with_live(
-        part_.target.open_commit(against.commit, today_.program.setup, today_.program.timeout));
+        part_.target.open_commit(against.commit, head_.program.setup, head_.program.timeout));
   } catch (const NewSince& why) {
     leave_open(
         fmt::format("Nothing is compared with {}: {}", std::exchange(against_, {}), why.what()));
     return;
-  } catch (const OldSideFails& failure) {
+  } catch (const BaseFails& failure) {
     pair_with_failure(failure);
     return;
   }
   note_what_both_sides_share();
 }
 
-// Notes whatever has changed since the old commit and yet is today's on both sides.
+// Notes whatever has changed since the old commit and yet is the head's on both sides.
 void Comparison::note_what_both_sides_share() {
   const auto& repository = part_.target.repository().value();
-  const auto& old = live_.value();
-  if (!old.tree.note.empty()) notes_.push_back(old.tree.note);
-  const auto named = files_named_by(old.program.command);
+  const auto& base = live_.value();
+  if (!base.tree.note.empty()) notes_.push_back(base.tree.note);
+  const auto named = files_named_by(base.program.command);
   for (const auto& file :
-       added_files_among(named, repository, old.tree.checkout) | std::views::keys) {
+       added_files_among(named, repository, base.tree.checkout) | std::views::keys) {
     leave_open(fmt::format(
-        "{} is newer than {}, so both sides use today's copy, and what it costs is not gated",
+        "{} is newer than {}, so both sides use the new copy, and what it costs is not gated",
         file.string(), against_));
   }
 }
@@ -154,14 +154,14 @@ void Comparison::leave_open(const std::string& doubt) {
 }
 
 void Comparison::open(const AgainstCommand& against, const ProgressSink& /*sink*/) {
-  auto old = against.targets.at(part_.number)->open_rival(today_);
-  against_ = old.origin.command;
-  pair_with_live(std::move(old));
+  auto base = against.targets.at(part_.number)->open_rival(head_);
+  against_ = base.origin.command;
+  pair_with_live(std::move(base));
 }
 
-void Comparison::pair_with_live(Side old) {
-  auto& side = live_.emplace(std::move(old));
-  side.origin.environment.machine = today_.origin.environment.machine;
+void Comparison::pair_with_live(Side base) {
+  auto& side = live_.emplace(std::move(base));
+  side.origin.environment.machine = head_.origin.environment.machine;
   notes_.push_back(fmt::format("Compared with {}, in alternation.", against_));
   references_ = live_references(side, part_.selection);
   for (CaseRun& case_run : case_runs_) {
@@ -173,14 +173,14 @@ void Comparison::pair_with_live(Side old) {
   }
 }
 
-void Comparison::pair_with_failure(const OldSideFails& failure) {
+void Comparison::pair_with_failure(const BaseFails& failure) {
   fault_of_ours_ = failure.fault_of_ours;
   for (CaseRun& case_run : case_runs_) {
     if (case_run.finished) continue;
     references_[case_run.result.id] = {
-        .result = case_run.result, .origin = today_.origin, .live = true};
-    case_run.pair_with(today_, case_run.result);
-    case_run.fail(Arm::old, {Status::error, failure.what()});
+        .result = case_run.result, .origin = head_.origin, .live = true};
+    case_run.pair_with(head_, case_run.result);
+    case_run.fail(Arm::base, {Status::error, failure.what()});
   }
 }
 
@@ -190,13 +190,13 @@ void Comparison::migrate_references() {
     const auto migrated = part_.target.migrated_id(id, reference.origin);
     if (!migrated) continue;
     inherited[*migrated] = reference;
-    inherited[*migrated].origin.command = today_.origin.command;  // Only its spelling differs.
+    inherited[*migrated].origin.command = head_.origin.command;  // Only its spelling differs.
   }
   references_.merge(inherited);
 }
 
 void Comparison::note_environments() {
-  const auto& now = today_.origin.environment;
+  const auto& now = head_.origin.environment;
   std::set<std::vector<std::string>> seen{{}};
   for (const CaseRun& case_run : case_runs_) {
     const auto* reference = reference_of(case_run);

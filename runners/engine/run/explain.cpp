@@ -23,16 +23,16 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   auto& program = side.program;
   sink.say("The script will be launched up to three times, with TRAINBENCH=1, and ended early. " +
            script.fate_of_writes());
-  CaseRun case_run{.result = {.id = script.id()}, .today = &side};
+  CaseRun case_run{.result = {.id = script.id()}, .head = &side};
   auto& result = case_run.result;
   Experiment experiment(sink);
   const auto launch = [&](std::int64_t observed) {
     AgentConfig{.explain_steps = std::to_string(observed),
                 .explain_patience = fmt::to_string(patience.count())}
-        .add_to(program.command.variables);
+        .add_to(program.command.env);
     try {
       side.handshake = experiment.request_handshake(case_run);
-      if (side.handshake.spent) {
+      if (side.handshake.used_for_detection) {
         pin_step(program, side.handshake);
         side.handshake = experiment.request_handshake(case_run);
       }
@@ -74,9 +74,9 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
     result.message = "This time is under the profiler, which slows small operators.";
   }
   if (result.status == Status::ok) {
-    AgentConfig{.explain_steps = "", .explain_patience = ""}.add_to(program.command.variables);
+    AgentConfig{.explain_steps = "", .explain_patience = ""}.add_to(program.command.env);
     case_run.suite = &side.handshake.suites.at(0);
-    experiment.trace(case_run, Arm::today, Priority::required);
+    experiment.trace(case_run, Arm::head, Priority::required);
   }
   return result;
 }

@@ -15,13 +15,13 @@ namespace {
 
 constexpr const char* not_yet = "has not run";
 
-Words gaps_of(const Settings& lost) {
-  Words gaps;
+Argv gaps_of(const Settings& lost) {
+  Argv gaps;
   for (const auto& [name, why] : lost) gaps.push_back(fmt::format("the job {} {}", name, why));
   return gaps;
 }
 
-Record as_one(const NamedRecords& parts, const Settings& lost, const Words& arguments) {
+Record as_one(const NamedRecords& parts, const Settings& lost, const Argv& arguments) {
   auto whole = join(parts);
   whole.date = parts.front().second.date;
   auto& plan = whole.run.value();
@@ -54,7 +54,7 @@ void check_distinct(const NamedRecords& parts, const std::string& name, const Re
 
 }  // namespace
 
-SavedRun run_jobs(const NamedRequests& jobs, const Words& arguments, const ProgressSink& sink) {
+SavedRun run_jobs(const NamedRequests& jobs, const Argv& arguments, const ProgressSink& sink) {
   auto path = jobs.front().second.out;
   if (path.empty()) path = new_record_path("run");
   Settings lost;

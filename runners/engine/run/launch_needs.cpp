@@ -24,8 +24,7 @@ bool has_unproven_counter(const CaseResult& result, const std::vector<Verdict>& 
          std::ranges::any_of(
              result.series.counters(),
              [&](const Series& counter) {
-               const auto verdict = std::ranges::find(
-                   verdicts, counter.metric, &Verdict::metric);
+               const auto verdict = std::ranges::find(verdicts, counter.metric, &Verdict::metric);
                return is_gated(counter) && (verdict == verdicts.end() || !verdict->before ||
                                             verdict->before != verdict->after);
              });
@@ -37,8 +36,8 @@ bool awaits_confirmation(const Verdict& verdict, std::size_t launches) {
   return verdict.decision == Decision::inconclusive && verdict.alarming && launches < usual_pairs;
 }
 
-bool moved_the_wrong_way(const Verdict& verdict, const Measurement& now) {
-  const auto* counter = now.series.find(verdict.metric);
+bool moved_the_wrong_way(const Verdict& verdict, const Measurement& head) {
+  const auto* counter = head.series.find(verdict.metric);
   return counter != nullptr &&
          (verdict.after > verdict.before) == (counter->better == Better::lower);
 }
@@ -68,19 +67,19 @@ std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<V
   const auto launches = result.launches.size();
   // A muted failure is confirmed too, because it is still shown.
   const auto can_be_confirmed = [&](const Verdict& verdict) {
-    const bool lost_its_pair = verdict.evidence == Evidence::paired && case_run.old == nullptr;
+    const bool lost_its_pair = verdict.evidence == Evidence::paired && case_run.base == nullptr;
     return !lost_its_pair && awaits_confirmation(verdict, launches);
   };
   if (std::ranges::any_of(verdicts, can_be_confirmed)) return Priority::evidence;
   std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.muted.empty(); });
-  if (case_run.old == nullptr) {
+  if (case_run.base == nullptr) {
     if (launches >= unpaired_launches(case_run, verdicts, rule)) return std::nullopt;
     return Priority::planned;
   }
   const auto worth_a_look = [&](const Verdict& verdict) {
     if (verdict.metric.kind == MetricKind::time) {
       return verdict.evidence == Evidence::paired &&
-             undecided(pairs_of(result, result.old.value()), rule);
+             undecided(pairs_of(result, result.base.value()), rule);
     }
     if (verdict.decision != Decision::inconclusive) return false;
     return verdict.metric.kind == MetricKind::measured ||
@@ -90,7 +89,7 @@ std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<V
   const bool open = std::ranges::any_of(verdicts, worth_a_look);
   if (launches >= usual_pairs)
     return open && launches < most_pairs ? std::optional(Priority::optional) : std::nullopt;
-  if (open || has_varying_counter(result) || has_varying_counter(result.old.value()) ||
+  if (open || has_varying_counter(result) || has_varying_counter(result.base.value()) ||
       has_unproven_counter(result, verdicts))
     return Priority::planned;
   return std::nullopt;

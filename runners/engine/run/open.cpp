@@ -17,7 +17,7 @@ namespace {
 
 Side open_one(const Target& target, const TargetSet& target_set) {
   auto side = target_set.commit.empty()
-                  ? target.open_today(target_set.setup, target_set.timeout)
+                  ? target.open_head(target_set.setup, target_set.timeout)
                   : target.open_commit(target_set.commit, target_set.setup, target_set.timeout);
   update_fingerprint(side);
   if (target_set.machine) side.origin.environment.machine = *target_set.machine;
@@ -37,10 +37,9 @@ std::vector<Part> open_parts(const TargetSet& target_set, Selection& selection,
                              const ProgressSink& sink) {
   std::vector<Part> parts;
   for (const auto& target : target_set.targets) {
-    auto today = parts.empty() ? open_target(target_set, sink) : open_one(*target, target_set);
-    if (selection.scale.empty()) selection.scale = usual_scale(today.origin.environment);
-    target->narrow(
-        parts.emplace_back(*target, parts.size(), std::move(today), selection).selection);
+    auto head = parts.empty() ? open_target(target_set, sink) : open_one(*target, target_set);
+    if (selection.scale.empty()) selection.scale = usual_scale(head.origin.environment);
+    target->narrow(parts.emplace_back(*target, parts.size(), std::move(head), selection).selection);
   }
   return parts;
 }
@@ -52,7 +51,7 @@ std::string usual_scale(const Environment& environment) {
 Plan plan_for(std::vector<Part>& parts) {
   std::vector<std::pair<Side*, Selection>> selected;
   selected.reserve(parts.size());
-  for (auto& part : parts) selected.emplace_back(&part.today, part.selection);
+  for (auto& part : parts) selected.emplace_back(&part.head, part.selection);
   auto plan = make_plan(selected);
   if (plan.selected.empty()) {
     throw NoCaseMatches(

@@ -9,15 +9,15 @@ namespace trainbench::inline engine {
 // Target.
 void start_engine();
 
-// A part is one Target of the run, with today's side opened and its cases selected.
+// A part is one Target of the run, with the head opened and its cases selected.
 struct Part {
   const Target& target;
   std::size_t number;
-  Side today;
+  Side head;
   Selection selection;
 };
 
-// Opens today's side of the first Target in the set.
+// Opens the head of the first Target in the set.
 Side open_target(const TargetSet& target_set, const ProgressSink& sink = {});
 
 // Fills in the usual scale.

@@ -13,7 +13,8 @@ namespace trainbench::inline engine {
 // A project's job has to account for more than its own cases, such as jobs that have vanished.
 struct ProjectContext {
   bool whole_job = false;  // No flag narrows or replaces the job's cases.
-  // Returns whether a baseline's case of this job and suite belongs to no job of today's project.
+  // Returns whether a baseline's case of this job and suite belongs to no job of the head's
+  // project.
   std::function<bool(const std::string& job, const std::string& suite)> is_orphan;
 
   // These three come from the project file of the base commit.

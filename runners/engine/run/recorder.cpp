@@ -55,12 +55,12 @@ void check_same_code(const Record& earlier, const Origin& now, const std::string
 Recorder::Recorder(fs::path path, Record frame, std::vector<Part>& parts, Plan& plan)
     : path_(std::move(path)), frame_(std::move(frame)), plan_(plan) {
   for (auto& part : parts) {
-    const auto& origin = part.today.origin;
+    const auto& origin = part.head.origin;
     const auto name = digest(fmt::format("{} {} {} {}{}", origin.date, origin.command,
                                          origin.commit, origin.files, origin.job));
-    frame_.origins[origins_[&part.today] = name] = origin;
+    frame_.origins[origins_[&part.head] = name] = origin;
   }
-  for (auto& case_run : plan_.case_runs) case_run.result.origin = origins_.at(case_run.today);
+  for (auto& case_run : plan_.case_runs) case_run.result.origin = origins_.at(case_run.head);
 }
 
 void Recorder::restore(const Record& earlier, const std::string& name) {
@@ -75,7 +75,7 @@ void Recorder::restore(const Record& earlier, const std::string& name) {
   // Finished cases may have loaded code that the others never will.
   for (const auto& [side, own_name] : origins_) {
     side->sources.insert(earlier.run->sources.begin(), earlier.run->sources.end());
-    for (const auto& [old_name, then] : earlier.origins) {
+    for (const auto& [base_name, then] : earlier.origins) {
       if (origins_.size() > 1 && then.command != side->origin.command) continue;
       earlier_modules_[side] = then.modules;
       side->origin.packages.insert(then.packages.begin(), then.packages.end());
@@ -89,7 +89,7 @@ void Recorder::restore(const Record& earlier, const std::string& name) {
     const auto done = std::ranges::find(earlier.cases, case_run.result.id, &CaseResult::id);
     if (done == earlier.cases.end()) continue;
     case_run.result = *done;
-    case_run.result.origin = origins_.at(case_run.today);
+    case_run.result.origin = origins_.at(case_run.head);
     case_run.finished = true;
     verdicts_[done->id];
   }
@@ -133,24 +133,24 @@ void Recorder::restore_launches(const Record& earlier) {
     const auto found = std::ranges::find(earlier.pending, case_run.result.id, &CaseResult::id);
     if (found == earlier.pending.end() || found->launches.empty()) continue;
     begun[&case_run] = &*found;
-    const auto old_launches = found->old ? found->old->launches.size() : 0;
-    // The record lacks the old side's training trace, so a script's launch is repeated.
+    const auto base_launches = found->base ? found->base->launches.size() : 0;
+    // The record lacks the base's training trace, so a script's launch is repeated.
     if (case_run.is_stretch() ||
-        old_launches != (case_run.old == nullptr ? 0 : found->launches.size())) {
+        base_launches != (case_run.base == nullptr ? 0 : found->launches.size())) {
       restarted.insert(case_run.group);
     }
   }
   for (const auto& [case_run, result] : begun) {
     if (restarted.contains(case_run->group)) continue;
-    auto old = std::move(case_run->result.old);
-    if (old) {
-      old->launches = result->old.value().launches;
-      old->windows = result->old.value().windows;
-      old->series = result->old.value().series;
+    auto base = std::move(case_run->result.base);
+    if (base) {
+      base->launches = result->base.value().launches;
+      base->windows = result->base.value().windows;
+      base->series = result->base.value().series;
     }
     case_run->result = *result;
-    case_run->result.old = std::move(old);
-    case_run->result.origin = origins_.at(case_run->today);
+    case_run->result.base = std::move(base);
+    case_run->result.origin = origins_.at(case_run->head);
     case_run->result.omitted.clear();
     case_run->rounds =
         std::ssize((result->windows.empty() ? result->launches : result->windows).front());

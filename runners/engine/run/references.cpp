@@ -14,17 +14,17 @@ namespace fs = std::filesystem;
 namespace {
 
 // Without its quotes, the words inside `sh -c '...'` count one by one too.
-Words words_of(const Origin& origin) {
+Argv words_of(const Origin& origin) {
   return split_command_text(boost::erase_all_copy(redacted(origin.command), "'"));
 }
 
 std::string last_part(const std::string& word) { return word.substr(word.rfind('/') + 1); }
 
-Words arguments_of(const Origin& origin, const std::string& program) {
+Argv arguments_of(const Origin& origin, const std::string& program) {
   const auto words = words_of(origin);
   auto start = std::ranges::find(words, last_part(program), last_part);
   if (start == words.end()) start = std::ranges::find(words, "-m");
-  Words arguments;
+  Argv arguments;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const auto equals = word->find('=');
     const bool is_variable = equals < word->find('/') && !word->starts_with("PYTHONPATH=");
@@ -39,28 +39,28 @@ Words arguments_of(const Origin& origin, const std::string& program) {
   return arguments;
 }
 
-bool ran_the_same_program(const Origin& then, const Side& today, const fs::path& baselines) {
-  if (then.command == today.origin.command) return true;
-  const auto is_todays = [&](const std::string& word) {
+bool ran_the_same_program(const Origin& then, const Side& head, const fs::path& baselines) {
+  if (then.command == head.origin.command) return true;
+  const auto is_heads = [&](const std::string& word) {
     std::error_code no_file;
     const fs::path path = expand_home(word);
-    return fs::equivalent(path, today.handshake.program, no_file) ||
-           fs::equivalent(baselines / ".." / path, today.handshake.program, no_file);
+    return fs::equivalent(path, head.handshake.program, no_file) ||
+           fs::equivalent(baselines / ".." / path, head.handshake.program, no_file);
   };
-  return std::ranges::any_of(words_of(then), is_todays) && same_arguments(then, today);
+  return std::ranges::any_of(words_of(then), is_heads) && same_arguments(then, head);
 }
 
 }  // namespace
 
-bool same_arguments(const Origin& then, const Side& today) {
-  return arguments_of(then, today.handshake.program) ==
-         arguments_of(today.origin, today.handshake.program);
+bool same_arguments(const Origin& then, const Side& head) {
+  return arguments_of(then, head.handshake.program) ==
+         arguments_of(head.origin, head.handshake.program);
 }
 
-References stored_references(const fs::path& baselines, const Side& today,
+References stored_references(const fs::path& baselines, const Side& head,
                              const Selection& selection, const Plan& plan) {
   const BaselineStore store(baselines);
-  const auto& environment = today.origin.environment;
+  const auto& environment = head.origin.environment;
   References references;
   for (const auto& suite : plan.suites) {
     if (const auto baseline = store.find(environment, suite.name, selection.scale))
@@ -72,13 +72,13 @@ References stored_references(const fs::path& baselines, const Side& today,
   const auto launch = [](const Origin& origin) { return origin.date + origin.command; };
   std::set<std::string> ours;
   for (const auto& [id, reference] : references) {
-    if (plan.selected.contains(id) && same_arguments(reference.origin, today))
+    if (plan.selected.contains(id) && same_arguments(reference.origin, head))
       ours.insert(launch(reference.origin));
   }
   for (const auto& baseline : store.list(environment.machine, {}, selection.scale)) {
     for (auto& [id, reference] : references_in(baseline.record)) {
       if (ours.contains(launch(reference.origin)) ||
-          ran_the_same_program(reference.origin, today, baselines)) {
+          ran_the_same_program(reference.origin, head, baselines)) {
         references.emplace(id, std::move(reference));
       }
     }
@@ -86,15 +86,15 @@ References stored_references(const fs::path& baselines, const Side& today,
   return references;
 }
 
-References live_references(const Side& old, const Selection& selection) {
+References live_references(const Side& base, const Selection& selection) {
   References references;
-  for (const auto& suite : old.handshake.suites) {
+  for (const auto& suite : base.handshake.suites) {
     const bool selected =
         selection.suites.empty() || std::ranges::count(selection.suites, suite.name) > 0;
     if (!selected || !suite.scales.contains(selection.scale)) continue;
     for (const auto& key : expand(suite, selection.scale, selection.axes)) {
-      const auto result = blank_result(old, suite, key);
-      references[result.id] = {.result = result, .origin = old.origin, .live = true};
+      const auto result = blank_result(base, suite, key);
+      references[result.id] = {.result = result, .origin = base.origin, .live = true};
     }
   }
   return references;

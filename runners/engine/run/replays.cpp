@@ -30,15 +30,15 @@ void check_same_runtime(const Environment& then, const Environment& now) {
 
 }  // namespace
 
-Replays::Replays(const Target& target, const Side& today, const ProgressSink& sink)
-    : target_(target), today_(today), sink_(sink) {}
+Replays::Replays(const Target& target, const Side& head, const ProgressSink& sink)
+    : target_(target), head_(head), sink_(sink) {}
 
 void Replays::pair(CaseRun& case_run, const Reference& reference) {
   const auto& before = reference.result;
   const auto& origin = reference.origin;
   if (case_run.finished || !case_run.result.time_gated || before.status != Status::ok ||
       !incomparability(case_run.result, before).empty() ||
-      origin.environment.machine != today_.origin.environment.machine) {
+      origin.environment.machine != head_.origin.environment.machine) {
     return;
   }
   if (before.checksum != checksum_of(before.launches)) {
@@ -53,13 +53,13 @@ void Replays::pair(CaseRun& case_run, const Reference& reference) {
 }
 
 Side Replays::open(const Origin& origin, Source source) const {
-  if (source == kept) return target_.open_kept(origin, today_);
+  if (source == kept) return target_.open_kept(origin, head_);
   if (origin.commit.empty()) throw InputError("it names no commit");
   if (origin.dirty) throw InputError("it was measured with uncommitted changes");
   sink_.show(fmt::format("building the baseline's commit {:.12}", origin.commit), "");
-  auto side = target_.open_commit(origin.commit, today_.program.setup, today_.program.timeout);
-  // A project's job runs the command that its commit gave it, whatever today's is.
-  if (!same_arguments(origin, today_) && !same_arguments(origin, side))
+  auto side = target_.open_commit(origin.commit, head_.program.setup, head_.program.timeout);
+  // A project's job runs the command that its commit gave it, whatever the head's is.
+  if (!same_arguments(origin, head_) && !same_arguments(origin, side))
     throw InputError("its commit ran with other arguments ({})", origin.command);
   check_same_runtime(origin.environment, side.origin.environment);
   return side;
@@ -81,10 +81,10 @@ bool Replays::is_sound(Code& code, Source source) {
   if (std::exchange(attempt.files_audited, side.loaded.size() + 1) == side.loaded.size() + 1)
     return true;
   const auto changed = changes_since(*code.origin, footprint_of(side), side.tree.checkout);
-  if (const auto file = target_.borrowed_from_today(side)) {
+  if (const auto file = target_.borrowed_from_head(side)) {
     attempt.refusal = "its commit loads " + *file;
   } else if (!changed.empty() && source == commit) {
-    attempt.refusal = "its commit would load today's " + listed(changed);
+    attempt.refusal = "its commit would load the new " + listed(changed);
   } else if (!changed.empty()) {
     attempt.refusal = fmt::format("{} {} changed since its kept worker was measured",
                                   listed(changed), changed.size() == 1 ? "has" : "have");
@@ -116,15 +116,15 @@ std::optional<Inspection> Replays::examine(CaseRun& case_run) {
     const auto& stored = pairing.reference->result;
     if (!is_sound(*pairing.code, pairing.source)) {
       choose_side(case_run, pairing);
-    } else if (case_run.old == nullptr) {
+    } else if (case_run.base == nullptr) {
       // A kept program may fail for lack of the files that stood beside it. Its commit has them.
       if (pairing.source == commit || !is_sound(*pairing.code, commit)) break;
       pairing.source = commit;
       choose_side(case_run, pairing);
-    } else if (!case_run.old_inspected && stored.work) {
+    } else if (!case_run.base_inspected && stored.work) {
       return Inspection{};
     } else {
-      const auto repetition = repetition_of(case_run.result.old.value(), stored);
+      const auto repetition = repetition_of(case_run.result.base.value(), stored);
       if (repetition.needs_recount) return Inspection{};
       if (repetition.difference.empty()) break;
       pairing.code->attempts.at(pairing.source).refusal =

@@ -1,4 +1,4 @@
-// Runs a baseline's code again, beside today's: its kept worker, or else its commit.
+// Runs a baseline's code again, beside the head's: its kept worker, or else its commit.
 //
 // A replay is evidence only while it can be shown to be what the baseline measured. One whose
 // fingerprint or work counts differ is dropped, and the stored measurements are used.
@@ -15,12 +15,12 @@ namespace trainbench::inline engine {
 
 class Replays {
  public:
-  Replays(const Target& target, const Side& today, const ProgressSink& sink);
+  Replays(const Target& target, const Side& head, const ProgressSink& sink);
 
   // Pairs the case with the code that measured its baseline, if that code is available.
   void pair(CaseRun& case_run, const Reference& reference);
 
-  // Returns the next inspection that the old side needs, if any. An old side that turns out not to
+  // Returns the next inspection that the base needs, if any. A base that turns out not to
   // match its baseline is replaced or dropped.
   std::optional<Inspection> examine(CaseRun& case_run);
 
@@ -50,7 +50,7 @@ class Replays {
   void choose_side(CaseRun& case_run, Pairing& pairing);
 
   const Target& target_;
-  const Side& today_;
+  const Side& head_;
   const ProgressSink& sink_;
   std::map<std::string, Code> codes_;
   std::map<const CaseRun*, Pairing> pairings_;

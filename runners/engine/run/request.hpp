@@ -29,7 +29,7 @@ struct AgainstBaselines {
   bool replay = true;
 };
 struct AgainstRevision {
-  std::string revision;  // The old side is its merge base with HEAD.
+  std::string revision;  // The base is its merge base with HEAD.
 };
 struct AgainstCommit {
   std::string commit;
@@ -54,8 +54,8 @@ struct GateOptions {
 // A record keeps what the user typed, so that it can suggest commands.
 struct Invocation {
   std::string program = "bench";
-  Words arguments;  // --resume needs all of them.
-  Words repeated;   // A run of a single case needs these too.
+  Argv arguments;   // --resume needs all of them.
+  Argv repeated;    // A run of a single case needs these too.
   std::string job;  // It is set if a job of the project file chose the cases.
 };
 

@@ -20,22 +20,22 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-Budget budget_for(const RunRequest& request, const Side& today, const Plan& plan,
+Budget budget_for(const RunRequest& request, const Side& head, const Plan& plan,
                   Clock::time_point start) {
   if (request.budget) return {*request.budget, true, start};
   Seconds total{};
   for (const auto& suite : plan.suites) {
     const auto cases = std::ranges::count_if(plan.case_runs, [&](const CaseRun& case_run) {
-      return case_run.today == &today && case_run.suite->name == suite.name;
+      return case_run.head == &head && case_run.suite->name == suite.name;
     });
-    total += usual_budget(suite_named(today.handshake.suites, suite.name), suite.scale, cases);
+    total += usual_budget(suite_named(head.handshake.suites, suite.name), suite.scale, cases);
   }
   return {total * static_cast<double>(request.target_set.targets.size()), false, Clock::now()};
 }
 
 std::string least_work(const RunRequest& request, const Plan& plan) {
   const bool paired =
-      std::ranges::any_of(plan.case_runs, [](auto& case_run) { return case_run.old != nullptr; });
+      std::ranges::any_of(plan.case_runs, [](auto& case_run) { return case_run.base != nullptr; });
   const auto steps = plan.case_runs.empty() ? 0 : plan.case_runs.front().steps;
   return fmt::format(
       "The budget is {}. Even if that is too little, each case is set up once{} and timed for {}.",
@@ -57,7 +57,7 @@ void say_what_is_known(const Record& record, const Plan& plan, const ProgressSin
   }
 }
 
-Record frame_for(const RunRequest& request, const Side& today, const Plan& plan) {
+Record frame_for(const RunRequest& request, const Side& head, const Plan& plan) {
   RunPlan run{.arguments = request.invocation.arguments,
               .selection = plan.fingerprint,
               .shard = request.selection.shard,
@@ -67,19 +67,19 @@ Record frame_for(const RunRequest& request, const Side& today, const Plan& plan)
               .require = request.gate.require,
               .strict = request.gate.strict};
   std::ranges::transform(run.arguments, run.arguments.begin(), abbreviate_home);
-  return {.date = today.origin.date,
-          .environment = today.origin.environment,
+  return {.date = head.origin.date,
+          .environment = head.origin.environment,
           .run = run,
           .suites = plan.suites};
 }
 
-std::string opening_line(const RunRequest& request, const Side& today, const Plan& plan) {
+std::string opening_line(const RunRequest& request, const Side& head, const Plan& plan) {
   const bool chosen = request.target_set.setup.device == "auto" &&
                       request.target_set.targets.front()->takes_a_device();
   const bool scaled = std::ranges::any_of(plan.suites, &SuiteHeading::has_sizes);
   return fmt::format("Measuring {}{} on {}{}", counted(plan.case_runs.size(), "case"),
                      scaled ? " at scale " + request.selection.scale : "",
-                     today.origin.environment.device, chosen ? " (chosen by --device auto)" : "");
+                     head.origin.environment.device, chosen ? " (chosen by --device auto)" : "");
 }
 
 }  // namespace
@@ -118,31 +118,31 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
 
   auto parts = open_parts(request.target_set, request.selection, sink);
   for (auto& part : parts)
-    part.today.origin.job = request.project.whole_job ? request.invocation.job : "";
+    part.head.origin.job = request.project.whole_job ? request.invocation.job : "";
   auto plan = plan_for(parts);
-  const auto& today = parts.front().today;
+  const auto& head = parts.front().head;
   if (request.out.empty())
     check_writable(request.out =
                        new_record_path(plan.suites.size() == 1 ? plan.suites[0].name : "run"));
-  Recorder recorder(request.out, frame_for(request, today, plan), parts, plan);
+  Recorder recorder(request.out, frame_for(request, head, plan), parts, plan);
   if (earlier) recorder.restore(*earlier, request.resume);
   auto& frame = recorder.frame();
   std::map<const Side*, Comparison> comparisons;
   for (auto& part : parts) {
-    comparisons.try_emplace(&part.today, request, part, plan, sink).first->second.describe(frame);
+    comparisons.try_emplace(&part.head, request, part, plan, sink).first->second.describe(frame);
   }
   const auto comparison_of = [&](const CaseRun& case_run) -> Comparison& {
-    return comparisons.at(case_run.today);
+    return comparisons.at(case_run.head);
   };
   const auto take_notes = [&] {
-    for (auto& part : parts) recorder.note(comparisons.at(&part.today).notes());
+    for (auto& part : parts) recorder.note(comparisons.at(&part.head).notes());
   };
   if (earlier) recorder.restore_launches(*earlier);
 
-  sink.say(opening_line(request, today, plan));
+  sink.say(opening_line(request, head, plan));
   if (request.budget) sink.say(least_work(request, plan));
   const double earlier_steps = frame.step_seconds;
-  Experiment experiment(sink, budget_for(request, today, plan, start));
+  Experiment experiment(sink, budget_for(request, head, plan, start));
   Schedule schedule(experiment, comparison_of,
                     {.finished =
                          [&](CaseRun& case_run) {
@@ -166,7 +166,7 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
     throw;
   }
   take_notes();
-  recorder.note(comparisons.at(&today).idle_rules());
+  recorder.note(comparisons.at(&head).idle_rules());
   if (const auto uploads = take_upload_note(); !uploads.empty()) recorder.note({uploads});
   return {.record = recorder.save(), .path = request.out};
 }

@@ -22,12 +22,12 @@ Clock::time_point later_by(Clock::time_point time, Seconds more) {
 Budget::Budget(Seconds total, bool given, Clock::time_point start)
     : total_(total), given_(given), end_(later_by(start, total)) {}
 
-std::optional<Clock::time_point> Budget::allow(Priority priority, Seconds price) const {
+std::optional<Clock::time_point> Budget::allow(Priority priority, Seconds cost) const {
   const auto never = Clock::time_point::max();
   if (priority == Priority::required || end_ == never) return never;
   if (!given_ && priority != Priority::optional) return never;
   const auto end = priority == Priority::evidence ? evidence_end_ : share_end_;
-  if (price >= end - Clock::now()) return std::nullopt;
+  if (cost >= end - Clock::now()) return std::nullopt;
   return given_ ? later_by(std::max(end, end_), slack * total_) : never;
 }
 

@@ -22,8 +22,8 @@ class Budget {
   Budget() = default;  // A default-constructed budget has no limit.
   Budget(Seconds total, bool given, Clock::time_point start);
 
-  // Returns the deadline for work that is expected to take `price`, or nothing if it may not begin.
-  [[nodiscard]] std::optional<Clock::time_point> allow(Priority priority, Seconds price) const;
+  // Returns the deadline for work that is expected to take `cost`, or nothing if it may not begin.
+  [[nodiscard]] std::optional<Clock::time_point> allow(Priority priority, Seconds cost) const;
 
   // Returns how long the first launch of a group of cases may go on taking turns.
   [[nodiscard]] Seconds for_first_turns(std::size_t groups_to_come, std::size_t groups) const;

@@ -32,18 +32,18 @@ void end_with(Measurement& side, const Fault& fault, const SuiteSpec& suite) {
 void CaseRun::pair_with(Side& side, const Measurement& reference) {
   unpair();
   drop_launches(result);
-  old = &side;
+  base = &side;
   alone |= !side.handshake.pausable || !side.handshake.fits_twice;
-  result.old = {.time_gated = reference.time_gated,
-                .key = reference.key,
-                .conditions = reference.conditions,
-                .step = reference.step};
+  result.base = {.time_gated = reference.time_gated,
+                 .key = reference.key,
+                 .conditions = reference.conditions,
+                 .step = reference.step};
 }
 
 void CaseRun::unpair() {
-  old = nullptr;
-  old_inspected = false;
-  result.old.reset();
+  base = nullptr;
+  base_inspected = false;
+  result.base.reset();
   std::erase_if(result.warnings,
                 [](const std::string& text) { return text.starts_with(unpaired_warning); });
 }
@@ -58,12 +58,12 @@ void CaseRun::fail(Arm arm, const Fault& fault) {
   auto& side = measurement(arm);
   const auto timed = std::pair(side.launches, side.windows);
   end_with(side, fault, *suite);
-  if (arm == Arm::today) {
+  if (arm == Arm::head) {
     std::erase(result.warnings, kill_warning);
-    if (result.old) drop_launches(*result.old);
+    if (result.base) drop_launches(*result.base);
     return;
   }
-  old = nullptr;
+  base = nullptr;
   // Its turns may already have shown a slowdown, unless it was not doing the work.
   if (fault.status != Status::invalid) std::tie(side.launches, side.windows) = timed;
   if (result.status == Status::ok)

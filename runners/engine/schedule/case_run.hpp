@@ -8,19 +8,19 @@
 
 namespace trainbench::inline engine {
 
-enum class Arm { today, old };
+enum class Arm { head, base };
 
 struct CaseRun {
   CaseResult result;
   const SuiteSpec* suite = nullptr;
-  Side* today = nullptr;
-  Side* old = nullptr;    // The case alternates with this side until it fails.
+  Side* head = nullptr;
+  Side* base = nullptr;   // The case alternates with this side until it fails.
   std::size_t group = 0;  // Cases joined by contrasts alternate, and stay in one shard.
   std::string process;    // Only cases that agree on this may share a process.
 
   bool alone = false;      // If it cannot be live beside others, whole launches alternate.
   bool inspected = false;  // Its checks and its counts have had their turn.
-  bool old_inspected = false;
+  bool base_inspected = false;
   bool finished = false;
   std::int64_t steps = 0;  // A stretch has this many steps, or 0 until its first launch has chosen.
   std::vector<std::int64_t> turns;  // Each turn of the stretch takes this many steps.
@@ -32,19 +32,19 @@ struct CaseRun {
   [[nodiscard]] const ScaleSpec& scale() const { return suite->scales.at(result.key.scale); }
   [[nodiscard]] bool is_stretch() const { return suite->sampling == Sampling::stretch; }
 
-  [[nodiscard]] Side* side(Arm arm) const { return arm == Arm::old ? old : today; }
+  [[nodiscard]] Side* side(Arm arm) const { return arm == Arm::base ? base : head; }
   [[nodiscard]] Measurement& measurement(Arm arm) {
-    return arm == Arm::old ? result.old.value() : result;
+    return arm == Arm::base ? result.base.value() : result;
   }
 
-  // `reference` says what the old side calls the case. Launches pair up by their index, so any
+  // `reference` says what the base calls the case. Launches pair up by their index, so any
   // that were made without this side are dropped.
   void pair_with(Side& side, const Measurement& reference);
   void unpair();
 
   // Returns whether to retry. One kill is forgiven, since anything on the machine may cause it.
   bool forgives(const Fault& fault);
-  // A fault of today's side ends the case. A fault of the old side only leaves it unpaired.
+  // A fault of the head ends the case. A fault of the base only leaves it unpaired.
   void fail(Arm arm, const Fault& fault);
 };
 

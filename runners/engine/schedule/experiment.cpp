@@ -25,7 +25,7 @@ std::vector<CaseRuns> shuffled_groups(const CaseRuns& case_runs, std::mt19937& r
 void note_other_processes(const CaseRuns& case_runs) {
   const bool ours_are_live = Spare::any();
   for (auto* case_run : case_runs) {
-    const auto& side = *case_run->today;
+    const auto& side = *case_run->head;
     if (!side.gpu) continue;
     auto& state = case_run->result.gpu ? *case_run->result.gpu : case_run->result.gpu.emplace();
     add_reading(state, {.other_processes =
@@ -37,7 +37,7 @@ void note_other_processes(const CaseRuns& case_runs) {
 
 // A full GPU fails in many ways, and a script may catch the error and raise another.
 bool may_be_memory(const CaseRun& case_run, const Fault& fault) {
-  const bool on_device = device_type(case_run.today->handshake.environment) != "cpu";
+  const bool on_device = device_type(case_run.head->handshake.environment) != "cpu";
   return fault.status == Status::out_of_memory ||
          (on_device && fault.status == Status::error && !fault.crashed);
 }
@@ -56,9 +56,9 @@ bool Experiment::time(const CaseRuns& case_runs, const std::string& stage, Prior
   bool begun = false;
   for (std::size_t number = 0; number < groups.size(); ++number) {
     const auto& group = groups[number];
-    Seconds price{};
-    for (const auto* case_run : group) price += launch_times_[case_run->result.id];
-    const auto deadline = budget_.allow(priority, price);
+    Seconds cost{};
+    for (const auto* case_run : group) cost += launch_times_[case_run->result.id];
+    const auto deadline = budget_.allow(priority, cost);
     complete &= deadline.has_value();
     if (!deadline) continue;
     if (!std::exchange(begun, true)) {
@@ -80,11 +80,11 @@ bool Experiment::time(const CaseRuns& case_runs, const std::string& stage, Prior
 
 void Experiment::note_launch(const CaseRuns& group, Seconds taken, std::size_t cases) {
   for (const auto* case_run : group) {
-    auto& price = launch_times_[case_run->result.id] = taken / static_cast<double>(group.size());
+    auto& cost = launch_times_[case_run->result.id] = taken / static_cast<double>(group.size());
     if (case_run->result.launches.size() != 1) continue;
     // The first launch had its start beforehand, in the probe. The cases of a worker share one.
-    const auto starts = case_run->today->start_time * (case_run->old != nullptr ? 2 : 1);
-    price += starts / static_cast<double>(case_run->is_stretch() ? 1 : cases);
+    const auto starts = case_run->head->start_time * (case_run->base != nullptr ? 2 : 1);
+    cost += starts / static_cast<double>(case_run->is_stretch() ? 1 : cases);
     if (case_run->result.launches.front().front() > step_worth_a_line)
       sink_.say(case_run->result.id + ": " + case_run->estimate);
   }
@@ -112,7 +112,7 @@ bool Experiment::time_group(CaseRuns case_runs, const std::string& stage,
         continue;
       }
       met.case_run->fail(met.arm, met.fault);
-      if (met.arm == Arm::today) std::erase(case_runs, met.case_run);
+      if (met.arm == Arm::head) std::erase(case_runs, met.case_run);
     }
   }
   return true;

@@ -67,7 +67,7 @@ class Experiment {
   void count_work(CaseRun& case_run, Arm arm);
   Reply ask(CaseRun& case_run, Arm arm, Request request, std::optional<std::size_t> seed = {});
   Reply ask_for_steps(CaseRun& case_run, Arm arm, Request request);
-  bool attempt(CaseRun& case_run, Arm arm, Priority priority, Seconds price,
+  bool attempt(CaseRun& case_run, Arm arm, Priority priority, Seconds cost,
                const std::function<void()>& work);
   [[nodiscard]] Seconds estimated_start_time(CaseRun& case_run, Arm arm) const;
   void show(const std::string& stage, const CaseRun& case_run) const;

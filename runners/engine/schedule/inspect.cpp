@@ -42,7 +42,7 @@ StepRange steps_to_count(const Measurement& side) {
 }
 
 // A case in windows is set up anew, warmed up, and observed for one window.
-Seconds price_of_a_case(const Measurement& side, Seconds warm_up) {
+Seconds cost_of_a_case(const Measurement& side, Seconds warm_up) {
   return Seconds(value_of(side, metrics::setup).value_or(0)) + std::max(warm_up, step_of(side)) +
          observer_slowdown * step_of(side) * static_cast<double>(side.window);
 }
@@ -127,9 +127,9 @@ Reply Experiment::ask_for_steps(CaseRun& case_run, Arm arm, Request request) {
 }
 
 // Returns false if the budget did not allow the work.
-bool Experiment::attempt(CaseRun& case_run, Arm arm, Priority priority, Seconds price,
+bool Experiment::attempt(CaseRun& case_run, Arm arm, Priority priority, Seconds cost,
                          const std::function<void()>& work) {
-  const auto deadline = budget_.allow(priority, price + estimated_start_time(case_run, arm));
+  const auto deadline = budget_.allow(priority, cost + estimated_start_time(case_run, arm));
   if (!deadline) return false;
   const auto outer_deadline = pool_.set_deadline(*deadline);
   bool in_time = true;
@@ -162,7 +162,7 @@ void Experiment::check(CaseRun& case_run, Arm arm) {
 
 // A case that has failed a check is counted too, because its profile often shows what is wrong.
 void Experiment::count(CaseRun& case_run, Arm arm) {
-  (arm == Arm::old ? case_run.old_inspected : case_run.inspected) = true;
+  (arm == Arm::base ? case_run.base_inspected : case_run.inspected) = true;
   auto& side = case_run.measurement(arm);
   if (side.status != Status::ok) return;
   show(case_run.suite->name + ": counting", case_run);
@@ -179,15 +179,15 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
                      : case_run.counted.steps > 0 ? case_run.counted
                                                   : steps_to_count(side);
   if (side.coverage && range.first <= side.coverage->last) pool_.close(Pool::key_of(case_run, arm));
-  const auto price =
+  const auto cost =
       case_run.is_stretch()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
-          : price_of_a_case(
-                side, Seconds(value_of(case_run.result, metrics::first_step).value_or(0)));
+          : cost_of_a_case(side,
+                           Seconds(value_of(case_run.result, metrics::first_step).value_or(0)));
   // For a program that bench only runs, a count merely asks whether it has the case.
   const bool free = case_run.side(arm)->program.traits.is_benchs_own;
-  if (price > max_count_time && !free) {
-    leave_uncounted(side, "observing its step would take about " + format_seconds(price.count()));
+  if (cost > max_count_time && !free) {
+    leave_uncounted(side, "observing its step would take about " + format_seconds(cost.count()));
     return;
   }
   const auto observe = [&] {
@@ -212,7 +212,7 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
     if (auto why = divergence_of(side.training.value_or(TrainingTrace{})); !why.empty())
       throw Fault{Status::invalid, std::move(why)};
   };
-  if (!attempt(case_run, arm, free ? Priority::required : Priority::evidence, price, observe))
+  if (!attempt(case_run, arm, free ? Priority::required : Priority::evidence, cost, observe))
     side.omitted.push_back(Omission::counts);
 }
 
@@ -222,9 +222,9 @@ bool Experiment::recount(CaseRun& case_run, Arm arm) {
   const auto [first, steps] = side.counted.value_or(StepRange{});
   const auto seed = side.recounts.size() + 1;
   if (case_run.is_stretch()) pool_.close(Pool::key_of(case_run, arm));
-  const auto price = case_run.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
-                                           : price_of_a_case(side, {});
-  return attempt(case_run, arm, Priority::evidence, price, [&] {
+  const auto cost = case_run.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
+                                          : cost_of_a_case(side, {});
+  return attempt(case_run, arm, Priority::evidence, cost, [&] {
     const Request request{
         .op = Op::profile, .steps = steps, .first = first, .counts_only = case_run.is_stretch()};
     const auto work = ask(case_run, arm, request, seed).work;
@@ -249,8 +249,8 @@ void Experiment::profile(CaseRun& case_run, Arm arm, Priority priority, Focus fo
                            ? covered
                            : std::min(covered, steps_within(1.5s, observed, 2, 25));
     if (focus == Focus::timed_steps) pool_.close(Pool::key_of(case_run, arm));
-    const auto price = (observed + step_of(side)) * static_cast<double>(steps) + 1s;
-    const bool profiled = attempt(case_run, arm, priority, price, [&] {
+    const auto cost = (observed + step_of(side)) * static_cast<double>(steps) + 1s;
+    const bool profiled = attempt(case_run, arm, priority, cost, [&] {
       auto reply = ask_for_steps(case_run, arm, {.op = Op::profile, .steps = steps});
       take_profile(reply, side);
     });
@@ -309,8 +309,8 @@ std::optional<TrainingTrace> Experiment::record_training(CaseRun& case_run, Arm 
                                                          const Perturbation& perturbation) {
   pool_.close(Pool::key_of(case_run, arm));
   std::optional<TrainingTrace> training;
-  const auto price = step_of(case_run.measurement(arm)) * static_cast<double>(steps);
-  const bool in_time = attempt(case_run, arm, Priority::evidence, price, [&] {
+  const auto cost = step_of(case_run.measurement(arm)) * static_cast<double>(steps);
+  const bool in_time = attempt(case_run, arm, Priority::evidence, cost, [&] {
     try {
       training =
           ask(case_run, arm, {.op = Op::profile, .steps = steps, .perturbation = perturbation}, 0)
@@ -330,11 +330,11 @@ std::optional<TrainingTrace> Experiment::record_training(CaseRun& case_run, Arm 
 
 Handshake Experiment::request_handshake(CaseRun& case_run) {
   close();
-  return pool_[Pool::key_of(case_run, Arm::today)].handshake();
+  return pool_[Pool::key_of(case_run, Arm::head)].handshake();
 }
 
 Reply Experiment::take_own_profile(CaseRun& case_run) {
-  auto& worker = pool_[Pool::key_of(case_run, Arm::today)];
+  auto& worker = pool_[Pool::key_of(case_run, Arm::head)];
   auto reply = worker.ask({.op = Op::profile});
   case_run.result = {.id = case_run.result.id};
   auto taken = reply;

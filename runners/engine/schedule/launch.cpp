@@ -106,9 +106,9 @@ Launch::Launch(CaseRuns case_runs, Pool& pool, const LaunchOptions& options, Sec
       moved_(std::move(moved)),
       number_(case_runs_.front()->result.launches.size()) {
   for (auto* case_run : case_runs_) {
-    slots_.push_back({.case_run = case_run, .arm = Arm::today});
-    if (case_run->old == nullptr) continue;
-    slots_.push_back({.case_run = case_run, .arm = Arm::old});
+    slots_.push_back({.case_run = case_run, .arm = Arm::head});
+    if (case_run->base == nullptr) continue;
+    slots_.push_back({.case_run = case_run, .arm = Arm::base});
     if (number_ % 2 == 1) std::iter_swap(slots_.end() - 1, slots_.end() - 2);
   }
   alone_ = slots_.size() == 1 || std::ranges::any_of(case_runs_, &CaseRun::alone);
@@ -169,7 +169,7 @@ Reply Launch::ask(Slot& slot, Request request, Seconds expected) {
 // out-of-memory fault, and the Experiment then retries them one at a time.
 void Launch::start(const Slots& slots) {
   const auto crowded = [&] {
-    return CaseFault{slots.front()->case_run, Arm::today, {Status::out_of_memory}};
+    return CaseFault{slots.front()->case_run, Arm::head, {Status::out_of_memory}};
   };
   std::set<Pool::Key> workers;
   for (const auto* slot : slots) workers.insert(slot->worker());
@@ -267,7 +267,7 @@ void Launch::take_turn(Slot& slot, std::int64_t steps) {
   const Seconds rest(4 * step * static_cast<double>(steps - 1));
   slot.samples.push_back(ask(slot, {.op = Op::sample, .steps = steps}, rest).sample.value());
   // A throttled sample is kept and marked. Dropping them would leave a hot card with no result.
-  if (const auto& gpu = slot.case_run->today->gpu)
+  if (const auto& gpu = slot.case_run->head->gpu)
     add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), gpu->read());
   time_in_steps_ += Seconds(slot.samples.back().seconds * static_cast<double>(steps));
 }
@@ -286,7 +286,7 @@ Pairs Launch::pairs_so_far(const Slots& own) const {
     auto& side = sides[slot->arm] = {.launches = earlier.launches, .windows = earlier.windows};
     sampler_for(*slot->case_run, slot->prepared)->add_launch(*slot->case_run, slot->samples, side);
   }
-  return pairs_of(sides[Arm::today], sides[Arm::old]);
+  return pairs_of(sides[Arm::head], sides[Arm::base]);
 }
 
 // The running estimate is over the earlier launches and this one.
@@ -299,11 +299,11 @@ void Launch::announce(CaseRun& case_run) {
     logs.push_back(std::log(slot.typical_step()));
     steps[slot.arm] = std::exp(trimmed_mean(std::move(logs)).centre);
   }
-  if (!steps.contains(Arm::today)) return;
-  case_run.estimate = format_seconds(steps[Arm::today]) + " a step";
-  if (steps.contains(Arm::old))
+  if (!steps.contains(Arm::head)) return;
+  case_run.estimate = format_seconds(steps[Arm::head]) + " a step";
+  if (steps.contains(Arm::base))
     case_run.estimate +=
-        ", " + format_ratio(steps[Arm::today] / steps[Arm::old]) + " the old code's";
+        ", " + format_ratio(steps[Arm::head] / steps[Arm::base]) + " the old code's";
   moved_(case_run);
 }
 

@@ -96,7 +96,7 @@ void add_cases(Plan& plan, Side& side, const Selection& selection) {
       auto& case_run = plan.case_runs.emplace_back(
           CaseRun{.result = blank_result(side, *suite, key),
                   .suite = suite,
-                  .today = &side,
+                  .head = &side,
                   .process = process_of(*suite, key),
                   .alone = !side.handshake.pausable || !side.handshake.fits_twice});
       case_run.result.custom = !defaults.contains(key);
@@ -125,7 +125,7 @@ Plan make_plan(const std::vector<std::pair<Side*, Selection>>& parts) {
   for (const auto& case_run : plan.case_runs) {
     everything += fmt::format("{} {}\n", case_run.result.id, case_run.result.conditions);
     const auto& first = plan.case_runs.front();
-    if (case_run.today != first.today)
+    if (case_run.head != first.head)
       plan.contrasts.push_back({.subject = case_run.result.id, .reference = first.result.id});
   }
   plan.fingerprint = digest(everything);

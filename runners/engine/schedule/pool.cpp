@@ -39,7 +39,7 @@ std::unique_ptr<Worker> Pool::start(Side& side) const {
     return spare;
   }
   auto program = side.program;
-  program.command.variables[seed_variable] = std::to_string(seed_);
+  program.command.env[seed_variable] = std::to_string(seed_);
   return std::make_unique<Worker>(std::move(program), side.loaded);
 }
 

@@ -41,7 +41,7 @@ std::vector<double> seconds_of(const std::vector<Sample>& samples);
 // Returns the smallest window of at least this length that the workload allows.
 std::int64_t whole_periods(double steps, const Prepared& prepared);
 
-// Makes later launches of a stretch stop where today's first one did.
+// Makes later launches of a stretch stop where the head's first one did.
 void settle_stretch(CaseRun& case_run);
 
 }  // namespace trainbench::inline engine

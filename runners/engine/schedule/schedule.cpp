@@ -17,9 +17,9 @@ CaseRuns those_that(CaseRuns case_runs, const std::function<bool(const CaseRun*)
 }
 
 void summarise_both_sides(CaseRun& case_run) {
-  const auto& environment = case_run.today->origin.environment;
+  const auto& environment = case_run.head->origin.environment;
   summarise(case_run.result, environment);
-  if (case_run.result.old) summarise(*case_run.result.old, environment);
+  if (case_run.result.base) summarise(*case_run.result.base, environment);
 }
 
 std::string stage_of(const CaseRuns& case_runs) {
@@ -72,7 +72,7 @@ void Schedule::run(std::vector<CaseRun>& case_runs) {
 bool Schedule::launch(const CaseRuns& case_runs, Priority priority) {
   // A script is counted at once. Its next steps are waiting, and its launch may soon have to end.
   const auto count_a_script = [&](CaseRun& case_run, Arm arm) {
-    const bool done = arm == Arm::old ? case_run.old_inspected : case_run.inspected;
+    const bool done = arm == Arm::base ? case_run.base_inspected : case_run.inspected;
     if (!case_run.is_stretch() || done || case_run.side(arm) == nullptr || !is_running(&case_run))
       return;
     experiment_.budget().end_required_work();
@@ -104,38 +104,38 @@ void Schedule::time_first(const CaseRuns& case_runs) {
 void Schedule::decide_first(CaseRuns case_runs) {
   do {
     case_runs = those_that(case_runs, [&](const CaseRun* case_run) {
-      return is_running(case_run) && case_run->old != nullptr &&
+      return is_running(case_run) && case_run->base != nullptr &&
              stopping_rule_(*case_run).wants_launch(*case_run) >= Priority::planned;
     });
   } while (!case_runs.empty() && launch(case_runs, Priority::planned));
 }
 
 // A failed check fails the run whatever else is known, so all the checks come first. A count is of
-// no use without the old side's, so that follows it at once, unless it would cost a start each
+// no use without the base's, so that follows it at once, unless it would cost a start each
 // time. The rest goes in passes, so that the recounts of one pass share a launch.
 void Schedule::inspect(const CaseRuns& case_runs) {
   const auto waiting = those_that(case_runs, [](const CaseRun* case_run) {
     return is_running(case_run) && !case_run->inspected;
   });
-  for (auto* case_run : waiting) experiment_.check(*case_run, Arm::today);
+  for (auto* case_run : waiting) experiment_.check(*case_run, Arm::head);
   for (auto* case_run : waiting) {
-    experiment_.count(*case_run, Arm::today);
-    if (!case_run->alone) inspect_old_side(*case_run);
+    experiment_.count(*case_run, Arm::head);
+    if (!case_run->alone) inspect_base(*case_run);
   }
   for (bool asked = true; std::exchange(asked, false);) {
-    for (auto* case_run : case_runs) asked |= inspect_old_side(*case_run);
+    for (auto* case_run : case_runs) asked |= inspect_base(*case_run);
   }
 }
 
-// Returns whether the old side needed an inspection.
-bool Schedule::inspect_old_side(CaseRun& case_run) {
-  const auto inspection = stopping_rule_(case_run).next_old_side_check(case_run);
+// Returns whether the base needed an inspection.
+bool Schedule::inspect_base(CaseRun& case_run) {
+  const auto inspection = stopping_rule_(case_run).next_base_check(case_run);
   if (!inspection) return false;
-  if (!case_run.old_inspected) {
-    if (inspection->checks) experiment_.check(case_run, Arm::old);
-    experiment_.count(case_run, Arm::old);
-  } else if (!experiment_.recount(case_run, Arm::old)) {
-    case_run.measurement(Arm::old).omitted.push_back(Omission::counts);
+  if (!case_run.base_inspected) {
+    if (inspection->checks) experiment_.check(case_run, Arm::base);
+    experiment_.count(case_run, Arm::base);
+  } else if (!experiment_.recount(case_run, Arm::base)) {
+    case_run.measurement(Arm::base).omitted.push_back(Omission::counts);
   }
   return true;
 }
@@ -175,24 +175,24 @@ void Schedule::settle_counts(CaseRuns case_runs) {
   while (!case_runs.empty()) {
     std::erase_if(case_runs, [&](CaseRun* case_run) {
       if (!is_running(case_run) || !stopping_rule_(*case_run).wants_recount(*case_run)) return true;
-      const bool counted = experiment_.recount(*case_run, Arm::today);
-      if (counted && is_running(case_run) && case_run->old != nullptr &&
-          case_run->result.old.value().work)
-        experiment_.recount(*case_run, Arm::old);
+      const bool counted = experiment_.recount(*case_run, Arm::head);
+      if (counted && is_running(case_run) && case_run->base != nullptr &&
+          case_run->result.base.value().work)
+        experiment_.recount(*case_run, Arm::base);
       return !counted;
     });
   }
 }
 
-// The first perturbed run is today's. The second is the old side's, where that runs.
+// The first perturbed run is the head's. The second is the base's, where that runs.
 void Schedule::settle_training(CaseRun& case_run) {
   while (is_running(&case_run)) {
     const auto rounding = stopping_rule_(case_run).wants_perturbed_run(case_run);
     if (!rounding) return;
     const auto& now = case_run.result;
-    const bool old =
-        !now.perturbed_runs.empty() && case_run.old != nullptr && now.old.value().training;
-    const auto arm = old ? Arm::old : Arm::today;
+    const bool base =
+        !now.perturbed_runs.empty() && case_run.base != nullptr && now.base.value().training;
+    const auto arm = base ? Arm::base : Arm::head;
     auto perturbed = experiment_.record_training(
         case_run, arm, steps_covered(case_run.measurement(arm)),
         {.rounding = *rounding, .seed = std::ssize(now.perturbed_runs)});
@@ -205,9 +205,9 @@ void Schedule::explain(CaseRun& case_run) {
   const auto wanted =
       is_running(&case_run) ? stopping_rule_(case_run).wants_profile(case_run) : std::nullopt;
   if (!wanted) return;
-  experiment_.profile(case_run, Arm::today, wanted->priority, wanted->focus);
-  if (wanted->of_both_sides && case_run.old != nullptr && is_running(&case_run))
-    experiment_.profile(case_run, Arm::old, wanted->priority, wanted->focus);
+  experiment_.profile(case_run, Arm::head, wanted->priority, wanted->focus);
+  if (wanted->of_both_sides && case_run.base != nullptr && is_running(&case_run))
+    experiment_.profile(case_run, Arm::base, wanted->priority, wanted->focus);
 }
 
 void Schedule::finish(CaseRun& case_run) const {

@@ -23,8 +23,8 @@ class StoppingRule {
  public:
   virtual ~StoppingRule() = default;
 
-  // It is called between launches until it returns nothing, and may replace or drop the old side.
-  virtual std::optional<Inspection> next_old_side_check(CaseRun& case_run) = 0;
+  // It is called between launches until it returns nothing, and may replace or drop the base.
+  virtual std::optional<Inspection> next_base_check(CaseRun& case_run) = 0;
   [[nodiscard]] virtual bool wants_turns(const CaseRun& case_run, const Pairs& so_far) const = 0;
   // Returns the priority of one more launch, or nothing if the case needs none.
   [[nodiscard]] virtual std::optional<Priority> wants_launch(const CaseRun& case_run) const = 0;
@@ -52,7 +52,7 @@ class Schedule {
   void time_first(const CaseRuns& case_runs);
   void decide_first(CaseRuns case_runs);
   void inspect(const CaseRuns& case_runs);
-  bool inspect_old_side(CaseRun& case_run);
+  bool inspect_base(CaseRun& case_run);
   void settle(CaseRuns case_runs);
   void settle_counts(CaseRuns case_runs);
   void settle_training(CaseRun& case_run);

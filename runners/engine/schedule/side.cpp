@@ -15,7 +15,7 @@ namespace {
 // The first launch of another side must not wait for this one's lock, or lack its memory.
 bool can_wait(Worker& worker) {
   const auto& handshake = worker.handshake();
-  return handshake.pausable && !handshake.spent &&
+  return handshake.pausable && !handshake.used_for_detection &&
          worker.resident_bytes() < available_memory_bytes() / 2 && !worker.may_block_others();
 }
 
@@ -32,7 +32,7 @@ void first_launch(Side& side) {
   constexpr std::chrono::hours time_to_read_data(1);
   const auto began = Clock::now();
   auto program = side.program;
-  program.command.variables[seed_variable] = "0";
+  program.command.env[seed_variable] = "0";
   auto worker = std::make_unique<Worker>(std::move(program), side.loaded);
   side.handshake = worker->handshake();
   if (std::ranges::any_of(side.handshake.suites, &SuiteSpec::uses_data)) {
@@ -63,7 +63,7 @@ void note_files(Side& side) {
 Side probe(const Program& program) {
   Side side{.program = program, .opened = fs::file_time_type::clock::now()};
   const auto title =
-      program.traits.title.empty() ? command_text(program.command.words) : program.traits.title;
+      program.traits.title.empty() ? command_text(program.command.argv) : program.traits.title;
   Spare::make_room();
   const auto others = processes_on_gpus();
   for (bool retried = false;; retried = true) {
@@ -76,7 +76,7 @@ Side probe(const Program& program) {
       if (in_the_way) Spare::dismiss_all();
       if ((fault.killed || in_the_way) && !retried) continue;
       if (fault.status == Status::invalid) throw InputError("{}", fault.message);
-      throw InputError("{} {}: {}", title, program.traits.unfit, fault.message);
+      throw InputError("{} {}: {}", title, program.traits.launch_failure, fault.message);
     }
   }
   note_files(side);

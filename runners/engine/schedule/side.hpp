@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "runners/engine/checkout/old_tree.hpp"
+#include "runners/engine/checkout/base_tree.hpp"
 #include "runners/engine/schedule/spare.hpp"
 #include "runners/model/record/record.hpp"
 #include "runners/system/machine/gpu.hpp"
@@ -23,7 +23,7 @@ struct Side {
   std::size_t fingerprinted = 0;  // `origin` covers this many of the loaded files.
   Settings sources;               // Each path keeps the hash that it first had.
   std::map<std::filesystem::path, std::filesystem::file_time_type> written;
-  OldTree tree;
+  BaseTree tree;
   std::shared_ptr<Descriptor> lease;  // The lease keeps its files in the cache.
   Seconds start_time{};               // The probe took this long.
   unsigned other_gpu_processes = 0;   // They were counted before any worker was live.

@@ -23,9 +23,9 @@ int signal_in(int status) { return status < 0 ? -status : status > 128 ? status 
 Command speaking_the_protocol(Command command, const std::optional<RankCoordinator>& coordinator) {
   if (coordinator) {
     AgentConfig{.coordinator = coordinator->address(), .supervisor = inside_mark()}.add_to(
-        command.variables);
+        command.env);
   }
-  command.variables[protocol_variable] = fmt::format("{},{}", request_descriptor, reply_descriptor);
+  command.env[protocol_variable] = fmt::format("{},{}", request_descriptor, reply_descriptor);
   return command;
 }
 
@@ -107,7 +107,7 @@ Worker& Worker::delegate(const std::vector<std::string>& words) {
   const auto [entry, added] = delegates_.try_emplace(words);
   if (added) {
     auto program = program_;
-    program.command.words = words;
+    program.command.argv = words;
     program.setup.device = handshake().environment.device;
     program.setup.threads = handshake().environment.threads;
     entry->second = std::make_unique<Worker>(std::move(program), *loaded_);

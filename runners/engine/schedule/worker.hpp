@@ -29,7 +29,7 @@ struct OutOfTime {};
 struct LaunchTraits {
   std::string title;  // A title replaces a command that cannot be shown as it is.
   std::string noun = "the worker";
-  std::string unfit = "does not work as a worker";
+  std::string launch_failure = "does not work as a worker";
   std::string before_handshake;  // If these are empty, a message names the request.
   std::string after_handshake;
   // Starting is not a step, and a short --timeout should not fail on a cold disk.

@@ -35,7 +35,7 @@ class AnyProgram : public Target {
     };
   }
 
-  [[nodiscard]] Words selecting(const CaseKey& key) const override {
+  [[nodiscard]] Argv selecting(const CaseKey& key) const override {
     auto words = line_.selecting;
     const auto literal =
         std::regex_replace(key.axes.at("case"), std::regex(R"([.^$|()[\]{}*+?\\])"), R"(\$&)");
@@ -48,28 +48,28 @@ class AnyProgram : public Target {
   }
 
   // Nothing tells which other files a whole process runs, so a copy of one proves nothing.
-  [[nodiscard]] Side open_kept(const Origin& origin, const Side& today) const override {
+  [[nodiscard]] Side open_kept(const Origin& origin, const Side& head) const override {
     if (!name_.empty()) throw InputError("a whole process replays only from its commit");
-    return Target::open_kept(origin, today);
+    return Target::open_kept(origin, head);
   }
 
  private:
-  [[nodiscard]] Command command() const override { return {.words = line_.words}; }
+  [[nodiscard]] Command command() const override { return {.argv = line_.argv}; }
 
   // The adapter sandboxes each run. The substitutes go in a file, as a variable may be too small.
-  [[nodiscard]] OldCode old_code(const std::string& commit) const override {
-    auto old = prepare_old_code({.repository = repository().value(),
-                                 .commit = commit,
-                                 .today = command(),
-                                 .options = options_.old,
-                                 .filling = line_.filling});
+  [[nodiscard]] BaseCode base_code(const std::string& commit) const override {
+    auto base = prepare_base_code({.repository = repository().value(),
+                                   .commit = commit,
+                                   .head = command(),
+                                   .options = options_.base,
+                                   .filling = line_.filling});
     std::string list;
-    for (const auto& [name, contents] : old.substitutes)
+    for (const auto& [name, contents] : base.substitutes)
       list += name.native() + '\0' + contents.native() + '\0';
-    const auto file = old.tree.checkout.parent_path() / (".substitutes-" + digest(list));
+    const auto file = base.tree.checkout.parent_path() / (".substitutes-" + digest(list));
     write_atomically(file, list);
-    AgentConfig{.substitutes = file}.add_to(old.command.variables);
-    return old;
+    AgentConfig{.substitutes = file}.add_to(base.command.env);
+    return base;
   }
 
   [[nodiscard]] bool may_share(const fs::path& file) const override {
@@ -77,16 +77,16 @@ class AnyProgram : public Target {
   }
 
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override {
-    const auto title = command_text(with_values_hashed(command.words));
+    const auto title = command_text(with_values_hashed(command.argv));
     options_.set_variables(command);
-    AgentConfig{.suite = suite_, .case_name = name_}.add_to(command.variables);
-    command.words.insert(command.words.begin(), {programs_folder() / "bench", "--as-adapter"});
+    AgentConfig{.suite = suite_, .case_name = name_}.add_to(command.env);
+    command.argv.insert(command.argv.begin(), {programs_folder() / "bench", "--as-adapter"});
     return probe({.command = std::move(command),
                   .setup = setup,
                   .timeout = timeout,
                   .traits = {.title = title,
                              .noun = "the command",
-                             .unfit = "cannot be measured",
+                             .launch_failure = "cannot be measured",
                              .before_handshake = "while it listed its benchmarks",
                              .after_handshake = "in one run",
                              .is_benchs_own = true}});
@@ -102,7 +102,7 @@ class AnyProgram : public Target {
     return side;
   }
 
-  [[nodiscard]] bool lacks_a_build() const override { return options_.old.build.empty(); }
+  [[nodiscard]] bool lacks_a_build() const override { return options_.base.build.empty(); }
 
   ScriptLine line_;
   ScriptOptions options_;
@@ -114,12 +114,12 @@ class AnyProgram : public Target {
 
 std::unique_ptr<Target> any_program(const ScriptLine& line, const ScriptLine& own,
                                     ScriptOptions options) {
-  if (executable_of({.words = line.words}).empty()) {
+  if (executable_of({.argv = line.argv}).empty()) {
     throw InputError("'{}' is no executable file here or on PATH; build it, or give its path",
-                     without_variables(line.words).front());
+                     without_variables(line.argv).front());
   }
-  const bool benchmarks = is_gbench_program({.words = own.words});
-  if (benchmarks != is_gbench_program({.words = line.words})) {
+  const bool benchmarks = is_gbench_program({.argv = own.argv});
+  if (benchmarks != is_gbench_program({.argv = line.argv})) {
     throw InputError(
         "one of --command and --against-command is a Google Benchmark program; both must be, or "
         "neither");
@@ -127,7 +127,7 @@ std::unique_ptr<Target> any_program(const ScriptLine& line, const ScriptLine& ow
   auto name = own.called.id().substr(ScriptCase{}.id().size());
   if (!benchmarks) return std::make_unique<AnyProgram>(line, std::move(options), "command", name);
   const bool named = std::ranges::count(own.selecting, "--name") > 0;
-  const auto suite = plain_name(named ? name : executable_of({.words = own.words}).stem().string());
+  const auto suite = plain_name(named ? name : executable_of({.argv = own.argv}).stem().string());
   return std::make_unique<AnyProgram>(line, std::move(options), suite, "");
 }
 

@@ -10,7 +10,7 @@ namespace trainbench::inline engine {
 
 Finished run_build(Command build, std::optional<Sandbox> sandbox,
                    const std::filesystem::path& output) {
-  remember_secrets_in(build.words);
+  remember_secrets_in(build.argv);
   if (sandbox) {
     sandbox->writable.push_back(output);
     build.container = [&] { return sandbox->container(); };

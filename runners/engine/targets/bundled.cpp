@@ -24,8 +24,8 @@ bool is_without_suites() {
 }
 
 fs::path ask_builder(const std::string& task) {
-  const auto done = run_to_end({.words = {"bash", sources_folder() / "ci/wheel/suites", task,
-                                          report_python(), cache_folder()}});
+  const auto done = run_to_end({.argv = {"bash", sources_folder() / "ci/wheel/suites", task,
+                                         report_python(), cache_folder()}});
   if (!done.ok || done.lines.empty()) throw InputError("{}", boost::trim_copy(done.errors));
   return done.lines.back();
 }
@@ -49,20 +49,20 @@ class Bundled : public Target {
   }
 
  private:
-  [[nodiscard]] Command command() const override { return {.words = {program_}}; }
+  [[nodiscard]] Command command() const override { return {.argv = {program_}}; }
 
   // This build is bench's own, keeps its environments in the cache and takes its own lock.
-  [[nodiscard]] OldCode old_code(const std::string& commit) const override {
+  [[nodiscard]] BaseCode base_code(const std::string& commit) const override {
     const auto [checkout, lease] = check_out(repository().value(), commit);
     Finished built;
     try {
-      built = run_build({.words = {checkout / "ci" / "build", "bench-worker"}}, {}, checkout);
+      built = run_build({.argv = {checkout / "ci" / "build", "bench-worker"}}, {}, checkout);
     } catch (const InputError& error) {
       throw InputError("commit {:.12} does not build. The build's last output:\n{}", commit,
                        error.what());
     }
     if (built.lines.empty()) throw InputError("ci/build of {:.12} names no build folder", commit);
-    return {.command = {.words = {fs::path(built.lines.back()) / "bench-worker"}},
+    return {.command = {.argv = {fs::path(built.lines.back()) / "bench-worker"}},
             .tree = {.root = repository()->root, .checkout = checkout, .leases = {lease}}};
   }
 

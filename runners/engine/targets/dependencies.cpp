@@ -51,9 +51,9 @@ std::set<fs::path> folders_of(const Command& command, const DependencySources& s
   auto files = files_named_by(command);
   files.push_back(fs::current_path() / "file");
   files.push_back((root / sources.folder / "file").lexically_normal());
-  for (std::size_t i = 1; i < command.words.size(); ++i) {
-    if (command.words[i - 1] != "-m") continue;
-    const auto module = boost::replace_all_copy(command.words[i], ".", "/");
+  for (std::size_t i = 1; i < command.argv.size(); ++i) {
+    if (command.argv[i - 1] != "-m") continue;
+    const auto module = boost::replace_all_copy(command.argv[i], ".", "/");
     for (const auto* top : {"", "src"}) files.push_back(fs::current_path() / top / module / "file");
   }
   std::set<fs::path> folders{"."};
@@ -65,16 +65,15 @@ std::set<fs::path> folders_of(const Command& command, const DependencySources& s
 }
 
 bool starts_with_uv(const Command& command) {
-  const auto words = without_variables(command.words);
+  const auto words = without_variables(command.argv);
   return words.size() > 1 && is_named(words[0], "uv") && words[1] == "run";
 }
 
 // Returns nothing for a compiled program, which has no use for Python's packages.
 std::string python_of(const Command& command) {
   if (starts_with_uv(command)) return fs::absolute(".venv/bin/python");
-  if (const auto rest = after_python(command.words); rest != command.words.begin()) return rest[-1];
-  if (is_named(without_variables(command.words).front(), "(ba|da|z)?sh|make|just"))
-    return "python3";
+  if (const auto rest = after_python(command.argv); rest != command.argv.begin()) return rest[-1];
+  if (is_named(without_variables(command.argv).front(), "(ba|da|z)?sh|make|just")) return "python3";
   std::array<char, 256> line{};
   std::ifstream(executable_of(command)).getline(line.data(), line.size());
   static const std::regex shebang(R"(#! *(/\S*python[\d.]*)?.*)");
@@ -107,7 +106,7 @@ std::string note_on_shared(TextSet names, const Installer& installer, const fs::
     const auto folder = entry.path().filename().string();  // The name is NAME-VERSION.dist-info.
     names.erase(normal_name(folder.substr(0, folder.find('-'))));
   }
-  Words shared;
+  Argv shared;
   for (const auto& name : names) shared.push_back(name + ' ' + installer.version_of(name));
   if (shared.empty()) return {};
   return fmt::format(
@@ -126,19 +125,19 @@ Dependencies install_what_differs(const Requirements& then, const Requirements& 
     const Installer installer(python, names);
     auto difference = difference_of(then, now, names, installer);
     files = fmt::format("{}", fmt::join(difference.files, " and "));
-    auto all = difference.old;
+    auto all = difference.base;
     all.options.merge(difference.dropped.options);
     all.lines.merge(difference.dropped.lines);
     try {
       own = install_beside(installer, all);
     } catch (const InputError&) {
       // A change may remove a requirement because it is unused and can no longer be installed.
-      if (all.lines == difference.old.lines) throw;
-      own = install_beside(installer, difference.old);
+      if (all.lines == difference.base.lines) throw;
+      own = install_beside(installer, difference.base);
       own.may_be_at_fault = true;
     }
     own.note = note_on_shared(difference.installed, installer, own.packages);
-    for (const auto& [name, line] : installer.unmet(difference.today)) {
+    for (const auto& [name, line] : installer.unmet(difference.head)) {
       if (!names.contains(name)) continue;
       own.doubt = fmt::format("{} now asks for {}, and this environment has {}; install it", files,
                               line, installer.version_of(name));
@@ -157,9 +156,9 @@ Dependencies make_environment(const std::string& line, const DependencySources& 
   try {
     own.lease = cached(entry, [&] {
       fs::remove_all(own.environment);
-      Command make{.words = {"sh", "-c", line},
+      Command make{.argv = {"sh", "-c", line},
                    .folder = sources.checkout / sources.folder,
-                   .variables = {{"TRAINBENCH_ENV", own.environment}}};
+                   .env = {{"TRAINBENCH_ENV", own.environment}}};
       run_build(make, sources.sandbox(), entry);
       if (!fs::is_directory(own.environment / "bin"))
         throw InputError("it made no environment in $TRAINBENCH_ENV");
@@ -198,18 +197,18 @@ fs::path changed_file_of_another_tool(const DependencySources& sources,
 }  // namespace
 
 void Dependencies::give_to(Command& command) const {
-  auto& variables = command.variables;
+  auto& variables = command.env;
   if (!packages.empty()) {
     put_on_python_path(command, packages);
     variables["PATH"] = fmt::format("{}/bin:{}", packages.string(), variable("PATH"));
-    keep_on_python_path(command.words, packages);
+    keep_on_python_path(command.argv, packages);
   }
   if (keeps_uv_from_syncing) variables["UV_NO_SYNC"] = "1";
   if (environment.empty()) return;
   variables["PATH"] = fmt::format("{}/bin:{}", environment.string(), variable("PATH"));
   variables["UV_PROJECT_ENVIRONMENT"] = environment;
   variables[fs::exists(environment / "conda-meta") ? "CONDA_PREFIX" : "VIRTUAL_ENV"] = environment;
-  for (auto& word : command.words) {
+  for (auto& word : command.argv) {
     const fs::path program = word;
     if (program.parent_path().filename() == "bin" &&
         is_environment(program.parent_path().parent_path()))
@@ -217,9 +216,9 @@ void Dependencies::give_to(Command& command) const {
   }
 }
 
-Dependencies old_dependencies(const Command& today, const DependencySources& sources) {
+Dependencies base_dependencies(const Command& head, const DependencySources& sources) {
   if (sources.files.changed.empty()) return {};
-  const auto folders = folders_of(today, sources);
+  const auto folders = folders_of(head, sources);
   auto then = read_requirements(sources.checkout, folders, sources.root);
   auto now = read_requirements(sources.root, folders, sources.root);
   // A list that git does not hold is no part of the change.
@@ -231,10 +230,10 @@ Dependencies old_dependencies(const Command& today, const DependencySources& sou
   std::erase_if(now, is_untracked);
   const auto other = changed_file_of_another_tool(sources, folders);
 
-  // If today's environment exists only inside a launch, where `uv run` makes it, there is nothing
-  // to add packages to.
-  const auto python = sources.python.empty() ? python_of(today) : sources.python;
-  const auto line = sources.environment.empty() && starts_with_uv(today) && !fs::exists(python)
+  // If the head's environment exists only inside a launch, where `uv run` makes it, there is
+  // nothing to add packages to.
+  const auto python = sources.python.empty() ? python_of(head) : sources.python;
+  const auto line = sources.environment.empty() && starts_with_uv(head) && !fs::exists(python)
                         ? R"(UV_PROJECT_ENVIRONMENT="$TRAINBENCH_ENV" uv sync)"
                         : sources.environment;
   const auto is_named_by_it = [&](const fs::path& file) {
@@ -247,10 +246,10 @@ Dependencies old_dependencies(const Command& today, const DependencySources& sou
   }
   auto own = install_what_differs(then, now, python);
   // `uv run` would bring the shared environment into line with the old lock file.
-  own.keeps_uv_from_syncing = starts_with_uv(today) && fs::exists(python);
+  own.keeps_uv_from_syncing = starts_with_uv(head) && fs::exists(python);
   if (!other.empty()) {
     own.doubt = fmt::format(
-        "{} has changed, and both sides run in today's environment; give --environment a command "
+        "{} has changed, and both sides run in the new environment; give --environment a command "
         "that makes the old one",
         other.string());
   }

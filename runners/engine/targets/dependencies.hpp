@@ -2,7 +2,7 @@
 //
 // Both sides start from the user's environment. Only the requirements that differ are resolved,
 // and only what that environment does not satisfy is installed, into a folder that comes first on
-// the old side's PYTHONPATH. A job may instead name a command that makes a whole environment.
+// the base's PYTHONPATH. A job may instead name a command that makes a whole environment.
 #pragma once
 
 #include "runners/engine/checkout/changed_files.hpp"
@@ -14,9 +14,9 @@ namespace trainbench::inline engine {
 struct DependencySources {
   std::filesystem::path root;
   std::filesystem::path checkout;
-  std::filesystem::path folder;  // The old side runs here, relative to the root.
+  std::filesystem::path folder;  // The base runs here, relative to the root.
   const ChangedFiles& files;
-  std::string python;       // Today's side runs on this interpreter, if that is known.
+  std::string python;       // The head runs on this interpreter, if that is known.
   std::string environment;  // This shell line makes an environment in $TRAINBENCH_ENV.
   std::function<std::optional<Sandbox>()> sandbox;  // The shell line runs in this sandbox.
 };
@@ -27,12 +27,12 @@ struct Dependencies {
   std::shared_ptr<Descriptor> lease;
   std::string doubt;  // A doubt says why the sides may not each have their own packages.
   std::string note;
-  bool may_be_at_fault = false;  // If the old side fails, its packages may be the cause.
+  bool may_be_at_fault = false;  // If the base fails, its packages may be the cause.
   bool keeps_uv_from_syncing = false;
 
   void give_to(Command& command) const;
 };
 
-Dependencies old_dependencies(const Command& today, const DependencySources& sources);
+Dependencies base_dependencies(const Command& head, const DependencySources& sources);
 
 }  // namespace trainbench::inline engine

@@ -14,7 +14,7 @@ std::vector<std::string> words_of(const JobAtCommit& job, const Settings& fillin
   std::erase_if(axes, [&](const auto& axis) {
     return job.text.find('{' + axis.first + '}') == std::string::npos;
   });
-  return expand({.texts = {job.text}, .axes = axes}).front().line.words;
+  return expand({.texts = {job.text}, .axes = axes}).front().line.argv;
 }
 
 void rename_in(std::string& word, const fs::path& file, const fs::path& former) {
@@ -26,26 +26,26 @@ void rename_in(std::string& word, const fs::path& file, const fs::path& former) 
 
 }  // namespace
 
-LaunchSpec as_it_was(LaunchSpec today, const JobFinder& find, const Settings& filling,
+LaunchSpec as_it_was(LaunchSpec head, const JobFinder& find, const Settings& filling,
                      const Repository& repository, const fs::path& checkout) {
   const auto& root = repository.root;
-  today.folder = fs::current_path().lexically_relative(root);
-  const auto folder = checkout / today.folder;
+  head.folder = fs::current_path().lexically_relative(root);
+  const auto folder = checkout / head.folder;
   if (const auto job = find ? find(folder) : std::nullopt) {
-    today.command.words = words_of(*job, filling);
-    today.build = job->build.value_or(today.build);
-    today.environment = job->environment.value_or(today.environment);
-    today.step = job->step;
-    today.folder = job->folder.lexically_relative(checkout);
-    return today;
+    head.command.argv = words_of(*job, filling);
+    head.build = job->build.value_or(head.build);
+    head.environment = job->environment.value_or(head.environment);
+    head.step = job->step;
+    head.folder = job->folder.lexically_relative(checkout);
+    return head;
   }
   for (const auto& [name, former] :
-       added_files_among(files_named_by(today.command), repository, checkout)) {
+       added_files_among(files_named_by(head.command), repository, checkout)) {
     if (former.empty() && find) throw NewSince("it has neither this job nor {}", name.string());
     if (former.empty()) continue;
-    for (auto& word : today.command.words) rename_in(word, root / name, root / former);
+    for (auto& word : head.command.argv) rename_in(word, root / name, root / former);
   }
-  return today;
+  return head;
 }
 
 }  // namespace trainbench::inline engine

@@ -1,5 +1,5 @@
 // A job's command is part of its code. If a commit drops a flag from the project file, or renames
-// the script, the old side has to run as it did then. Otherwise both sides would be the new one.
+// the script, the base has to run as it did then. Otherwise both sides would be the new one.
 #pragma once
 
 #include <functional>
@@ -17,7 +17,7 @@ struct JobAtCommit {
   std::string text;  // The text is the job's command.
   AxisValues axes;
   std::filesystem::path folder;  // Its project file lies here, in the old checkout.
-  // Each of these replaces today's value if it is set.
+  // Each of these replaces the head's value if it is set.
   std::optional<std::string> build;
   std::optional<std::string> environment;
   std::optional<std::string> step;
@@ -39,9 +39,9 @@ struct LaunchSpec {
   std::filesystem::path folder;  // The command runs here, relative to the root.
 };
 
-// Returns `today` as it was in that checkout. `find` is empty for a command that is not a project's
+// Returns `head` as it was in that checkout. `find` is empty for a command that is not a project's
 // job, and `filling` is the case's value on each axis. Throws NewSince.
-LaunchSpec as_it_was(LaunchSpec today, const JobFinder& find, const Settings& filling,
+LaunchSpec as_it_was(LaunchSpec head, const JobFinder& find, const Settings& filling,
                      const Repository& repository, const std::filesystem::path& checkout);
 
 }  // namespace trainbench::inline engine

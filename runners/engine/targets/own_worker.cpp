@@ -12,13 +12,13 @@ class OwnWorker : public Target {
  private:
   [[nodiscard]] Command command() const override { return command_; }
 
-  [[nodiscard]] OldCode old_code(const std::string& commit) const override {
-    return prepare_old_code({.repository = repository().value(),
-                             .commit = commit,
-                             .today = command_,
-                             .options = options_,
-                             .python = python(),
-                             .data = LocalData::absent});
+  [[nodiscard]] BaseCode base_code(const std::string& commit) const override {
+    return prepare_base_code({.repository = repository().value(),
+                              .commit = commit,
+                              .head = command_,
+                              .options = options_,
+                              .python = python(),
+                              .data = LocalData::absent});
   }
 
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override {

@@ -42,7 +42,7 @@ std::string Relocation::moved(const std::string& given) const {
 
 Command Relocation::moved(Command command) const {
   command.folder = (checkout / folder).lexically_normal();
-  for (auto& word : command.words) word = moved(word);
+  for (auto& word : command.argv) word = moved(word);
   fs::create_directories(command.folder);
   return command;
 }

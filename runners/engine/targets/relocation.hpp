@@ -7,7 +7,7 @@
 namespace trainbench::inline engine {
 
 struct Relocation {
-  std::filesystem::path root;  // The root is that of today's checkout.
+  std::filesystem::path root;  // The root is that of the head's checkout.
   std::filesystem::path checkout;
   std::filesystem::path folder;  // A moved command runs here, relative to the checkout.
 

@@ -16,17 +16,17 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-void put_in_sandbox(Command& command, std::optional<Sandbox> sandbox, const OldCode& old = {}) {
+void put_in_sandbox(Command& command, std::optional<Sandbox> sandbox, const BaseCode& base = {}) {
   if (!sandbox) return;
-  sandbox->linked_folders = old.linked_folders;
+  sandbox->linked_folders = base.linked_folders;
   sandbox->start = resolved("." / command.folder);
   sandbox->real_start = fs::current_path();
-  sandbox->substitutes = old.substitutes;
+  sandbox->substitutes = base.substitutes;
   command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
-  AgentConfig{.bytecode_folder = bytecode_folder()}.add_to(command.variables);
+  AgentConfig{.bytecode_folder = bytecode_folder()}.add_to(command.env);
 }
 
-void check_starts_every_node(const Words& words, std::string_view what) {
+void check_starts_every_node(const Argv& words, std::string_view what) {
   const auto command = without_variables(words);
   const auto text = fmt::format("{} ", fmt::join(command, " "));
   const std::regex one_node(
@@ -41,7 +41,7 @@ void check_starts_every_node(const Words& words, std::string_view what) {
 
 }  // namespace
 
-void check_can_be_hooked(const Words& words, std::string_view what) {
+void check_can_be_hooked(const Argv& words, std::string_view what) {
   if (words.front().ends_with(".py") && access(words.front().c_str(), X_OK) != 0) {
     throw InputError("{} takes a whole command, such as 'python {}'", what, words.front());
   }
@@ -66,12 +66,11 @@ void check_step(const std::string& step) {
 }
 
 void pin_step(Program& program, const Handshake& handshake) {
-  AgentConfig{.step = handshake.step, .step_name = handshake.step_name}.add_to(
-      program.command.variables);
+  AgentConfig{.step = handshake.step, .step_name = handshake.step_name}.add_to(program.command.env);
 }
 
 void ScriptOptions::set_variables(Command& command) const {
-  auto& variables = command.variables;
+  auto& variables = command.env;
   variables["TRAINBENCH"] = "1";
   AgentConfig{.allowed_writes = fmt::format("{}", fmt::join(allowed_writes, "\n"))}.add_to(
       variables);
@@ -89,16 +88,16 @@ Script::Script(ScriptLine line, ScriptOptions options)
     : Target(current_repository()), line_(std::move(line)), options_(std::move(options)) {}
 
 Command Script::command() const {
-  Command command{.words = line_.words};
-  AgentConfig{.step = options_.step}.add_to(command.variables);
+  Command command{.argv = line_.argv};
+  AgentConfig{.step = options_.step}.add_to(command.env);
   put_in_sandbox(command, options_.sandbox);
   return command;
 }
 
 Program Script::hooked(Command command, const Setup& setup, Seconds timeout) const {
-  auto title = command_text(with_values_hashed(command.words));
+  auto title = command_text(with_values_hashed(command.argv));
   const auto python = python_api_folder();
-  auto& variables = command.variables;
+  auto& variables = command.env;
   options_.set_variables(command);
   put_on_python_path(command, python / "hook");
   variables["PYTHONUNBUFFERED"] = "1";
@@ -109,8 +108,8 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
   const auto step = AgentConfig::read(variables).step.value_or("");
   if (variable("PYTHONHASHSEED").empty()) variables["PYTHONHASHSEED"] = "0";  // It fixes set order.
   if (variable("WANDB_MODE").empty()) variables["WANDB_MODE"] = "disabled";
-  const auto before_the_script = after_python(command.words) - command.words.cbegin();
-  keep_on_python_path(std::span(command.words).first(static_cast<std::size_t>(before_the_script)),
+  const auto before_the_script = after_python(command.argv) - command.argv.cbegin();
+  keep_on_python_path(std::span(command.argv).first(static_cast<std::size_t>(before_the_script)),
                       fmt::format("{0}/hook:{0}", python.string()));
   return {.command = std::move(command),
           .setup = setup,
@@ -118,7 +117,7 @@ Program Script::hooked(Command command, const Setup& setup, Seconds timeout) con
           .traits = {
               .title = std::move(title),
               .noun = "the script",
-              .unfit = "cannot be measured",
+              .launch_failure = "cannot be measured",
               .before_handshake =
                   step.empty()
                       ? "before it had taken a step that bench knows: an optimizer's, a backward "
@@ -149,11 +148,11 @@ Side Script::completed(Side side) const {
 
 Side Script::open_with(const AgentConfig& config, const Setup& setup, Seconds timeout) const {
   auto varied = command();
-  config.add_to(varied.variables);
+  config.add_to(varied.env);
   return completed(probe(hooked(std::move(varied), setup, timeout)));
 }
 
-// Nothing is kept, because a copy of the script's one file would import today's modules.
+// Nothing is kept, because a copy of the script's one file would import the head's modules.
 Side Script::open_and_keep(const Setup& setup, Seconds timeout) const {
   return open(command(), setup, timeout);
 }
@@ -162,26 +161,26 @@ Side Script::open_kept(const Origin&, const Side&) const {
   throw InputError("a script replays only from its commit");
 }
 
-OldCode Script::old_code(const std::string& commit) const {
-  auto old = prepare_old_code({.repository = repository().value(),
-                               .commit = commit,
-                               .today = command(),
-                               .options = options_.old,
-                               .filling = line_.filling,
-                               .python = python()});
-  AgentConfig{.step = old.step.value_or(options_.step),
-              .head_root = old.tree.root,
-              .base_root = old.tree.checkout}
-      .add_to(old.command.variables);
-  put_in_sandbox(old.command, options_.sandbox, old);
-  return old;
+BaseCode Script::base_code(const std::string& commit) const {
+  auto base = prepare_base_code({.repository = repository().value(),
+                                 .commit = commit,
+                                 .head = command(),
+                                 .options = options_.base,
+                                 .filling = line_.filling,
+                                 .python = python()});
+  AgentConfig{.step = base.step.value_or(options_.step),
+              .head_root = base.tree.root,
+              .base_root = base.tree.checkout}
+      .add_to(base.command.env);
+  put_in_sandbox(base.command, options_.sandbox, base);
+  return base;
 }
 
 // A script that ends with no traceback, or that complains of a flag, was given the wrong command.
 bool Script::is_a_crash(const std::string& failure) const {
   const auto traceback = failure.rfind("File \"");
   if (traceback == std::string::npos) return false;
-  return std::none_of(after_python(line_.words), line_.words.end(), [&](const std::string& word) {
+  return std::none_of(after_python(line_.argv), line_.argv.end(), [&](const std::string& word) {
     return word.starts_with("--") &&
            failure.find(word.substr(0, word.find('=')), traceback) != std::string::npos;
   });
@@ -199,11 +198,11 @@ void Script::narrow(Selection& selection) const {
   };
 }
 
-Words Script::selecting(const CaseKey&) const { return line_.selecting; }
+Argv Script::selecting(const CaseKey&) const { return line_.selecting; }
 
 std::optional<std::string> Script::migrated_id(const std::string& id, const Origin& origin) const {
   if (id == line_.id_with_secrets && id != this->id()) return this->id();
-  return id == line_.former_id && sets_the_same(origin.command, line_.words)
+  return id == line_.former_id && sets_the_same(origin.command, line_.argv)
              ? std::optional(this->id())
              : std::nullopt;
 }

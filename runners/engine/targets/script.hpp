@@ -10,19 +10,19 @@
 namespace trainbench::inline engine {
 
 struct ScriptLine {
-  Words words;
+  Argv argv;
   ScriptCase called;
   std::string former_id;        // A stored baseline may use this id, which omits leading variables.
   std::string id_with_secrets;  // A stored baseline may have the case under this id too.
-  Words selecting;              // These arguments of `bench run` give this line.
+  Argv selecting;               // These arguments of `bench run` give this line.
   Settings filling;             // The case has these values on its axes.
 };
 
 struct ScriptOptions {
-  BuildOptions old;
+  BuildOptions base;
   int threads = 0;                 // With 0, the script chooses.
   std::optional<Sandbox> sandbox;  // Without one, the script may write anywhere.
-  Words allowed_writes;            // Node agents build their own sandboxes from these.
+  Argv allowed_writes;             // Node agents build their own sandboxes from these.
   std::string step;                // If it is empty, the agent detects the step.
   bool allow_uploads = false;
 
@@ -32,7 +32,7 @@ struct ScriptOptions {
 };
 
 // Throws InputError for a command that the hook cannot get into. `what` names the option.
-void check_can_be_hooked(const Words& words, std::string_view what);
+void check_can_be_hooked(const Argv& words, std::string_view what);
 
 // Throws InputError for a value that --step does not accept.
 void check_step(const std::string& step);
@@ -51,11 +51,11 @@ class Script : public Target {
   [[nodiscard]] Side open_with(const AgentConfig& config, const Setup& setup,
                                Seconds timeout) const;
 
-  [[nodiscard]] Side open_kept(const Origin& origin, const Side& today) const override;
+  [[nodiscard]] Side open_kept(const Origin& origin, const Side& head) const override;
   [[nodiscard]] bool takes_a_device() const override { return false; }
   // Selects only this script's case, so that other scripts in the baseline do not count as lost.
   void narrow(Selection& selection) const override;
-  [[nodiscard]] Words selecting(const CaseKey& key) const override;
+  [[nodiscard]] Argv selecting(const CaseKey& key) const override;
   [[nodiscard]] std::optional<std::string> migrated_id(const std::string& id,
                                                        const Origin& origin) const override;
   [[nodiscard]] std::string announcement() const override;
@@ -64,8 +64,8 @@ class Script : public Target {
  private:
   [[nodiscard]] Command command() const override;
   [[nodiscard]] bool may_share(const std::filesystem::path& file) const override;
-  [[nodiscard]] bool lacks_a_build() const override { return options_.old.build.empty(); }
-  [[nodiscard]] OldCode old_code(const std::string& commit) const override;
+  [[nodiscard]] bool lacks_a_build() const override { return options_.base.build.empty(); }
+  [[nodiscard]] BaseCode base_code(const std::string& commit) const override;
   [[nodiscard]] bool is_a_crash(const std::string& failure) const override;
   [[nodiscard]] Side open(Command command, const Setup& setup, Seconds timeout) const override;
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override;

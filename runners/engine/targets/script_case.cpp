@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t longest_name = 72;
 
 // Run from a subfolder, a script has the name that it has from the project's folder.
-void name_files_from(const fs::path& project, Words& words) {
+void name_files_from(const fs::path& project, Argv& words) {
   for (auto& word : words) {
     std::error_code no_file;
     if (!fs::exists(word, no_file)) continue;
@@ -33,7 +33,7 @@ std::string ScriptCase::id() const {
   return id;
 }
 
-std::string text_of_name(Words words, const fs::path& project) {
+std::string text_of_name(Argv words, const fs::path& project) {
   if (!project.empty()) name_files_from(project, words);
   auto name = fmt::format("{}", fmt::join(after_python(words), words.cend(), " "));
   // The same script has the same name wherever its checkout is.
@@ -54,7 +54,7 @@ std::string unredacted_name(const std::string& text) {
                      digest(text));
 }
 
-Words::const_iterator after_python(const Words& words) {
+Argv::const_iterator after_python(const Argv& words) {
   const auto python = std::ranges::find_if(
       words, [](const auto& word) { return is_named(word, R"(python[\d.]*)"); });
   return python == words.end() ? words.begin() : python + 1;

@@ -8,7 +8,7 @@
 
 namespace trainbench::inline engine {
 
-using Words = std::vector<std::string>;
+using Argv = std::vector<std::string>;
 
 struct ScriptCase {
   std::string name;
@@ -19,7 +19,7 @@ struct ScriptCase {
 
 // Returns the words of a command that its case is named after. File names are made relative to
 // `project`, or else to the current folder.
-std::string text_of_name(Words words, const std::filesystem::path& project);
+std::string text_of_name(Argv words, const std::filesystem::path& project);
 
 // Returns any text as a part of an id. A secret is left out, so a new token keeps the baseline.
 std::string plain_name(const std::string& text);
@@ -27,7 +27,7 @@ std::string plain_name(const std::string& text);
 std::string unredacted_name(const std::string& text);
 
 // Finds the words after the interpreter. Names leave the interpreter out, so it can be upgraded.
-Words::const_iterator after_python(const Words& words);
+Argv::const_iterator after_python(const Argv& words);
 
 // Returns whether the last part of a path matches a regular expression.
 bool is_named(const std::string& word, const char* pattern);

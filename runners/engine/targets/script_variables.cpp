@@ -75,28 +75,28 @@ std::string variable_for(const std::string& name, const std::string& value) {
 
 }  // namespace
 
-Words without_variables(const Words& words) {
+Argv without_variables(const Argv& words) {
   const auto settings = settings_in(words);
   if (settings.empty() || settings.back() == &words.back()) return words;
   return {words.begin() + (settings.back() - words.data()) + 1, words.end()};
 }
 
-Words with_values_hashed(Words words) {
+Argv with_values_hashed(Argv words) {
   for (auto* setting : settings_in(words)) *setting = hashed(*setting);
   return words;
 }
 
-std::string hash_of_variables(const Words& words) {
-  Words settings;
+std::string hash_of_variables(const Argv& words) {
+  Argv settings;
   for (const auto* setting : settings_in(words)) settings.push_back(hashed(*setting));
   std::ranges::sort(settings);
   return settings.empty() ? "" : digest(fmt::format("{}", settings)).substr(0, 8);
 }
 
-bool sets_the_same(const std::string& recorded, const Words& words) {
-  const auto old_words = split_command_text(recorded);
+bool sets_the_same(const std::string& recorded, const Argv& words) {
+  const auto base_argv = split_command_text(recorded);
   const auto placeless = [](const std::string* setting) { return without_place(*setting); };
-  return std::ranges::is_permutation(settings_in(old_words), settings_in(words), {}, placeless,
+  return std::ranges::is_permutation(settings_in(base_argv), settings_in(words), {}, placeless,
                                      placeless);
 }
 

@@ -6,14 +6,14 @@
 
 namespace trainbench::inline engine {
 
-Words without_variables(const Words& words);
-Words with_values_hashed(Words words);
+Argv without_variables(const Argv& words);
+Argv with_values_hashed(Argv words);
 
 // The hash ignores their order and the checkout's location, and is empty if there are none.
-std::string hash_of_variables(const Words& words);
+std::string hash_of_variables(const Argv& words);
 
 // Returns whether a record's command, with its values unhashed, sets exactly these variables.
-bool sets_the_same(const std::string& recorded, const Words& words);
+bool sets_the_same(const std::string& recorded, const Argv& words);
 
 // Returns the command as typed, except that it takes the values from the environment.
 std::string with_values_hidden(const std::string& text);

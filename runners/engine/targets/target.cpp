@@ -26,7 +26,7 @@ bool is_project_file(const fs::path& path, const fs::path& root) {
   return true;
 }
 
-// To a launch, a link from an old checkout to today's files may look like a folder.
+// To a launch, a link from an old checkout to the head's files may look like a folder.
 fs::path where_it_lies(const fs::path& file, const Side& side) {
   std::error_code gone;
   return side.tree.checkout.empty() || !is_inside(file, side.tree.checkout)
@@ -38,7 +38,7 @@ bool user_tunes_the_allocator(const Command& command) {
   constexpr std::array names{"MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_", "GLIBC_TUNABLES"};
   return std::ranges::any_of(names, [&](const char* name) {
     const auto sets_it = [&](const std::string& word) { return word.starts_with(name); };
-    return !variable(name).empty() || std::ranges::any_of(command.words, sets_it);
+    return !variable(name).empty() || std::ranges::any_of(command.argv, sets_it);
   });
 }
 
@@ -49,8 +49,8 @@ bool user_tunes_the_allocator(const Command& command) {
 Side probe_with_steady_allocator(Program program) {
   const bool ours = !user_tunes_the_allocator(program.command);
   if (ours) {
-    program.command.variables["MALLOC_MMAP_THRESHOLD_"] = std::to_string(32 << 20);
-    program.command.variables["MALLOC_TRIM_THRESHOLD_"] = std::to_string(1 << 30);
+    program.command.env["MALLOC_MMAP_THRESHOLD_"] = std::to_string(32 << 20);
+    program.command.env["MALLOC_TRIM_THRESHOLD_"] = std::to_string(1 << 30);
   }
   auto side = probe(program);
   if (ours) side.origin.environment.details["malloc"] = "mmap above 32 MiB, trim above 1 GiB";
@@ -62,9 +62,9 @@ Side Target::open(Command command, const Setup& setup, Seconds timeout) const {
       {.command = std::move(command), .setup = setup, .timeout = timeout});
 }
 
-Side Target::open_today(const Setup& setup, Seconds timeout) const {
+Side Target::open_head(const Setup& setup, Seconds timeout) const {
   auto side = open_and_keep(setup, timeout);
-  today_ = side.handshake;
+  head_ = side.handshake;
   if (repository_) {
     side.origin.commit = repository_->commit;
     side.origin.dirty = repository_->dirty;
@@ -72,71 +72,71 @@ Side Target::open_today(const Setup& setup, Seconds timeout) const {
   return side;
 }
 
-Side Target::open_rival(const Side& today) const {
-  return open(command(), today.program.setup, today.program.timeout);
+Side Target::open_rival(const Side& head) const {
+  return open(command(), head.program.setup, head.program.timeout);
 }
 
-Side Target::open_kept(const Origin& origin, const Side& today) const {
+Side Target::open_kept(const Origin& origin, const Side& head) const {
   const auto kept = find_kept_worker(origin.kept);
   if (!kept) throw InputError("its worker is not in this machine's cache");
-  auto side = open(kept->command, today.program.setup, today.program.timeout);
+  auto side = open(kept->command, head.program.setup, head.program.timeout);
   side.lease = kept->lease;
   return side;
 }
 
 Side Target::open_commit(const std::string& commit, const Setup& setup, Seconds timeout) const {
   if (!repository_) throw InputError("the worker's sources are not in a git repository");
-  auto old = old_code(commit);
+  auto base = base_code(commit);
   Side side;
   try {
-    side = open(old.command, setup, timeout);
+    side = open(base.command, setup, timeout);
   } catch (const InputError& error) {
     const auto failure = fmt::format("{}\nThat was commit {:.12}", error.what(), commit);
-    if (is_a_crash(failure)) throw OldSideFails(failure, blame_for(old.tree, failure));
+    if (is_a_crash(failure)) throw BaseFails(failure, blame_for(base.tree, failure));
     throw InputError("{}{}", failure,
                      lacks_a_build() ? ". If it has to be built first, give --build COMMAND" : "");
   }
-  side.tree = std::move(old.tree);
+  side.tree = std::move(base.tree);
   side.origin.commit = commit;
   if (!is_inside(side.handshake.program, side.tree.checkout)) {
     throw InputError(
-        "{} is not part of commit {:.12}, so it is today's code; compare with a commit that has "
+        "{} is not part of commit {:.12}, so it is the new code; compare with a commit that has "
         "it, and name it by a path inside the repository",
         side.handshake.program, commit);
   }
-  if (const auto file = borrowed_from_today(side)) {
+  if (const auto file = borrowed_from_head(side)) {
     throw InputError("commit {:.12} loads {}", commit, *file);
   }
   return side;
 }
 
-std::string Target::blame_for(const OldTree& tree, const std::string& failure) const {
+std::string Target::blame_for(const BaseTree& tree, const std::string& failure) const {
   if (tree.checkout.empty()) return {};
   std::set<fs::path> sources;
-  for (const fs::path file : today_.files) sources.insert(file.lexically_relative(tree.root));
+  for (const fs::path file : head_.files) sources.insert(file.lexically_relative(tree.root));
   for (const auto& file : inputs()) sources.insert(file.lexically_relative(tree.root));
   return tree.doubt.empty() ? fault_of_ours(tree, failure, sources) : tree.doubt;
 }
 
-std::optional<std::string> Target::borrowed_from_today(const Side& old) const {
-  const auto& root = old.tree.root;
-  const auto& checkout = old.tree.checkout;
+std::optional<std::string> Target::borrowed_from_head(const Side& base) const {
+  const auto& root = base.tree.root;
+  const auto& checkout = base.tree.checkout;
   if (checkout.empty()) return std::nullopt;
-  const auto compiled = old.tree.files.compiled_source();
-  for (const auto& name : old.loaded) {
-    const auto file = where_it_lies(name, old);
+  const auto compiled = base.tree.files.compiled_source();
+  for (const auto& name : base.loaded) {
+    const auto file = where_it_lies(name, base);
     if (is_inside(file, checkout)) continue;
     if (is_project_file(file, root) && !may_share(file))
-      return file.string() + " from today's checkout";
+      return file.string() + " from the new checkout";
     if (const auto original = changed_original_of(file, root, checkout)) {
       return fmt::format(
-          "the same installed copy of {} as today's code, although that file has changed; install "
+          "the same installed copy of {} as the new code, although that file has changed; install "
           "your project with `pip install -e`",
           original->string());
     }
     if (!compiled.empty() && is_installed_extension_of(root, file)) {
       return fmt::format(
-          "the same installed build of {} as today's code, although {} has changed; build it "
+          "the same installed build of {} as the new code, although {} has changed; build it "
           "inside your checkout, and give that command to --build",
           file.filename().string(), compiled.string());
     }
@@ -144,13 +144,13 @@ std::optional<std::string> Target::borrowed_from_today(const Side& old) const {
   return std::nullopt;
 }
 
-std::string Target::doubt_about(const Side& old) const {
-  const auto& tree = old.tree;
+std::string Target::doubt_about(const Side& base) const {
+  const auto& tree = base.tree;
   if (tree.checkout.empty() || !tree.doubt.empty()) return tree.doubt;
   std::set<fs::path> own;
   std::set<fs::path> shared;
-  for (const auto& name : old.loaded) {
-    const auto file = where_it_lies(name, old);
+  for (const auto& name : base.loaded) {
+    const auto file = where_it_lies(name, base);
     if (is_inside(file, tree.checkout)) {
       own.insert(file.lexically_relative(tree.checkout));
     } else if (is_project_file(file, tree.root)) {
@@ -161,15 +161,15 @@ std::string Target::doubt_about(const Side& old) const {
     const auto origin = changed_origin_of(module, tree.root, tree.files, own);
     if (origin.empty()) continue;
     return fmt::format(
-        "both sides load today's {}, which seems to be generated from {}, and that has changed; "
+        "both sides load the new {}, which seems to be generated from {}, and that has changed; "
         "give --build the command that generates it",
         module.string(), origin.string());
   }
   return {};
 }
 
-Words Target::selecting(const CaseKey& key) const {
-  Words words{"--suite", key.suite, "--scale", key.scale};
+Argv Target::selecting(const CaseKey& key) const {
+  Argv words{"--suite", key.suite, "--scale", key.scale};
   for (const auto& [axis, value] : key.axes)
     words.insert(words.end(), {"--axis", fmt::format("{}={}", axis, value)});
   return words;

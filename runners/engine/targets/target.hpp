@@ -9,18 +9,18 @@
 #include "runners/engine/checkout/fingerprint.hpp"
 #include "runners/engine/checkout/git.hpp"
 #include "runners/engine/schedule/plan.hpp"
-#include "runners/engine/targets/old_code.hpp"
+#include "runners/engine/targets/base_code.hpp"
 
 namespace trainbench::inline engine {
 
-using Words = std::vector<std::string>;
+using Argv = std::vector<std::string>;
 
 // An old commit's job ended before its first step.
-struct OldSideFails : InputError {
-  OldSideFails(const std::string& message, std::string cause)
+struct BaseFails : InputError {
+  BaseFails(const std::string& message, std::string cause)
       : InputError("{}", message), fault_of_ours(std::move(cause)) {}
 
-  std::string fault_of_ours;  // It is empty if the old code seems to be broken by itself.
+  std::string fault_of_ours;  // It is empty if the base seems to be broken by itself.
 };
 
 // Every function that opens a side throws InputError if it cannot.
@@ -31,22 +31,22 @@ class Target {
   [[nodiscard]] const std::optional<Repository>& repository() const { return repository_; }
 
   // Opens the code as it is on disk now, and caches what is needed to replay it later.
-  [[nodiscard]] Side open_today(const Setup& setup, Seconds timeout) const;
-  // Opens the code on disk as the other side of `today`, and caches nothing.
-  [[nodiscard]] Side open_rival(const Side& today) const;
+  [[nodiscard]] Side open_head(const Setup& setup, Seconds timeout) const;
+  // Opens the code on disk as the other side of `head`, and caches nothing.
+  [[nodiscard]] Side open_rival(const Side& head) const;
   // Opens the cached copy of the worker that measured a baseline.
-  [[nodiscard]] virtual Side open_kept(const Origin& origin, const Side& today) const;
+  [[nodiscard]] virtual Side open_kept(const Origin& origin, const Side& head) const;
   // Checks the commit out and builds it, with its own dependencies.
   [[nodiscard]] Side open_commit(const std::string& commit, const Setup& setup,
                                  Seconds timeout) const;
-  // Returns why an old side's failure may be bench's doing, or nothing.
-  [[nodiscard]] std::string blame_for(const OldTree& tree, const std::string& failure) const;
+  // Returns why a base's failure may be bench's doing, or nothing.
+  [[nodiscard]] std::string blame_for(const BaseTree& tree, const std::string& failure) const;
 
   // Names what a side of an old commit has loaded that is not that commit's code, if anything.
-  [[nodiscard]] std::optional<std::string> borrowed_from_today(const Side& old) const;
+  [[nodiscard]] std::optional<std::string> borrowed_from_head(const Side& base) const;
 
   // Returns what the two sides may share although the change has altered it, or nothing.
-  [[nodiscard]] std::string doubt_about(const Side& old) const;
+  [[nodiscard]] std::string doubt_about(const Side& base) const;
 
   [[nodiscard]] std::vector<std::filesystem::path> inputs() const {
     return files_named_by(command());
@@ -55,8 +55,8 @@ class Target {
   [[nodiscard]] virtual bool takes_a_device() const { return true; }
   virtual void narrow(Selection& /*selection*/) const {}
   // Returns the arguments of `bench run` that select just this case.
-  [[nodiscard]] virtual Words selecting(const CaseKey& key) const;
-  // Returns the id of today's case, if a stored baseline has that very case under `id`.
+  [[nodiscard]] virtual Argv selecting(const CaseKey& key) const;
+  // Returns the id of the head's case, if a stored baseline has that very case under `id`.
   [[nodiscard]] virtual std::optional<std::string> migrated_id(const std::string& /*id*/,
                                                                const Origin& /*origin*/) const {
     return std::nullopt;
@@ -68,15 +68,15 @@ class Target {
   explicit Target(std::optional<Repository> repository) : repository_(std::move(repository)) {}
 
   [[nodiscard]] virtual Command command() const = 0;
-  [[nodiscard]] virtual OldCode old_code(const std::string& commit) const = 0;
-  // Returns whether a failure to start is the old code's own error, rather than its refusal of
-  // today's command or settings.
+  [[nodiscard]] virtual BaseCode base_code(const std::string& commit) const = 0;
+  // Returns whether a failure to start is the base's own error, rather than its refusal of
+  // the head's command or settings.
   [[nodiscard]] virtual bool is_a_crash(const std::string& /*failure*/) const { return false; }
-  // The interpreter is known once today's side has been opened and has named one.
-  [[nodiscard]] const std::string& python() const { return today_.interpreter; }
+  // The interpreter is known once the head has been opened and has named one.
+  [[nodiscard]] const std::string& python() const { return head_.interpreter; }
   [[nodiscard]] virtual Side open(Command command, const Setup& setup, Seconds timeout) const;
   [[nodiscard]] virtual Side open_and_keep(const Setup& setup, Seconds timeout) const = 0;
-  // Returns whether an old commit may load this file of today's checkout.
+  // Returns whether an old commit may load this file of the head's checkout.
   [[nodiscard]] virtual bool may_share(const std::filesystem::path& /*file*/) const {
     return false;
   }
@@ -85,7 +85,7 @@ class Target {
 
  private:
   std::optional<Repository> repository_;
-  mutable Handshake today_;
+  mutable Handshake head_;
 };
 
 // Every launch gets the same fixed thresholds for glibc's allocator, unless the user has set any.

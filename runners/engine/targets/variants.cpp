@@ -20,7 +20,7 @@ std::string mark_of(const std::string& axis) { return '\1' + axis + '\2'; }
 struct Template {
   std::string flag;
   std::string text;
-  Words words;
+  Argv words;
 
   Template(std::string typed, const AxisValues& axes, std::string option)
       : flag(std::move(option)), text(std::move(typed)) {
@@ -37,7 +37,7 @@ struct Template {
                        flag, place.str(1));
     }
     try {
-      words = parse_command(marked, flag).words;
+      words = parse_command(marked, flag).argv;
     } catch (const InputError& error) {
       throw InputError("{}", boost::replace_all_copy(std::string(error.what()), marked,
                                                      with_values_hidden(text)));
@@ -52,7 +52,7 @@ struct Template {
         words, [&](const std::string& word) { return boost::contains(word, mark_of(axis)); });
   }
 
-  [[nodiscard]] Words filled(const Settings& values) const {
+  [[nodiscard]] Argv filled(const Settings& values) const {
     auto result = words;
     for (auto& word : result) {
       for (const auto& [axis, value] : values) boost::replace_all(word, mark_of(axis), value);
@@ -61,7 +61,7 @@ struct Template {
   }
 };
 
-void check_axis(const std::string& axis, const Words& values,
+void check_axis(const std::string& axis, const Argv& values,
                 const std::vector<Template>& templates) {
   if (!std::regex_match(axis, std::regex(R"(\w[\w.-]*)")) || axis == "command" ||
       axis == "variables" || axis == "variant") {
@@ -93,7 +93,7 @@ std::vector<Settings> fillings_of(const Template& command, const AxisValues& axe
 
 ScriptLine line_of(const Template& command, const Settings& filling, const std::string& name,
                    const std::filesystem::path& project) {
-  ScriptLine line{.words = command.filled(filling),
+  ScriptLine line{.argv = command.filled(filling),
                   .selecting = {command.flag, with_values_hidden(command.text)},
                   .filling = filling};
   Settings capitals;
@@ -112,7 +112,7 @@ ScriptLine line_of(const Template& command, const Settings& filling, const std::
   line.called.name = plain_name(text);
   if (const auto hash = hash_of_variables(general); !hash.empty())
     line.called.parts.emplace_back("variables", hash);
-  line.former_id = ScriptCase{.name = unredacted_name(text_of_name(line.words, project))}.id();
+  line.former_id = ScriptCase{.name = unredacted_name(text_of_name(line.argv, project))}.id();
   line.id_with_secrets = ScriptCase{unredacted_name(text), line.called.parts}.id();
   return line;
 }
@@ -153,7 +153,7 @@ std::vector<Variant> expand(const Variants& variants) {
           throw InputError("--against-{0} has a place for {{{1}}}, so every --{0} needs one", noun,
                            axis);
       }
-      other = {.words = rival->filled(filling), .called = line.called};
+      other = {.argv = rival->filled(filling), .called = line.called};
     }
     if (all.size() > most_variants)
       throw InputError("a run holds at most {} variants of scripts; give fewer values",

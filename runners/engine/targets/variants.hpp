@@ -6,8 +6,8 @@
 namespace trainbench::inline engine {
 
 struct Variants {
-  Words texts;  // The commands are as the user typed them.
-  Words names;  // Either every command has a name, or none does.
+  Argv texts;  // The commands are as the user typed them.
+  Argv names;  // Either every command has a name, or none does.
   AxisValues axes;
   std::optional<std::string> rival;  // Each variant is compared with this command.
   std::filesystem::path project;     // Names are relative to this, or else to the current folder.

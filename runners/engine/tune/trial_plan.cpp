@@ -37,8 +37,8 @@ TrialPlan plan_trials(const std::vector<Suggestion>& suggestions, const CaseResu
       return std::ranges::count(suggestion.findings, finding.kind) > 0;
     });
     const double share = share_of(suggestion.phases, profiled.profile.value());
-    if (!suggestion.unfit.empty()) {
-      order.untried.push_back({suggestion.name, suggestion.unfit});
+    if (!suggestion.why_inapplicable.empty()) {
+      order.untried.push_back({suggestion.name, suggestion.why_inapplicable});
     } else if (named || called_for ||
                (!suggestion.phases.empty() && share >= least_share_worth_a_try)) {
       by_promise.emplace((called_for ? 1 : 0) + share * suggestion.saving, suggestion);

@@ -19,7 +19,7 @@ constexpr std::int64_t least_warm_up = 3;  // torch.compile may still compile in
 Side open_plain(const Script& script, const TargetSet& target_set, const ProgressSink& sink) {
   sink.show("starting the script", "");
   auto side = script.open_with({.levers = "?"}, target_set.setup, target_set.timeout);
-  AgentConfig{.levers = ""}.add_to(side.program.command.variables);
+  AgentConfig{.levers = ""}.add_to(side.program.command.env);
   return side;
 }
 
@@ -55,9 +55,9 @@ TrialRunner::TrialRunner(const Script& script, const TargetSet& target_set, std:
   case_run_ = plan.case_runs.front();
   case_run_.steps = steps;
   experiment_.time({&case_run_}, "finding out where the time goes");
-  experiment_.count(case_run_, Arm::today);
+  experiment_.count(case_run_, Arm::head);
   if (case_run_.result.status == Status::ok)
-    experiment_.profile(case_run_, Arm::today, Priority::evidence);
+    experiment_.profile(case_run_, Arm::head, Priority::evidence);
   experiment_.close();
   if (case_run_.result.status != Status::ok || !case_run_.result.profile) {
     throw InputError("{} cannot be tuned: {}{}", side_.origin.command, case_run_.result.message,
@@ -103,7 +103,7 @@ void TrialRunner::choose_steps(std::int64_t wanted) {
 // With no launches behind it, every trial starts from the same seed.
 CaseRun TrialRunner::fresh_case_run(Side& side) const {
   auto case_run = case_run_;
-  case_run.today = &side;
+  case_run.head = &side;
   case_run.result = blank_result(side_, *case_run_.suite, case_run_.result.key);
   return case_run;
 }
@@ -113,9 +113,9 @@ Side TrialRunner::side_for(const Candidate& candidate, Seconds patience) const {
   auto& program = side.program;
   program.timeout = std::min(program.timeout, std::max(patience, 3 * launch_time_));
   AgentConfig{.levers = fmt::format("{}", fmt::join(candidate.names(), ","))}.add_to(
-      program.command.variables);
+      program.command.env);
   for (const auto& lever : candidate.levers)
-    program.command.variables.insert(lever.variables.begin(), lever.variables.end());
+    program.command.env.insert(lever.env.begin(), lever.env.end());
   return side;
 }
 
@@ -159,7 +159,7 @@ void TrialRunner::run_trials(const std::vector<Candidate*>& candidates, const st
 std::optional<TrainingTrace> TrialRunner::record_training(Side& side, std::int64_t steps,
                                                           const Perturbation& perturbation) {
   auto case_run = fresh_case_run(side);
-  return experiment_.record_training(case_run, Arm::today, steps, perturbation);
+  return experiment_.record_training(case_run, Arm::head, steps, perturbation);
 }
 
 // Both sides are allowed the rounding of the plain script's arithmetic, so that a lever which makes

@@ -126,7 +126,7 @@ struct Profile {
   std::optional<Traced> traced;
   std::int64_t threads = 0;
   std::vector<ModuleTime> modules;
-  std::optional<WasteReport> needs;
+  std::optional<WasteReport> waste;
   std::optional<Undisturbed> undisturbed;
   std::map<std::string, std::string> sources;  // Maps each location to its source text.
   bool counts_only = false;                    // Its times are too rough for findings.

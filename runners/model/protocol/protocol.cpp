@@ -63,7 +63,7 @@ void fields(auto& field, Request& r) {
 
 void fields(auto& field, Suggestion& o) {
   field("name", o.name, Presence::required);
-  field("unfit", o.unfit);
+  field("unfit", o.why_inapplicable);
   field("edit", o.edit);
   field("location", o.location);
   field("source", o.source);
@@ -72,7 +72,7 @@ void fields(auto& field, Suggestion& o) {
   field("saving", o.saving);
   field("changes_numerics", o.changes_numerics);
   field("acts_late", o.acts_late);
-  field("variables", o.variables);
+  field("variables", o.env);
 }
 
 void fields(auto& field, Handshake& g) {
@@ -85,7 +85,7 @@ void fields(auto& field, Handshake& g) {
   field("suites", g.suites, Presence::required);
   field("pausable", g.pausable, Presence::optional, true);
   field("fits_twice", g.fits_twice, Presence::optional, true);
-  field("spent", g.spent);
+  field("spent", g.used_for_detection);
   field("traces", g.traces);
   field("step", g.step);
   field("step_name", g.step_name);

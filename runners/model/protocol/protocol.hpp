@@ -51,7 +51,7 @@ struct Request {
 // A change that `bench tune` may try on a script. runners/python/trainbench/levers has them all.
 struct Suggestion {
   std::string name;
-  std::string unfit;  // If it does not apply to the script, this says why.
+  std::string why_inapplicable;  // If it does not apply to the script, this says why.
   std::string edit;
   std::string location;
   std::string source;
@@ -60,7 +60,7 @@ struct Suggestion {
   double saving = 0;                  // It is guessed to save this share of those phases.
   bool changes_numerics = false;
   bool acts_late = false;  // The first steps do not show its effect.
-  Settings variables;
+  Settings env;
 };
 
 struct Handshake {
@@ -73,10 +73,11 @@ struct Handshake {
   std::vector<SuiteSpec> suites;
   bool pausable = true;    // If false, it is never stopped, and never runs beside another worker.
   bool fits_twice = true;  // The device has room for a second copy of what it holds now.
-  bool spent = false;      // It took steps to find out what a step is, so it cannot be timed.
-  bool traces = false;     // The worker answers `trace` requests.
-  std::string step;        // A script says what marks a step, in the syntax of --step.
-  std::string step_name;   // This names the model or function that marks a step.
+  bool used_for_detection =
+      false;              // It took steps to find out what a step is, so it cannot be timed.
+  bool traces = false;    // The worker answers `trace` requests.
+  std::string step;       // A script says what marks a step, in the syntax of --step.
+  std::string step_name;  // This names the model or function that marks a step.
   std::vector<Suggestion> levers;
 };
 

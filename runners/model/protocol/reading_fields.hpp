@@ -166,7 +166,7 @@ void fields(auto& field, Profile& p) {
   field("traced", p.traced);
   field("threads", p.threads);
   field("modules", p.modules);
-  field("needs", p.needs);
+  field("needs", p.waste);
   field("undisturbed", p.undisturbed);
   field("sources", p.sources);
   field("counts_only", p.counts_only);
@@ -186,7 +186,7 @@ void fields(auto& field, TrainingTrace& t) {
   field("weights", t.weights);
   field("rounding", t.rounding);
   field("weight_rounding", t.weight_rounding);
-  field("chance", t.chance);
+  field("chance", t.rng_digest);
 }
 
 void fields(auto& field, Perturbation& n) {

@@ -23,7 +23,7 @@ struct TrainingTrace {
   std::vector<Weight> weights;
   double rounding = 0;  // The relative error is that of the coarsest dtype in the computation.
   double weight_rounding = 0;  // The coarsest dtype among the weights has this relative error.
-  std::string chance;          // The random generator's state is hashed after step 2.
+  std::string rng_digest;      // The random generator's state is hashed after step 2.
 };
 
 // Asks for a perturbed run: a launch whose weights are moved a little.

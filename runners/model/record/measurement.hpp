@@ -1,4 +1,4 @@
-// All that one version of the code showed for one case. Today's code, old code that runs beside
+// All that one version of the code showed for one case. The head, old code that runs beside
 // it and a stored baseline each have one, so the gate never needs to ask which it was given.
 #pragma once
 
@@ -41,7 +41,7 @@ struct Measurement {
   std::optional<double> seconds;
   std::optional<double> low;
   std::optional<double> high;
-  SeriesSet series;  // These are the counters and the measured metrics.
+  SeriesSet series;               // These are the counters and the measured metrics.
   std::optional<double> samples;  // Samples and tokens are counted per step.
   std::optional<double> tokens;
   std::int64_t window = 0;     // A timed sample has this many steps.

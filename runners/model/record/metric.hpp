@@ -53,14 +53,14 @@ enum class CountRole {
 
 // Defines a count or a measured metric. A name that ends in _seconds or _bytes gives the unit.
 struct MetricSpec {
-  const char* name = "";                 // Policies, verdicts and a record's cases use this name.
-  const char* words = "";                // Messages use these.
-  const char* launches_key = nullptr;    // A record keeps each launch's value under this key.
-  Better better = Better::neither;       // With `neither`, it is shown and never judged.
-  bool drifts = false;                   // The value drifts with the machine's speed.
-  double deviation = 0;                  // It is set if launches vary far more than in step time.
-  double slack = 0;                      // A difference this small is ignored.
-  double Work::* count = nullptr;        // Only a count has this.
+  const char* name = "";               // Policies, verdicts and a record's cases use this name.
+  const char* words = "";              // Messages use these.
+  const char* launches_key = nullptr;  // A record keeps each launch's value under this key.
+  Better better = Better::neither;     // With `neither`, it is shown and never judged.
+  bool drifts = false;                 // The value drifts with the machine's speed.
+  double deviation = 0;                // It is set if launches vary far more than in step time.
+  double slack = 0;                    // A difference this small is ignored.
+  double Work::* count = nullptr;      // Only a count has this.
   CountRole role = CountRole::none;
   bool never_zero = false;  // If set, a value of 0 means that it was not counted.
 
@@ -71,29 +71,49 @@ struct MetricSpec {
 
 namespace metrics {
 
-inline constexpr MetricSpec host_reads{
-    .name = "host_reads", .better = Better::lower, .count = &Work::host_reads, .role = CountRole::stall};
+inline constexpr MetricSpec host_reads{.name = "host_reads",
+                                       .better = Better::lower,
+                                       .count = &Work::host_reads,
+                                       .role = CountRole::stall};
 inline constexpr MetricSpec flops{
     .name = "flops", .better = Better::lower, .count = &Work::flops, .role = CountRole::effort};
-inline constexpr MetricSpec ops{.name = "ops", .better = Better::lower, .count = &Work::ops,
-                                .role = CountRole::effort, .never_zero = true};
-inline constexpr MetricSpec peak_bytes{.name = "peak_bytes", .better = Better::lower, .slack = 1 << 20,
-    .count = &Work::peak_bytes, .role = CountRole::memory, .never_zero = true};
+inline constexpr MetricSpec ops{.name = "ops",
+                                .better = Better::lower,
+                                .count = &Work::ops,
+                                .role = CountRole::effort,
+                                .never_zero = true};
+inline constexpr MetricSpec peak_bytes{.name = "peak_bytes",
+                                       .better = Better::lower,
+                                       .slack = 1 << 20,
+                                       .count = &Work::peak_bytes,
+                                       .role = CountRole::memory,
+                                       .never_zero = true};
 inline constexpr std::array counts{host_reads, flops, ops, peak_bytes};
 
-inline constexpr MetricSpec sample_rate{
-    .name = "samples_per_second", .words = "samples a second", .better = Better::higher, .drifts = true};
-inline constexpr MetricSpec token_rate{
-    .name = "tokens_per_second", .words = "tokens a second", .better = Better::higher, .drifts = true};
+inline constexpr MetricSpec sample_rate{.name = "samples_per_second",
+                                        .words = "samples a second",
+                                        .better = Better::higher,
+                                        .drifts = true};
+inline constexpr MetricSpec token_rate{.name = "tokens_per_second",
+                                       .words = "tokens a second",
+                                       .better = Better::higher,
+                                       .drifts = true};
 // The peak RSS includes the loader's processes.
-inline constexpr MetricSpec host_memory{.name = "resident_bytes", .words = "resident memory",
-    .launches_key = "residents", .better = Better::lower};
-inline constexpr MetricSpec setup{.name = "setup_seconds", .words = "set-up", .launches_key = "setups",
-    .better = Better::lower, .drifts = true, .deviation = 0.15};
+inline constexpr MetricSpec host_memory{.name = "resident_bytes",
+                                        .words = "resident memory",
+                                        .launches_key = "residents",
+                                        .better = Better::lower};
+inline constexpr MetricSpec setup{.name = "setup_seconds",
+                                  .words = "set-up",
+                                  .launches_key = "setups",
+                                  .better = Better::lower,
+                                  .drifts = true,
+                                  .deviation = 0.15};
 inline constexpr MetricSpec compiling{.name = "compile_seconds", .words = "compiling"};
 inline constexpr MetricSpec first_step{.name = "first_step_seconds", .words = "first step"};
 inline constexpr MetricSpec device_time{.name = "device_seconds", .words = "on device"};
-inline constexpr std::array measured{sample_rate, token_rate, host_memory, setup, compiling, first_step, device_time};
+inline constexpr std::array measured{sample_rate, token_rate, host_memory, setup,
+                                     compiling,   first_step, device_time};
 
 }  // namespace metrics
 

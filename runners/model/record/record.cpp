@@ -33,7 +33,7 @@ Record record_from(const JsonIn& json) {
     for (auto& result : *results) {
       if (!ids.insert(result.id).second) throw InputError("case {} appears twice", result.id);
       check_times(result, result.launches);
-      if (result.old) check_times(result, result.old->launches);
+      if (result.base) check_times(result, result.base->launches);
     }
   }
   upgrade(record);

@@ -76,8 +76,8 @@ struct TrainingVerdict {
 struct CaseResult : Measurement {
   std::string id;
   std::string label;
-  bool custom = false;             // The case is reached only through --axis.
-  std::optional<Measurement> old;  // The old code was measured in alternation with this case.
+  bool custom = false;              // The case is reached only through --axis.
+  std::optional<Measurement> base;  // The base was measured in alternation with this case.
 
   // These are reported beside the verdicts, and do not decide the outcome.
   std::optional<TrainingVerdict> training_verdict;

@@ -71,14 +71,14 @@ void series_fields(Field& field, SeriesSet& set) {
   }
 }
 
-// The old side's samples are "replay", and the rest of it is "old". Its profile has done its job
+// The base's samples are "replay", and the rest of it is "old". Its profile has done its job
 // once the causes are named, and would double the file.
 template <typename Field>
-void old_side_fields(Field& field, std::optional<Measurement>& old) {
+void base_side_fields(Field& field, std::optional<Measurement>& base) {
   Launches replay;
   std::optional<Measurement> rest;
-  if (!Field::reads && old) {
-    rest = old;
+  if (!Field::reads && base) {
+    rest = base;
     replay.swap(rest->launches);
     rest->profile.reset();
     rest->training.reset();
@@ -87,8 +87,8 @@ void old_side_fields(Field& field, std::optional<Measurement>& old) {
   field("replay", replay);
   field("old", rest);
   if (Field::reads && (rest || !replay.empty())) {
-    old = std::move(rest).value_or(Measurement{});
-    old->launches = std::move(replay);
+    base = std::move(rest).value_or(Measurement{});
+    base->launches = std::move(replay);
   }
 }
 
@@ -116,7 +116,7 @@ void fields(auto& field, Side& c) {
   field("images", c.images);
   field("parameters", c.parameters, Presence::always);
   field("launches", c.launches, is_case ? Presence::always : Presence::optional);
-  if constexpr (is_case) old_side_fields(field, c.old);
+  if constexpr (is_case) base_side_fields(field, c.base);
   field("windows", c.windows);
   field("turn_steps", c.turn_steps);
   field("whole_launches", c.whole_launches);

@@ -29,7 +29,7 @@ void upgrade(Record& record) {
     for (auto& result : *results) {
       const bool is_script = suite_of(result.id) == "script";
       upgrade_side(result, is_script);
-      if (result.old) upgrade_side(*result.old, is_script);
+      if (result.base) upgrade_side(*result.base, is_script);
       // Another program may write only the fields of the contract.
       auto& origin = record.origins[result.origin];
       if (origin.environment.device.empty()) origin.environment = record.environment;

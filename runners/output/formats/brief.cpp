@@ -7,7 +7,7 @@ std::string brief_text(const Record& record) {
   for (auto* results : {&brief.cases, &brief.pending}) {
     for (auto& result : *results) {
       result.profile.reset();
-      if (result.old) result.old->profile.reset();
+      if (result.base) result.base->profile.reset();
     }
   }
   return record_text(brief);

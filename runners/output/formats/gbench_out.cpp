@@ -24,7 +24,8 @@ std::string gbench_text(const Record& record) {
         {"time_unit", "ns"}};
     if (result.images > 0)
       row["items_per_second"] = static_cast<double>(result.images) / *result.seconds;
-    for (const auto& counter : result.series.counters()) row.emplace(counter.metric.name, counter.value);
+    for (const auto& counter : result.series.counters())
+      row.emplace(counter.metric.name, counter.value);
     rows.push_back(std::move(row));
   }
   const auto& environment = record.environment;

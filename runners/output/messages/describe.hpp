@@ -14,7 +14,7 @@ Verdicts verdicts_by_case(const Record& record);
 
 // Returns whether there is more to say than a table's cell holds.
 bool needs_attention(const Verdict& verdict);
-// The verdict's case has a reference but no time to compare with, as when the old side failed.
+// The verdict's case has a reference but no time to compare with, as when the base failed.
 bool is_left_open(const Verdict& verdict);
 
 // What became of a case, in a few words, and the verdict that they are about, if any.

@@ -16,7 +16,7 @@ std::string change_text(const Verdict& verdict) {
                      verdict.metric.format(verdict.after.value_or(0)),
                      is_worse(verdict)                        ? ", worse"
                      : verdict.decision == Decision::improved ? ", better"
-                                                             : "");
+                                                              : "");
 }
 
 }  // namespace

@@ -79,7 +79,8 @@ void print_cases(const SuiteHeading& suite, const Cases& cases, const Verdicts& 
             ? format_seconds(*seconds * static_cast<double>(result->job_steps))
             : "",
         result->device_memory ? format_bytes(result->device_memory->peak_allocated_bytes) : ""};
-    for (const auto& name : counters) cells.push_back(cell_of(*result, {MetricKind::counter, name}));
+    for (const auto& name : counters)
+      cells.push_back(cell_of(*result, {MetricKind::counter, name}));
     const auto [verdict, tone] = verdict_cell(*result, verdicts);
     cells.push_back(verdict + (result->warnings.empty() ? "" : "; see the warning"));
     table.add(cells, tone);

@@ -120,10 +120,12 @@ double busy_share() {
   const auto ticks = [] {
     std::ifstream in("/proc/stat");
     std::string label;
-    std::array<double, 8> spent{};  // user, nice, system, idle, iowait, irq, softirq, steal
+    std::array<double, 8>
+        used_for_detection{};  // user, nice, system, idle, iowait, irq, softirq, steal
     in >> label;
-    for (double& part : spent) in >> part;
-    return std::pair(std::accumulate(spent.begin(), spent.end(), 0.0), spent[3] + spent[4]);
+    for (double& part : used_for_detection) in >> part;
+    return std::pair(std::accumulate(used_for_detection.begin(), used_for_detection.end(), 0.0),
+                     used_for_detection[3] + used_for_detection[4]);
   };
   const auto [all_before, idle_before] = ticks();
   std::this_thread::sleep_for(std::chrono::milliseconds(250));

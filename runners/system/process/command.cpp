@@ -13,18 +13,18 @@ Command parse_command(const std::string& text, std::string_view what) {
   wordexp_t parsed{};
   Command command;
   if (wordexp(text.c_str(), &parsed, WRDE_NOCMD) == 0) {
-    command.words.assign(parsed.we_wordv, parsed.we_wordv + parsed.we_wordc);
+    command.argv.assign(parsed.we_wordv, parsed.we_wordv + parsed.we_wordc);
     wordfree(&parsed);
   }
-  if (command.words.empty()) {
+  if (command.argv.empty()) {
     throw InputError(
         "{} takes one command with its arguments, with no pipes, redirections or "
         "open quotes; got '{}'. Put anything more in a script",
         what, text);
   }
-  remember_secrets_in(command.words);
-  const auto& first = command.words.front();
-  if (first.find('=') < first.find('/')) command.words.insert(command.words.begin(), "env");
+  remember_secrets_in(command.argv);
+  const auto& first = command.argv.front();
+  if (first.find('=') < first.find('/')) command.argv.insert(command.argv.begin(), "env");
   return command;
 }
 
@@ -36,14 +36,14 @@ void keep_on_python_path(std::span<std::string> words, const std::string& folder
 }
 
 void put_on_python_path(Command& command, const std::string& folders) {
-  const auto own = command.variables.find("PYTHONPATH");
-  const auto rest = own == command.variables.end() ? variable("PYTHONPATH") : own->second;
-  command.variables["PYTHONPATH"] = folders + (rest.empty() ? "" : ":" + rest);
+  const auto own = command.env.find("PYTHONPATH");
+  const auto rest = own == command.env.end() ? variable("PYTHONPATH") : own->second;
+  command.env["PYTHONPATH"] = folders + (rest.empty() ? "" : ":" + rest);
 }
 
 std::vector<fs::path> files_named_by(const Command& command) {
   std::vector<fs::path> files;
-  for (const auto& word : command.words) {
+  for (const auto& word : command.argv) {
     for (const auto& name : {word, word.substr(word.find('=') + 1)}) {
       std::error_code no_file;
       const auto path = fs::canonical(command.folder / name, no_file);

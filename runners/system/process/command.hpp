@@ -13,9 +13,9 @@
 namespace trainbench::inline sys {
 
 struct Command {
-  std::vector<std::string> words;
+  std::vector<std::string> argv;
   std::filesystem::path folder;                           // An empty path means the current folder.
-  std::map<std::string, std::string> variables;           // These are added to the environment.
+  std::map<std::string, std::string> env;                 // These are added to the environment.
   std::function<std::unique_ptr<Container>()> container;  // If set, it runs at each start.
 };
 

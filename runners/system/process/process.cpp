@@ -36,8 +36,8 @@ constexpr int tail_lines = 20;
   dup2(output, STDOUT_FILENO);
   if (lines.in >= 0) dup2(requests, lines.in);
   if (lines.out >= 0) dup2(replies, lines.out);
-  for (const auto& [name, value] : command.variables) setenv(name.c_str(), value.c_str(), 1);
-  auto words = command.words;
+  for (const auto& [name, value] : command.env) setenv(name.c_str(), value.c_str(), 1);
+  auto words = command.argv;
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   try {

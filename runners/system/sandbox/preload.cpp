@@ -24,8 +24,8 @@ namespace {
 
 DirtyTable dirty;
 
-// An old commit reaches today's data through links. Following one makes a small file's read a tenth
-// slower, which would favour today's side, so such a read starts from today's folder instead.
+// An old commit reaches the head's data through links. Following one makes a small file's read a
+// tenth slower, which would favour the head, so such a read starts from the head's folder instead.
 struct {
   std::array<char, PATH_MAX> start{};
   std::size_t length = 0;
@@ -67,7 +67,7 @@ long directly(long number, long folder, const char* path, long third, long fourt
   close(low);
 }
 
-// Returns the path from today's folder, if the given one leads through a linked folder.
+// Returns the path from the head's folder, if the given one leads through a linked folder.
 const char* through_a_linked_folder(int folder, const char* path) {
   if (linked_folders.real_start < 0 || folder != AT_FDCWD) return nullptr;
   if (*path == '/') {

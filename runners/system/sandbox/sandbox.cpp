@@ -25,7 +25,7 @@ std::string fault_of(Sandbox sandbox) {
   const auto file = folder.path() / "probe";
   write_atomically(file, "before\n");
   const auto finished = run_to_end(
-      {.words = {"/bin/sh", "-c", R"(echo after >probe && read -r x <probe && echo "$x")"},
+      {.argv = {"/bin/sh", "-c", R"(echo after >probe && read -r x <probe && echo "$x")"},
        .folder = folder.path(),
        .container = [&] { return sandbox.container(); }});
   if (read_file(file) != "before\n") return "a write went through";

@@ -214,8 +214,8 @@ Rates simulate_stored(double drift_allowed, double slowdown) {
   Rates rates;
   for (int run = 0; run < 1500; ++run) {
     rates.add_run([&](std::size_t) {
-      const auto today = machine.stored_run(slowdown);
-      return judge_stored(today, machine.stored_run(1), {.cases = cases, .drift = drift_allowed})
+      const auto head = machine.stored_run(slowdown);
+      return judge_stored(head, machine.stored_run(1), {.cases = cases, .drift = drift_allowed})
           .decision;
     });
   }
@@ -229,8 +229,8 @@ TEST(StoredRule, TheDriftAllowanceIsWhatKeepsIdenticalCodePassing) {
 }
 
 TEST(StoredRule, ABaselineOfTwoLaunchesStillCatchesTwiceTheTime) {
-  const std::vector today{0.70, 0.71, 0.69, 0.72, 0.68, 0.70};
-  EXPECT_EQ(judge_stored(today, std::vector{-0.04, 0.04}, {.cases = cases, .drift = 0.3}).decision,
+  const std::vector head{0.70, 0.71, 0.69, 0.72, 0.68, 0.70};
+  EXPECT_EQ(judge_stored(head, std::vector{-0.04, 0.04}, {.cases = cases, .drift = 0.3}).decision,
             Decision::regressed);
 }
 
@@ -253,9 +253,9 @@ std::vector<CaseResult> recorded(const std::string& name) {
        parse_json(read_file(TRAINBENCH_TESTS_DIR "/analysis/gate/noise/" + name))) {
     for (const auto& [workload, rounds] : pair.items()) {
       auto& first = workloads[workload].launches.emplace_back();
-      auto& second =
-          (workloads[workload].old ? *workloads[workload].old : workloads[workload].old.emplace())
-              .launches.emplace_back();
+      auto& second = (workloads[workload].base ? *workloads[workload].base
+                                               : workloads[workload].base.emplace())
+                         .launches.emplace_back();
       for (const auto& round : rounds) {
         first.push_back(round[0]);
         second.push_back(round[1]);
@@ -273,7 +273,7 @@ Rates replay(const std::vector<CaseResult>& trace, double slowdown, const Rule& 
     std::vector<Pairs> series;
     series.reserve(trace.size());
     for (const auto& result : trace)
-      series.push_back(swapped ? pairs_of(*result.old, result) : pairs_of(result, *result.old));
+      series.push_back(swapped ? pairs_of(*result.base, result) : pairs_of(result, *result.base));
     for (std::size_t start = 0; start + most_pairs <= series[0].size(); ++start)
       rates.add_run([&](std::size_t i) { return play(series[i], slowdown, start, by); });
   }
@@ -300,7 +300,7 @@ TEST_P(RecordedNoise, TenPercentIsCaughtInOneCaseAmongSixty) {
 TEST_P(RecordedNoise, MostCasesOfIdenticalCodePassWithinFiveLaunches) {
   std::vector<double> launches;
   for (const auto& result : recorded(GetParam())) {
-    const auto series = pairs_of(result, *result.old);
+    const auto series = pairs_of(result, *result.base);
     for (std::size_t start = 0; start + most_pairs <= series.size(); ++start)
       launches.push_back(static_cast<double>(taken_from(series, start, rule).size()));
   }
@@ -316,10 +316,11 @@ TEST_P(RecordedNoise, StoredTimesRaiseNoAlarmThroughItsDrift) {
   for (std::size_t then = 0; then <= last; then += launches) {
     for (std::size_t now = 0; now <= last; now += launches) {
       const auto decision = [&](std::size_t i, double slowdown) {
-        auto today = log_medians(LaunchSpan(trace[i].launches).subspan(now, launches));
-        for (double& log : today) log += std::log(slowdown);
-        const auto stored = log_medians(LaunchSpan(trace[i].old->launches).subspan(then, launches));
-        return judge_stored(today, stored, {.cases = cases, .drift = 0.3}).decision;
+        auto head = log_medians(LaunchSpan(trace[i].launches).subspan(now, launches));
+        for (double& log : head) log += std::log(slowdown);
+        const auto stored =
+            log_medians(LaunchSpan(trace[i].base->launches).subspan(then, launches));
+        return judge_stored(head, stored, {.cases = cases, .drift = 0.3}).decision;
       };
       identical.add_run([&](std::size_t i) { return decision(i, 1); });
       tripled.add_run([&](std::size_t i) { return decision(i, 3); });

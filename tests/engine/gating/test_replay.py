@@ -99,7 +99,7 @@ def test_a_changed_shared_library_falls_back_to_stored_and_is_named(project, ben
     build_library(2)
     run = project.run()
     assert run.evidence() == {"stored"}
-    assert "libmodel.so has changed" in run.text and "would load today's libmodel.so" in run.text
+    assert "libmodel.so has changed" in run.text and "would load the new libmodel.so" in run.text
 
 
 def test_against_uses_the_merge_base_and_leaves_the_checkout_alone(project, bench):
@@ -124,12 +124,12 @@ def test_against_refuses_old_code_that_loads_a_file_of_todays_checkout(project, 
     script.write_text(json.dumps({"files": [str(bench.folder / "src.py")]}))
     project.arguments[2] += f" {script}"
     run = project.run("--against", "HEAD")
-    assert run.exit == 2 and "src.py from today's checkout" in run.err
+    assert run.exit == 2 and "src.py from the new checkout" in run.err
 
 
 def test_against_refuses_a_worker_from_outside_the_repository(project, bench):
     run = bench.run("--all", "--worker", f"{PYTHON} {SCRIPTED}", "--against", "HEAD")
-    assert run.exit == 2 and "today's code" in run.err
+    assert run.exit == 2 and "the new code" in run.err
 
 
 def test_a_shallow_clone_gets_the_remedy(project, bench):

@@ -1,6 +1,6 @@
 """Keeps a script at the base commit from importing the modules of the head commit.
 
-An editable install, or PYTHONPATH, points into today's checkout wherever the script runs. Every
+An editable install, or PYTHONPATH, points into the head's checkout wherever the script runs. Every
 import that would come from there comes from the same place in the old checkout instead.
 """
 
@@ -33,7 +33,7 @@ class BaseCheckoutFinder:
         if base == spec.origin:
             return spec
         if not os.path.exists(base):
-            raise ModuleNotFoundError(f"only today's checkout has the module {name}", name=name)
+            raise ModuleNotFoundError(f"only the new checkout has the module {name}", name=name)
         return importlib.util.spec_from_file_location(name, base)
 
     def _at_base(self, path: str) -> str:

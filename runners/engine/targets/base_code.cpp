@@ -1,4 +1,4 @@
-#include "runners/engine/targets/old_code.hpp"
+#include "runners/engine/targets/base_code.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -16,20 +16,20 @@ namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
 
-// The project's own folders come from the old commit, and bench's API from today's bench.
+// The project's own folders come from the old commit, and bench's API from the head's bench.
 std::string python_path_in(const Relocation& relocation) {
-  Words folders;
+  Argv folders;
   boost::split(folders, variable("PYTHONPATH"), boost::is_any_of(":"));
   for (auto& folder : folders) {
     std::error_code absent;
-    const auto old = relocation.moved(folder);
-    if (folder != python_api_folder() && fs::exists(old, absent)) folder = old;
+    const auto base = relocation.moved(folder);
+    if (folder != python_api_folder() && fs::exists(base, absent)) folder = base;
   }
   return boost::join(folders, ":");
 }
 
 // A job may name a tracked file by its absolute path, and must then find the old contents there.
-std::map<fs::path, fs::path> substitutes_for(const OldTree& tree) {
+std::map<fs::path, fs::path> substitutes_for(const BaseTree& tree) {
   std::map<fs::path, fs::path> substitutes;
   for (const auto& file : tree.files.changed) {
     const auto name = tree.root / file;
@@ -43,22 +43,22 @@ std::map<fs::path, fs::path> substitutes_for(const OldTree& tree) {
 
 // A checkout that another launch is using has been built by this very command, and is left alone.
 // The caller holds the checkout's lock, so no other run decides this at the same time.
-void build_unless_in_use(const Command& build, OldCode& old, LocalFiles& local,
-                         const OldCodeRequest& request) {
-  const auto users = old.tree.checkout.parent_path() / ".users";
+void build_unless_in_use(const Command& build, BaseCode& base, LocalFiles& local,
+                         const BaseCodeRequest& request) {
+  const auto users = base.tree.checkout.parent_path() / ".users";
   fs::create_directories(users);
   if (try_lock_folder(users)) {
     local.unlink_all();
     auto sandbox = request.options.sandbox();
-    if (sandbox) sandbox->substitutes = old.substitutes;
+    if (sandbox) sandbox->substitutes = base.substitutes;
     try {
-      run_build(build, sandbox, old.tree.checkout);
+      run_build(build, sandbox, base.tree.checkout);
     } catch (const InputError& error) {
       throw InputError("commit {:.12} does not build. The build's last output:\n{}", request.commit,
                        error.what());
     }
   }
-  old.tree.leases.push_back(std::make_shared<Descriptor>(lock_folder(users, Sharing::shared)));
+  base.tree.leases.push_back(std::make_shared<Descriptor>(lock_folder(users, Sharing::shared)));
 }
 
 bool mentions(const std::string& text, const std::string& name, std::string_view before,
@@ -73,9 +73,9 @@ bool mentions(const std::string& text, const std::string& name, std::string_view
   return false;
 }
 
-// Finds a file inside a folder that the old side does have, such as one that it has built.
-fs::path lacking_file_named_in(const std::string& failure, const OldTree& tree) {
-  Words words;
+// Finds a file inside a folder that the base does have, such as one that it has built.
+fs::path lacking_file_named_in(const std::string& failure, const BaseTree& tree) {
+  Argv words;
   boost::split(words, failure, boost::is_any_of(" \n'\"`:,()[]"));
   const auto folder = tree.checkout / fs::current_path().lexically_relative(tree.root);
   for (const auto& word : words) {
@@ -92,20 +92,20 @@ fs::path lacking_file_named_in(const std::string& failure, const OldTree& tree) 
 
 }  // namespace
 
-OldCode prepare_old_code(const OldCodeRequest& request) {
-  const auto& [repository, commit, today, options, filling, python, data] = request;
+BaseCode prepare_base_code(const BaseCodeRequest& request) {
+  const auto& [repository, commit, head, options, filling, python, data] = request;
   const auto& root = repository.root;
   const auto plain = check_out(repository, commit);
-  const auto then = as_it_was({today, options.build, options.environment}, options.former, filling,
+  const auto then = as_it_was({head, options.build, options.environment}, options.former, filling,
                               repository, plain.root);
   auto files = changed_files(root, plain.root);
-  const auto dependencies = old_dependencies(then.command, {.root = root,
-                                                            .checkout = plain.root,
-                                                            .folder = then.folder,
-                                                            .files = files,
-                                                            .python = python,
-                                                            .environment = then.environment,
-                                                            .sandbox = options.sandbox});
+  const auto dependencies = base_dependencies(then.command, {.root = root,
+                                                             .checkout = plain.root,
+                                                             .folder = then.folder,
+                                                             .files = files,
+                                                             .python = python,
+                                                             .environment = then.environment,
+                                                             .sandbox = options.sandbox});
   const bool builds = !then.build.empty();
   const auto plan = plan_sharing(root, files, builds || data == LocalData::absent);
 
@@ -119,38 +119,38 @@ OldCode prepare_old_code(const OldCodeRequest& request) {
     for (const auto& path : paths) variant += '\n' + path.string();
   }
   const auto checkout = variant.empty() ? plain : check_out(repository, commit, variant);
-  OldCode old{.tree = {.root = root,
-                       .checkout = checkout.root,
-                       .files = std::move(files),
-                       .was_built = builds,
-                       .has_own_packages = dependencies.may_be_at_fault,
-                       .doubt = dependencies.doubt,
-                       .note = dependencies.note,
-                       .leases = {plain.lease, checkout.lease, dependencies.lease}},
-              .step = then.step};
-  old.substitutes = substitutes_for(old.tree);
+  BaseCode base{.tree = {.root = root,
+                         .checkout = checkout.root,
+                         .files = std::move(files),
+                         .was_built = builds,
+                         .has_own_packages = dependencies.may_be_at_fault,
+                         .doubt = dependencies.doubt,
+                         .note = dependencies.note,
+                         .leases = {plain.lease, checkout.lease, dependencies.lease}},
+                .step = then.step};
+  base.substitutes = substitutes_for(base.tree);
 
   const Relocation relocation{.root = root, .checkout = checkout.root, .folder = then.folder};
   const auto in_the_checkout = [&](Command command) {
-    if (data == LocalData::absent) command.variables["PYTHONPATH"] = python_path_in(relocation);
+    if (data == LocalData::absent) command.env["PYTHONPATH"] = python_path_in(relocation);
     dependencies.give_to(command);
     return relocation.moved(std::move(command));
   };
   LocalFiles local(root, checkout.root, plan);
-  old.command = in_the_checkout(then.command);
+  base.command = in_the_checkout(then.command);
   if (builds)
-    build_unless_in_use(in_the_checkout({.words = {"sh", "-c", then.build}}), old, local, request);
+    build_unless_in_use(in_the_checkout({.argv = {"sh", "-c", then.build}}), base, local, request);
   if (data == LocalData::shared) {
     local.link_ignored();
-    for (auto& word : old.command.words)
-      share_untracked(word, old.command.folder, checkout.root, local);
-    old.linked_folders = local.folders();
+    for (auto& word : base.command.argv)
+      share_untracked(word, base.command.folder, checkout.root, local);
+    base.linked_folders = local.folders();
   }
-  old.tree.withheld = local.withheld();
-  return old;
+  base.tree.withheld = local.withheld();
+  return base;
 }
 
-std::string fault_of_ours(const OldTree& tree, const std::string& failure,
+std::string fault_of_ours(const BaseTree& tree, const std::string& failure,
                           const std::set<fs::path>& sources) {
   std::string code;
   for (const auto& file : sources) {

@@ -16,9 +16,9 @@ struct BuildOptions {
   std::function<std::optional<Sandbox>()> sandbox;
 };
 
-struct OldCode {
+struct BaseCode {
   Command command;
-  OldTree tree;
+  BaseTree tree;
   std::optional<std::string> step;  // The old project file sets this, if it has the job.
   // The launch's sandbox needs these two.
   std::vector<std::filesystem::path> linked_folders;
@@ -26,25 +26,25 @@ struct OldCode {
 };
 
 // An old commit gets the files that git ignores only if the job's writes can be thrown away, since
-// it would otherwise write into today's.
+// it would otherwise write into the head's.
 enum class LocalData { shared, absent };
 
-struct OldCodeRequest {
+struct BaseCodeRequest {
   const Repository& repository;
   std::string commit;
-  Command today;
+  Command head;
   const BuildOptions& options;
   Settings filling;    // The case has these values on its axes.
-  std::string python;  // Today's side runs on this interpreter, if that is known.
+  std::string python;  // The head runs on this interpreter, if that is known.
   LocalData data = LocalData::shared;
 };
 
 // Throws InputError.
-OldCode prepare_old_code(const OldCodeRequest& request);
+BaseCode prepare_base_code(const BaseCodeRequest& request);
 
-// Returns why the failure of an old side may be bench's doing, or nothing if the old code seems to
+// Returns why the failure of a base may be bench's doing, or nothing if the base seems to
 // be broken by itself. `sources` are the project's files that the job is known to run.
-std::string fault_of_ours(const OldTree& tree, const std::string& failure,
+std::string fault_of_ours(const BaseTree& tree, const std::string& failure,
                           const std::set<std::filesystem::path>& sources);
 
 }  // namespace trainbench::inline engine

@@ -8,11 +8,11 @@
 
 namespace trainbench::inline engine {
 
-struct OldTree {
-  std::filesystem::path root;      // The root is that of today's checkout.
+struct BaseTree {
+  std::filesystem::path root;      // The root is that of the head's checkout.
   std::filesystem::path checkout;  // A side that is not an old commit has no checkout.
   ChangedFiles files;
-  std::vector<std::filesystem::path> withheld;  // Today's side has these, and no commit does.
+  std::vector<std::filesystem::path> withheld;  // The head has these, and no commit does.
   bool was_built = false;
   bool has_own_packages = false;
   std::string doubt;  // A doubt says why the sides may not each have their own dependencies.
