@@ -1,4 +1,8 @@
-"""The four general questions, each on a script with one gross cause and on its cure."""
+"""What the profiler collects from scripts with planted causes of slowness, and from their cures.
+
+These tests check counts and lines. The findings that follow from them depend on times, so
+tests/analysis/diagnose checks those on recordings.
+"""
 
 import json
 import shutil
@@ -7,24 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from trainbench.runtime.cores import usable_cores
+
 SCRIPT = Path(__file__).parent / "scripts" / "causes.py"
-EVIDENCE = {
-    "slow_line": "not the model's arithmetic",
-    "file_writes": "on each step",
-    "float64": "in float64",
-    "padding": "padded to 160",
-    "unused_gradients": "for backbone",
-    "repeated_work": "in an earlier step",
-    "repeated_backward": "the same graph",
-    "discarded_results": "never read",
-    "recomputation": "forward pass again",
-    "unfused_attention": "attention",
-    "growing_step": "aten::cat copies more",
-    "graph_kept": "in history",
-    "recompilation": "size mismatch",
-    "too_many_threads": "32 threads on 1 usable core",
-    "anomaly_mode": "anomaly detection is on",
-}
+WASTEFUL = (
+    "padding,unused_gradients,repeated_work,repeated_backward,discarded_results,recomputation,"
+    "unfused_attention,growing_step,graph_kept"
+)
 
 
 @pytest.fixture
@@ -37,37 +30,89 @@ def command(words):
     return f"{sys.executable} causes.py {words}"
 
 
-def explain(project, words, *arguments):
-    finished = project("explain", "--script", command(words), "--steps", 10, *arguments)
+def explain(project, words, steps=4):
+    finished = project("explain", "--script", command(words), "--steps", steps, "--json")
     assert finished.returncode == 0, finished.stderr
-    return json.loads(finished.stdout) if "--json" in arguments else finished.stdout
+    return json.loads(finished.stdout)["cases"][0]
 
 
 def marked_line(mark):
     lines = enumerate(SCRIPT.read_text().splitlines(), 1)
-    return next((f"causes.py:{i}" for i, line in lines if line.endswith(f"# {mark}")), "")
+    return next(f"causes.py:{i}" for i, line in lines if line.endswith(f"# {mark}"))
 
 
-@pytest.mark.parametrize("kind", EVIDENCE)
-def test_a_cause_leads_with_its_line_and_goes_with_its_cure(project, kind):
-    leading = explain(project, f"{kind} slow", "--json")["findings"][0]
-    assert (leading["kind"], leading.get("location", "")) == (kind, marked_line(kind))
-    assert EVIDENCE[kind] in leading["message"]
-    cured = explain(project, f"{kind} cured", "--json")["findings"]
-    assert marked_line(kind) not in [f.get("location", "") for f in cured if f["kind"] == kind]
+def wasteful_lines(case, reason, phase):
+    """Returns the lines that have a matmul which is wasted for this reason."""
+    matmuls = [row for row in case["operators"] if row.get("flops") and row["phase"] == phase]
+    return {row["location"] for row in matmuls if row.get("waste", {}).get(reason)}
+
+
+def test_each_kind_of_waste_is_traced_to_its_line(project):
+    case = explain(project, f"{WASTEFUL} slow", steps=7)
+    for reason, phase, mark in [
+        ("needless", "backward", "unused_gradients"),
+        ("repeated", "forward", "repeated_work"),
+        ("repeated", "backward", "recomputation"),
+        ("discarded", "forward", "discarded_results"),
+    ]:
+        assert wasteful_lines(case, reason, phase) == {marked_line(mark)}, mark
+    assert len(wasteful_lines(case, "retraced", "backward")) == 1
+    [softmax] = [row for row in case["operators"] if row["name"] == "aten::_softmax"]
+    assert softmax["output"] == [1, 4, 1024, 1024]
+    assert softmax["location"] == marked_line("unfused_attention")
+
+    needs = case["needs"]
+    assert needs["unheld"] == {"name": "backbone", "values": 6 * 513 * 512}
+    padding, memory, [growth] = needs["padding"], needs["memory"], needs["growth"]
+    assert (padding["length"], padding["beyond_longest"]) == (160, 140 / 160)
+    assert padding["location"] == marked_line("padding")
+    assert (growth["name"], growth["figure"]) == ("aten::cat", "bytes")
+    assert growth["location"] == marked_line("growing_step")
+    assert (memory["keeps_graph"], memory["holder"]) == (True, "history")
+    assert memory["location"] == marked_line("graph_kept")
+
+
+def test_the_cures_leave_no_waste(project):
+    case = explain(project, f"{WASTEFUL} cured", steps=7)
+    for reason in ("needless", "repeated", "retraced"):
+        for phase in ("forward", "backward"):
+            assert not wasteful_lines(case, reason, phase), reason
+    assert marked_line("discarded_results") not in wasteful_lines(case, "discarded", "forward")
+    needs = case["needs"]
+    assert not any(map(needs.get, ("unheld", "growth", "precision")))
+    assert not needs.get("padding", {}).get("beyond_longest")
+    assert not needs["memory"].get("keeps_graph")
+    assert not any(map(case["undisturbed"].get, ("writing_steps", "compilations")))
+
+
+def test_slow_lines_file_writes_and_a_slow_setting_are_seen_without_the_observer(project):
+    real = explain(project, "slow_line,file_writes,anomaly_mode slow", steps=2)["undisturbed"]
+    lines = {line["location"] for line in real["lines"]}
+    assert lines >= {marked_line("slow_line"), marked_line("file_writes")}
+    assert real["writing_steps"] == real["coverage"]["last"] - real["coverage"]["first"] + 1
+    [trial] = [trial for trial in real["trials"] if trial["name"] == "anomaly_mode"]
+    assert trial["ratio"] > 0
+
+
+def test_each_recompilation_is_counted_with_its_guard_and_line(project):
+    real = explain(project, "recompilation slow")["undisturbed"]
+    compilations, coverage = real["compilations"], real["coverage"]
+    assert compilations["count"] == coverage["last"] - coverage["first"] + 1
+    assert "size mismatch" in compilations["guard"]
+    compiling = {line["location"] for line in real["lines"] if line["phase"] == "compile"}
+    assert compiling == {marked_line("recompilation")}
 
 
 def test_threads_that_are_each_bound_to_a_core_are_not_too_many(project):
     project.env |= {"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": "2"}
-    bound = explain(project, "float64 cured", "--json")["cases"][0]["undisturbed"]["cores"]
-    del project.env["OMP_PROC_BIND"]
-    assert bound == explain(project, "float64 cured", "--json")["cases"][0]["undisturbed"]["cores"]
+    assert explain(project, "float64 cured")["undisturbed"]["cores"] == usable_cores()
 
 
 def test_time_is_charged_to_lines_and_to_modules_in_both_passes(project):
-    answer = explain(project, "one_slow_module slow", "--json")
-    case = answer["cases"][0]
-    assert answer["findings"][0]["location"] == marked_line("one_slow_module")
+    case = explain(project, "one_slow_module slow")
+    lines = {line["location"]: line for line in case["undisturbed"]["lines"]}
+    assert lines[marked_line("one_slow_module")]["model"]
+    assert case["seconds"] >= 0.1  # The module sleeps for this long.
     assert {m["phase"] for m in case["modules"] if m["name"] == "model.4.0"} == {
         "forward",
         "backward",
@@ -76,19 +121,8 @@ def test_time_is_charged_to_lines_and_to_modules_in_both_passes(project):
 
 
 def test_a_graph_that_lasts_from_one_optimizer_to_the_next_is_no_leak(project):
-    case = explain(project, "two_optimizers slow", "--json")["cases"][0]
+    case = explain(project, "two_optimizers slow", steps=10)
     assert not case["needs"]["memory"].get("keeps_graph")
-
-
-def test_the_first_screen_holds_the_line_the_evidence_and_the_edit(project):
-    screen = " ".join(explain(project, "file_writes slow").splitlines()[:12])
-    for part in ("a step", marked_line("file_writes"), "> torch.save(", "Evidence:", "Remedy:"):
-        assert part in screen
-
-
-def test_a_script_with_no_finding_is_told_what_was_checked(project):
-    text = explain(project, "float64 cured")
-    assert "Checked:" in text and "heaviest lines" in text and "othing is wrong" not in text
 
 
 @pytest.mark.parametrize(
@@ -105,3 +139,9 @@ def test_two_scripts_are_never_called_the_same_across_types_or_threads(project, 
         json.loads(project("explain", run.path, new, old, "--json").stdout)["difference"]
     )
     assert change in difference and "are the same" not in difference
+    profile = run.cases[new]["profile"]
+    if kind == "float64":
+        assert profile["needs"]["precision"]["type"] == "float64"
+    else:
+        assert profile["undisturbed"]["cores"] == 1
+        assert [trial["name"] for trial in profile["undisturbed"]["trials"]] == [kind]

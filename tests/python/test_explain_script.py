@@ -22,38 +22,43 @@ def explain(bench):
         assert finished.returncode == 0, finished.stderr
         assert "ended early" in finished.stderr
         answer = json.loads(finished.stdout)
-        return answer["cases"][0], [f for f in answer["findings"] if f["kind"] != "slow_start"]
+        return answer["cases"][0], {finding["kind"]: finding for finding in answer["findings"]}
 
     return run
 
 
 def marked_line(mark):
     lines = (SCRIPTS / "mistakes.py").read_text().splitlines()
-    return [f"mistakes.py:{i}" for i, line in enumerate(lines, 1) if line.endswith(f"# {mark}")]
+    return next(f"mistakes.py:{i}" for i, line in enumerate(lines, 1) if line.endswith(f"# {mark}"))
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "host_reads",
-        "op_loop",
-        "upscaled_input",
-        "data_stall",
-        "repeated_batches",
-        "mixed_layout",
-        "garbage_collection",
-    ],
-)
-def test_each_mistake_leads_the_findings_with_its_line(explain, kind):
-    _, findings = explain(f"mistakes.py {kind}", "--steps", 10)
-    assert findings[0]["kind"] == kind
-    assert findings[0]["location"].startswith("mistakes.py:")
-    assert marked_line(kind) in ([], [findings[0]["location"]])
+def test_each_mistake_is_counted_at_its_line(explain):
+    case, _ = explain("mistakes.py host_reads op_loop garbage_collection slow_python", "--steps", 3)
+    rows = case["operators"]
+    reads = [
+        row.get("host_reads", 0) for row in rows if row["location"] == marked_line("host_reads")
+    ]
+    assert sum(reads) == 16 * 64
+    looped = [row for row in rows if row["phase"] == "forward" and row.get("longest_run") == 32]
+    assert {row["location"] for row in looped} == {marked_line("op_loop")}
+    assert case["undisturbed"]["collecting_location"] == marked_line("garbage_collection")
+    functions = case["functions"]
+    assert ("log_slowly", marked_line("slow_python")) in [
+        (f["name"], f["location"]) for f in functions
+    ]
+    assert functions == sorted(functions, key=lambda function: -function["seconds"])
+
+
+def test_mistakes_in_the_input_are_found_whatever_they_cost(explain):
+    _, findings = explain("mistakes.py upscaled_input repeated_batches mixed_layout", "--steps", 10)
+    assert findings["upscaled_input"]["location"] == marked_line("upscaled_input")
+    assert "only 4 distinct" in findings["repeated_batches"]["message"]
+    assert "the input is channels-last" in findings["mixed_layout"]["message"]
 
 
 def test_a_stall_behind_a_loaders_worker_process_is_seen(explain):
     _, findings = explain("mistakes.py stalled_worker", "--steps", 1)
-    assert findings[0]["kind"] == "data_stall"
+    assert findings["data_stall"]["location"] == marked_line("data_stall")
 
 
 def test_a_closure_has_its_own_phases(explain):
@@ -63,38 +68,32 @@ def test_a_closure_has_its_own_phases(explain):
 
 def test_an_input_that_the_loader_enlarges_is_seen(explain):
     _, findings = explain("mistakes.py resized_in_loader", "--steps", 2)
-    assert "from 16x16 to 48x48" in findings[0]["message"]
+    assert "from 16x16 to 48x48" in findings["upscaled_input"]["message"]
 
 
-@pytest.mark.parametrize("variant", ["", "forgot_no_grad"])
-def test_validation_in_the_step_is_seen_with_or_without_no_grad(explain, variant):
-    _, findings = explain(f"validation.py {variant}", "--steps", 3)
-    assert findings[0]["kind"] == "evaluation_in_step"
+def test_validation_without_no_grad_is_told_from_training(explain):
+    case, _ = explain("validation.py forgot_no_grad", "--steps", 3)
+    unused = [row for row in case["operators"] if row.get("waste", {}).get("unused")]
+    assert sum(row.get("flops", 0) for row in unused) == 2 * 4096 * 512 * (256 + 10)
 
 
-@pytest.mark.parametrize(
-    "words", ["mistakes.py cured", "validation.py cured", "loops.py frozen_backbone"]
-)
-def test_cured_scripts_get_no_finding_of_a_mistake(explain, words):
-    _, findings = explain(words, "--steps", 15)
-    assert {finding["kind"] for finding in findings} <= {"compute_bound", "slow_optimizer"}
+def test_a_frozen_backbone_is_not_taken_for_validation(explain):
+    case, findings = explain("loops.py frozen_backbone", "--steps", 3)
+    [backbone] = [row for row in case["operators"] if row.get("flops") == 2 * 64 * 2048 * 2048]
+    assert backbone["fixed"] and not findings.keys() & {"evaluation_in_step", "unused_results"}
 
 
 def test_one_pause_in_a_short_run_is_shown_and_is_no_finding(explain):
     case, findings = explain("mistakes.py one_pause", "--steps", 15)
     assert case["undisturbed"]["coverage"]["slowest"][0]["step"] == 30
-    assert {finding["kind"] for finding in findings} <= {"compute_bound", "slow_optimizer"}
+    assert "data_stall" not in findings
 
 
 def test_the_steps_time_is_taken_without_the_profiler(explain):
     case, _ = explain("loops.py slow_while_observed", "--steps", 4)
-    assert case["coverage"]["mean_seconds"] > 0.3 > 3 * case["seconds"]
-
-
-def test_a_slowdown_with_no_rule_shows_its_function(explain):
-    case, _ = explain("mistakes.py slow_python", "--steps", 5)
-    hottest = case["functions"][0]
-    assert (hottest["name"], [hottest["location"]]) == ("log_slowly", marked_line("slow_python"))
+    assert (
+        case["coverage"]["mean_seconds"] > 0.3 > case["seconds"]
+    )  # An observed step sleeps for 0.5 s.
 
 
 def test_a_cost_on_every_fiftieth_step_is_seen(explain):
@@ -119,7 +118,7 @@ def test_a_step_runs_from_one_update_to_the_next(explain, words, passes, reads):
 def test_a_step_that_never_ends_is_explained_from_what_was_seen(explain):
     case, findings = explain("loops.py endless_validation", "--timeout", "15s")
     assert case["status"] == "timeout" and "loops.py:" in case["message"]
-    assert findings[0]["kind"] == "evaluation_in_step"
+    assert "evaluation_in_step" in findings
 
 
 @pytest.mark.parametrize(

@@ -63,9 +63,10 @@ def test_a_jax_step_is_waited_for_and_counted_by_xla(project):
 
 
 def test_a_jax_recompilation_names_the_argument(project):
-    _, [leading, *_] = explain(project, "in_jax ragged")
-    assert (leading["kind"], leading["location"]) == ("recompilation", marked_line("update"))
-    assert "argument batch was float32[" in leading["message"]
+    _, findings = explain(project, "in_jax ragged")
+    [finding] = [finding for finding in findings if finding["kind"] == "recompilation"]
+    assert finding["location"] == marked_line("update")
+    assert "argument batch was float32[" in finding["message"]
 
 
 def test_a_named_method_of_a_script_with_no_framework_is_gated(project):

@@ -1,4 +1,4 @@
-"""One gross cause of slowness a function: `causes.py NAME slow|cured`. Each gives a step's loss."""
+"""Each function plants one gross cause of slowness. Usage: causes.py NAME[,NAME...] slow|cured"""
 
 import os
 import sys
@@ -165,7 +165,7 @@ def one_slow_module():
 
 model = small_convolutions() if sys.argv[1] == "too_many_threads" else network()
 optimizer = torch.optim.SGD(model.parameters(), 1e-3)
-for output in globals()[sys.argv[1]]():
-    output.square().mean().backward()
+for outputs in zip(*(globals()[name]() for name in sys.argv[1].split(",")), strict=False):
+    sum(output.square().mean() for output in outputs).backward()
     optimizer.step()
     optimizer.zero_grad()

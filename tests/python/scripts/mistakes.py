@@ -1,4 +1,4 @@
-"""Usage: mistakes.py MISTAKE, or `cured` for none of them."""
+"""Usage: mistakes.py MISTAKE..., or `cured` for none of them."""
 
 import gc
 import sys
@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
-mistake = sys.argv[1]
+mistakes = set(sys.argv[1:])
 
 
 class Images(Dataset):
@@ -21,12 +21,12 @@ class Images(Dataset):
         return len(self.images)
 
     def __getitem__(self, index):
-        if mistake in ("data_stall", "stalled_worker"):
+        if mistakes & {"data_stall", "stalled_worker"}:
             time.sleep(0.005)
         self.fetched += 1
-        if mistake == "one_pause" and self.fetched in (16 * 8, 16 * 30):  # once in each stage
+        if "one_pause" in mistakes and self.fetched in (16 * 8, 16 * 30):  # once in each stage
             time.sleep(1)
-        if mistake == "resized_in_loader":
+        if "resized_in_loader" in mistakes:
             return F.interpolate(self.images[index][None], size=48)[0], index % 10
         return self.images[index], index % 10
 
@@ -41,11 +41,11 @@ class Net(nn.Module):
 
     def forward(self, x):
         x = self.stem(x).relu()
-        if mistake == "op_loop":
+        if "op_loop" in mistakes:
             pairs = zip(x.chunk(32, 1), self.grouped.weight.chunk(32), strict=True)
             x = torch.cat([F.conv2d(part, w, padding=1) for part, w in pairs], 1)  # op_loop
         x = self.mix(x).relu().mean((2, 3))
-        if mistake == "host_reads":
+        if "host_reads" in mistakes:
             x = x / max(sum(value.item() for value in row) for row in x)  # host_reads
         return self.head(x)
 
@@ -62,22 +62,22 @@ def log_slowly():
 model = Net()
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
 batches = DataLoader(
-    Images(), 16, shuffle=True, num_workers=int(mistake in ("cured", "stalled_worker"))
+    Images(), 16, shuffle=True, num_workers=len(mistakes & {"cured", "stalled_worker"})
 )
-if mistake == "repeated_batches":
+if "repeated_batches" in mistakes:
     batches = preload(batches)
 
 for x, y in batches:  # data_stall
-    if mistake == "upscaled_input":
+    if "upscaled_input" in mistakes:
         x = F.interpolate(x, size=48, mode="bilinear")  # upscaled_input
-    if mistake == "mixed_layout":
+    if "mixed_layout" in mistakes:
         x = x.contiguous(memory_format=torch.channels_last)
     loss = F.cross_entropy(model(x), y)
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
     print(loss.item())
-    if mistake == "garbage_collection":
+    if "garbage_collection" in mistakes:
         gc.collect()  # garbage_collection
-    if mistake == "slow_python":
+    if "slow_python" in mistakes:
         log_slowly()
