@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT, assert_refused
+from conftest import PYTHON, ROOT, assert_refused
 
 SCRIPT = f"{sys.executable} tunable.py"
 
@@ -17,31 +17,44 @@ def tune(bench):
 
 
 def test_a_winner_a_change_of_numbers_and_a_crash_are_told_apart(bench, tune):
-    finished = tune("--script", SCRIPT, "--lever", "fused_optimizer,allocator,channels_last,tf32")
+    (bench.folder / "job.sh").write_text(f"exec {PYTHON} {ROOT}/tests/engine/tune/invented.py")
+    wanted = "fused_optimizer,allocator,channels_last,frozen_objects,tf32"
+    finished = tune("--script", "sh job.sh", "--lever", wanted)
     assert finished.returncode == 0, finished.stderr
     record = json.loads((bench.folder / "tuned.json").read_text())
     levers = {lever["name"]: lever for lever in record["levers"]}
-    best, fused = record["best"], levers["fused_optimizer"]
-    assert best["levers"] == ["fused_optimizer"] and best["low"] < best["ratio"] < best["high"] < 1
-    assert fused["same_training"] is True and "torch.optim.Adam(" in fused["source"]
-    assert levers["allocator"]["same_training"] is False
-    assert levers["allocator"]["loss_difference"] == pytest.approx(0.02, rel=0.2)
-    assert levers["channels_last"]["ratio"] is None
+    best = record["best"]
+    assert best["levers"] == ["fused_optimizer"]
+    assert best["low"] < best["ratio"] == pytest.approx(0.5) and best["ratio"] < best["high"] < 1
+    assert {name: (lever["ratio"], lever["same_training"]) for name, lever in levers.items()} == {
+        "fused_optimizer": (pytest.approx(0.5), True),
+        "allocator": (pytest.approx(0.4), False),
+        "frozen_objects": (pytest.approx(1), True),
+        "channels_last": (None, None),
+    }
+    assert levers["fused_optimizer"]["source"] == "optimizer = Adam(weights)"
+    assert levers["allocator"]["loss_difference"] == pytest.approx(0.02)
     assert [lever["name"] for lever in record["tuning"]["untried"]] == ["tf32"]
-    assert sorted(path.name for path in bench.folder.iterdir()) == ["tunable.py", "tuned.json"]
 
     summary = bench("export", "tuned.json", "--format", "markdown").stdout
     assert bench("report", "tuned.json", "--out", "report.html").returncode == 0
     for text in (finished.stdout, summary, (bench.folder / "report.html").read_text()):
-        for words in ("Pass fused=True to Adam", "tunable.py:11", "needs its layout", "up to 2"):
+        for words in ("Pass fused=True to Adam", "train.py:11", "needs its layout", "up to 2"):
             assert words in " ".join(text.split())
 
 
-def test_a_lever_that_is_pulled_already_is_not_recommended(tune):
-    finished = tune("--script", SCRIPT + " --tuned", "--lever", "fused_optimizer", "--json")
+def test_a_lever_that_crashes_a_script_or_does_not_fit_it_is_not_recommended(bench, tune):
+    wanted = "fused_optimizer,channels_last,tf32"
+    finished = tune("--script", SCRIPT + " --tuned", "--lever", wanted, "--json")
     record = json.loads(finished.stdout)
-    assert finished.returncode == 0 and record["levers"] == record["best"]["levers"] == []
-    assert record["tuning"]["untried"][0]["reason"] == "the optimizer is fused already"
+    assert finished.returncode == 0 and record["best"]["levers"] == []
+    [crashed] = record["levers"]
+    assert (crashed["name"], crashed["ratio"]) == ("channels_last", None)
+    assert "needs its layout" in crashed["message"]
+    untried = {lever["name"]: lever["reason"] for lever in record["tuning"]["untried"]}
+    assert list(untried) == ["fused_optimizer", "tf32"]
+    assert untried["fused_optimizer"] == "the optimizer is fused already"
+    assert sorted(path.name for path in bench.folder.iterdir()) == ["tunable.py", "tuned.json"]
 
 
 BY_EPOCH = """
@@ -61,7 +74,8 @@ for data.epoch in range(4):
 
 def test_a_lever_that_changes_the_second_epoch_is_not_recommended(bench, tune):
     (bench.folder / "epochs.py").write_text(BY_EPOCH)
-    flags = ("--lever", "persistent_workers", "--steps", 40, "--json")
+    # The loader's sleep makes the gain so large that the search needs only its fewest launches.
+    flags = ("--lever", "persistent_workers", "--steps", 40, "--budget", "1s", "--json")
     record = json.loads(tune("--script", f"{sys.executable} epochs.py", *flags).stdout)
     assert record["best"]["levers"] == [] and record["levers"][0]["same_training"] is False
 
@@ -113,12 +127,17 @@ torch.autograd.set_detect_anomaly(True)
 images = torch.utils.data.DataLoader(range(4))
 labels = torch.utils.data.DataLoader(range(4))
 trainer = types.SimpleNamespace(net=torch.nn.Conv2d(3, 4, 3))
+optimizer = torch.optim.Adam(trainer.net.parameters())
 next(iter(images)), trainer.net(torch.ones(1, 3, 4, 4))
 registry.script.first_step_ended(torch.device("cpu"))
 offers = {offer["name"]: offer for offer in registry.suggestions(torch.device("cpu"))}
 assert offers["anomaly_mode_off"]["location"] == "asks.py:5"
 assert offers["loader_workers"]["edit"].endswith("asks.py:6, asks.py:7.")
 assert "add: <the Conv2d of asks.py:8>.to(" in offers["channels_last"]["edit"]
+fused = offers["fused_optimizer"]
+assert (fused["edit"], fused["location"]) == ("Pass fused=True to Adam.", "asks.py:9")
+assert fused["source"] == "optimizer = torch.optim.Adam(trainer.net.parameters())"
+assert "MALLOC_TRIM_THRESHOLD_" in offers["allocator"]["variables"]
 """
 
 
