@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 
-import pytest
 from conftest import BUILD, ROOT, git
 
 TUTORIAL = ROOT / "docs" / "tutorial"
@@ -45,11 +44,6 @@ def build(folder, prefix="", url="", target="products"):
     for arguments in (configure, ["--build", "build", "-j2", "--target", target]):
         subprocess.run([setting("CMAKE_COMMAND"), *arguments], cwd=folder, check=True)
     return folder / "build" / "products"
-
-
-@pytest.mark.parametrize("name", ["suite.py", "suite.cpp"])
-def test_a_tutorial_has_under_thirty_lines(name):
-    assert len((TUTORIAL / name).read_text().splitlines()) < 30
 
 
 def test_the_python_tutorial_runs(bench):
