@@ -9,7 +9,7 @@ import pytest
 from conftest import assert_refused, git
 
 CHANGES = Path(__file__).parent / "scripts" / "changes.py"
-BRIEF = ("--steps", 10, "--threshold", "30%")
+BRIEF = ("--steps", 10, "--threshold", "900%")  # No time here should decide a verdict.
 
 
 def script(*changes):
@@ -83,7 +83,8 @@ def test_an_evaluation_that_falls_among_the_counted_steps_is_not_taken_for_every
 
 
 def test_memory_and_set_up_are_shown_and_fail_only_under_a_rule(bench):
-    run = against_plain(bench, "heavy")
+    scripts = ("--script", script("heavy"), "--against-script", script())
+    run = bench.run(*scripts, *BRIEF[:2], "--threshold", "50%")  # It also decides what is "worse".
     [case] = run.cases.values()
     assert run.exit == 0 and case["resident_bytes"] > case["old"]["resident_bytes"] + 3e8
     lines = [
@@ -99,9 +100,7 @@ def test_memory_and_set_up_are_shown_and_fail_only_under_a_rule(bench):
         "reason": "small nodes",
     }
     (bench.folder / "baselines/policy.json").write_text(json.dumps({"rules": [rule]}))
-    run = bench.run(
-        "--script", script("heavy"), "--against-script", script(), *BRIEF[:2], "--threshold", "900%"
-    )
+    run = against_plain(bench, "heavy")
     assert (run.exit, list(run.rulings("resident_bytes").values())) == (1, ["regressed"])
 
 
