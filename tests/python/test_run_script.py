@@ -79,7 +79,7 @@ def test_an_installed_copy_of_the_project_cannot_stand_for_both_sides(bench):
     command = f"PYTHONPATH={site} {sys.executable} train.py"
     for source in sources:  # edited, and then installed again
         source.write_text(WORK.format("0.3"))
-        run = bench.run("--command", command, "--against", "HEAD", "--strict")
+        run = bench.run("--command", command, "--against", "HEAD", "--scale", "smoke", "--strict")
         assert run.exit in (2, 3) and "pip install -e" in run.text + run.err, run.out
 
 
@@ -100,7 +100,9 @@ def test_an_installed_extension_cannot_stand_for_both_sides_once_its_source_has_
         origin = json.dumps({"url": installed_from.as_uri()})
         (site / "ops-1.dist-info" / "direct_url.json").write_text(origin)
         command = f"PYTHONPATH={site} {sys.executable} train.py"
-        run = bench.run("--command", command, "--against", "HEAD", "--threshold", "300%")
+        run = bench.run(
+            "--command", command, "--against", "HEAD", "--scale", "smoke", "--threshold", "300%"
+        )
         assert run.exit in (0, 2, 3), run.out
         return "although my ops/kernel.cu has changed" in run.text + run.err
 

@@ -5,6 +5,8 @@ import json
 from conftest import git
 from toy_project import SLOW_A
 
+BRIEFLY = ("--scale", "smoke")  # A sleep that is fifteen times as long needs few turns.
+
 
 def commit(toy, text):
     toy.write("trainbench.toml", text)
@@ -19,11 +21,11 @@ def test_an_old_commit_runs_the_command_that_its_own_project_file_gave(toy):
     toy.write("wait.sh", "sleep $1")
     jobs(wait="sh wait.sh 0.02")
     jobs(wait="sh wait.sh 0.3")
-    assert toy.bench.run("--against", "HEAD~").exit == 1
+    assert toy.bench.run("--against", "HEAD~", *BRIEFLY).exit == 1
 
     toy.write("new.sh", "sleep 0.02")
     jobs(wait="sh wait.sh 0.3", new="sh new.sh")
-    run = toy.bench.run("--against", "HEAD~", "--job", "new")
+    run = toy.bench.run("--against", "HEAD~", "--job", "new", *BRIEFLY)
     assert run.exit == 0 and "Not gated" in run.text and "neither this job nor new.sh" in run.text
 
 
@@ -43,15 +45,15 @@ def test_an_old_commit_is_built_as_its_own_project_file_said(toy):
     commit(toy, job.format(build.format(0.02)))
     commit(toy, job.format(build.format(0.3)))
     toy.write("build/wait.sh", "sleep 0.3")
-    assert toy.bench.run("--against", "HEAD~").exit == 1
+    assert toy.bench.run("--against", "HEAD~", *BRIEFLY).exit == 1
 
 
 def test_a_baseline_is_replayed_after_its_jobs_command_has_changed(toy):
     toy.write("wait.sh", "sleep $1")
     commit(toy, "jobs.wait.command = 'sh wait.sh 0.02'")
-    toy.bench.accept(toy.bench.run())
+    toy.bench.accept(toy.bench.run(*BRIEFLY))
     commit(toy, "jobs.wait.command = 'sh wait.sh 0.3'")
-    run = toy.bench.run()
+    run = toy.bench.run(*BRIEFLY)
     assert (run.exit, run.evidence()) == (1, {"paired"}), run.out
 
 

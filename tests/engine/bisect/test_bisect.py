@@ -126,7 +126,8 @@ def test_a_file_of_the_command_is_followed_through_a_rename_and_never_lent_once_
     slow = commit_as("job.sh", "sleep 0.3")
     git(toy.root, "mv", "job.sh", "run.sh")
     toy.commit()
-    assert named(bisect(toy, "--good", fast, "--command", "sh run.sh")) == [slow]
+    briefly = ("--command", "sh run.sh", "--scale", "smoke")
+    assert named(bisect(toy, "--good", fast, *briefly)) == [slow]
     commit_as("run.sh", "sleep 0.4")
     refused = toy.bench("bisect", "--good", empty, "--command", "sh run.sh")
     assert_refused(refused, "lacks run.sh", "--good")

@@ -4,6 +4,7 @@ import pytest
 from conftest import BUILD, assert_refused, git
 
 PROGRAM = BUILD / "gbench-program"
+BRIEFLY = ("--scale", "smoke")  # A sleep that is thirty times as long needs few turns.
 
 
 def test_each_benchmark_is_a_case_and_only_the_slowed_one_regresses(bench):
@@ -39,7 +40,7 @@ def test_a_whole_process_is_held_to_its_old_commit_and_changes_no_file(bench):
     git(bench.folder, "add", ".")
     git(bench.folder, "commit", "-q", "-m", "fast")
     job.write_text(job.read_text().replace("0.01", "0.3"))
-    run = bench.run("--command", "sh job.sh", "--against", "HEAD")
+    run = bench.run("--command", "sh job.sh", "--against", "HEAD", *BRIEFLY)
     assert (run.exit, run.evidence()) == (1, {"paired"}), run.out + run.err
     assert (bench.folder / "kept.txt").read_text() == "kept"
 
@@ -55,10 +56,10 @@ def test_a_renamed_file_runs_under_its_old_name_and_a_new_one_is_no_evidence(ben
     commit("old.sh", shared + "sleep 0.01\n")
     (bench.folder / "old.sh").unlink()
     commit("new name.sh", shared + "sleep 0.3\n")
-    assert bench.run("--command", "sh 'new name.sh'", "--against", "HEAD~").exit == 1
+    assert bench.run("--command", "sh 'new name.sh'", "--against", "HEAD~", *BRIEFLY).exit == 1
 
     commit("other.sh", "sleep 0.01")
-    run = bench.run("--command", "sh other.sh", "--against", "HEAD~", "--strict")
+    run = bench.run("--command", "sh other.sh", "--against", "HEAD~", *BRIEFLY, "--strict")
     assert run.exit == 3 and "other.sh is newer than commit" in run.text
 
 
