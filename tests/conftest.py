@@ -110,6 +110,10 @@ def git(folder, *words):
     return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
 
 
+def requests(path, op):
+    return [line.split() for line in path.read_text().splitlines() if line.split()[1] == op]
+
+
 def processes_in(folder):
     def works_there(process):
         try:

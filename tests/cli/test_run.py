@@ -7,12 +7,9 @@ import pty
 
 import numpy as np
 import pytest
+from conftest import requests
 from conftest import SCRIPTED, assert_refused
 from scipy import stats
-
-
-def requests(path, op):
-    return [line.split() for line in path.read_text().splitlines() if line.split()[1] == op]
 
 
 def test_a_first_run_says_that_it_is_not_gated_and_how_to_gate(bench):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from test_faults import wait_until
-from test_run import requests
+from conftest import requests
 from toy_project import SLOW_A
 
 USUAL_EFFORT = {"scales": {"quick": {}, "nightly": {}, "full": {"effort": "full"}}}

@@ -41,7 +41,11 @@ TEST(Record, SurvivesWritingAndReading) {
   ASSERT_EQ(record.cases.size(), 1);
   EXPECT_EQ(record.cases[0].work->host_reads, 558);
   EXPECT_EQ(record.cases[0].checksum, checksum_of(record.cases[0].launches));
-  EXPECT_EQ(record_text(record), read_file(TRAINBENCH_TESTS_DIR "/model/record/format-1.json"));
+  // The upgrade lets a lone value stand for one launch, and changes nothing else here.
+  auto upgraded = read_file(TRAINBENCH_TESTS_DIR "/model/record/format-1.json");
+  upgraded.insert(upgraded.find(R"("first_step_seconds")"),
+                  "\"setups\": [0.049571014999999996],\n   ");
+  EXPECT_EQ(record_text(record), upgraded);
 }
 
 TEST(Record, AByteOrderMarkCarriageReturnsAndUnknownFieldsChangeNothing) {
