@@ -7,8 +7,7 @@ import pty
 
 import numpy as np
 import pytest
-from conftest import requests
-from conftest import SCRIPTED, assert_refused
+from conftest import SCRIPTED, assert_refused, requests
 from scipy import stats
 
 

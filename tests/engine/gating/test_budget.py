@@ -4,8 +4,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from test_faults import wait_until
 from conftest import requests
+from test_faults import wait_until
 from toy_project import SLOW_A
 
 USUAL_EFFORT = {"scales": {"quick": {}, "nightly": {}, "full": {"effort": "full"}}}
