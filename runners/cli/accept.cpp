@@ -34,7 +34,7 @@ void accept_into_baselines(const Record& record, const std::vector<AcceptedChang
     print_line("Removed the lost cases from " + path.string());
   for (const auto& [path, baseline] :
        store.save(record, {.wanted = is_accepted, .reason = options.reason}).baselines) {
-    for (const auto& [name, origin] : baseline.origins) pin_worker(origin.kept, path);
+    for (const auto& [name, origin] : baseline.origins) pin_worker(origin.worker_cache_key, path);
     print_line("Saved the new figures in " + path.string());
   }
   print_line("Commit the baselines with your change.");

@@ -42,7 +42,7 @@ std::vector<Baseline> selected(const BaselineOptions& options) {
 bool pin_workers(const Baseline& baseline) {
   bool all = true;
   for (const auto& [name, origin] : baseline.record.origins) {
-    all = pin_worker(origin.kept, baseline.path) && all;
+    all = pin_worker(origin.worker_cache_key, baseline.path) && all;
   }
   return all;
 }

@@ -108,7 +108,7 @@ void print_run(const Record& record, const std::filesystem::path& saved,
   print_results(record);
   print_line("\nRecord: " + path);
   const auto ungated = [](const Verdict& v) {
-    return v.metric.leads() && v.evidence == Evidence::none && v.decision != Decision::missing;
+    return v.metric.is_primary() && v.evidence == Evidence::none && v.decision != Decision::missing;
   };
   const auto suggest = [&](const std::string& purpose, Argv words) {
     words.insert(words.begin(), program_name());

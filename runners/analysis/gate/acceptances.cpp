@@ -127,7 +127,7 @@ std::vector<AcceptedChange> acceptances_since(
 }
 
 void apply(const std::vector<AcceptedChange>& acceptances, Verdict& verdict) {
-  if (!verdict.muted.empty() || !stops_the_run(verdict)) return;
+  if (!verdict.muted.empty() || !blocks_a_pass(verdict)) return;
   std::string exceeded;
   for (const auto& change : acceptances) {
     if (change.id != verdict.id || change.metric != verdict.metric.name_in_policy()) continue;

@@ -28,7 +28,8 @@ void check_file_name(std::string_view what, const std::string& name) {
 bool fit_to_accept(const CaseResult& result) {
   const auto as_declared = [](const CheckResult& c) { return c.passed != c.expected_to_fail; };
   return std::ranges::all_of(result.checks, as_declared) &&
-         (result.status == Status::ok || result.status == Status::skipped || result.declared);
+         (result.status == Status::ok || result.status == Status::skipped ||
+          result.status_expected);
 }
 
 // Merges operators by phase and name, and drops everything that depends on the machine.
@@ -58,7 +59,7 @@ Record counts_of(const Record& record) {
   counts.origins["counts"] = {.date = record.date, .environment = counts.environment};
   for (const auto& result : record.cases) {
     auto& kept = counts.cases.emplace_back(Measurement{.status = result.status,
-                                                       .declared = result.declared,
+                                                       .status_expected = result.status_expected,
                                                        .key = result.key,
                                                        .conditions = result.conditions,
                                                        .origin = "counts",
@@ -249,10 +250,10 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
       baseline.accepted.push_back({.date = utc_now(), .reason = options.reason});
     }
     result.base.reset();
-    result.windows.clear();
+    result.turn_seconds.clear();
     result.turn_steps.clear();
     result.training_verdict.reset();
-    result.remarks.clear();
+    result.advisory_verdicts.clear();
     if (result.profile) result.profile->timeline.reset();
     changed[file].record.accepted.back().cases.push_back(result.id);
     put(changed[file].record, result, record.origins.at(result.origin));

@@ -101,7 +101,7 @@ Record compare(const Record& before, Record after, const Gate& gate) {
     result.base.reset();  // It belongs to another comparison.
     if (base != nullptr && base->status != Status::ok && result.status != Status::ok &&
         (imported || has_failed(*base)))
-      result.declared = true;
+      result.status_expected = true;
     lone_process |= base != nullptr && base->launches.size() == 1 && result.launches.size() == 1;
     std::optional<Reference> reference;
     if (base != nullptr) reference = {*base, before.origins.at(base->origin)};
@@ -111,7 +111,7 @@ Record compare(const Record& before, Record after, const Gate& gate) {
   }
   for (const auto& [id, base] : unmatched) {
     if (base->status != Status::ok) continue;
-    after.verdicts.push_back(judge_lost(base->id, "only the old results have it", gate));
+    after.verdicts.push_back(judge_missing_case(base->id, "only the old results have it", gate));
   }
   if (!before.complete &&
       std::ranges::count(after.verdicts, Decision::added, &Verdict::decision) > 0) {

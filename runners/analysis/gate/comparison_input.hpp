@@ -36,7 +36,7 @@ struct ComparisonInput {
   }
   [[nodiscard]] Verdict left_open(Metric metric, std::string why) const {
     auto open = verdict(std::move(metric), Decision::incomparable, std::move(why));
-    open.open = true;
+    open.not_compared = true;
     return open;
   }
 };

@@ -28,40 +28,45 @@ std::string failure_of(const Measurement& base) {
 }
 
 // The reference ran and the head did not.
-Verdicts judge_loss(const ComparisonInput& m) {
+Verdicts judge_head_failure(const ComparisonInput& input) {
   // Another machine's larger memory, or its GPU, promises nothing about this one.
-  if (!m.same_machine() && m.head.status != Status::invalid) {
-    if (m.reference.launches.empty()) return {};
-    return {m.left_open(Metric::presence(), "it ran on machine " + m.base_environment.machine)};
+  if (!input.same_machine() && input.head.status != Status::invalid) {
+    if (input.reference.launches.empty()) return {};
+    return {
+        input.left_open(Metric::presence(), "it ran on machine " + input.base_environment.machine)};
   }
-  if (m.head.status != Status::out_of_memory) {
-    return {m.verdict(Metric::presence(), Decision::missing,
-                      fmt::format("it ran in the baseline; now: {}", m.head.status))};
+  if (input.head.status != Status::out_of_memory) {
+    return {input.verdict(Metric::presence(), Decision::missing,
+                          fmt::format("it ran in the baseline; now: {}", input.head.status))};
   }
-  auto verdict = m.verdict(Metric::presence(), Decision::regressed,
-                           "it ran in the baseline and now runs out of memory");
+  auto verdict = input.verdict(Metric::presence(), Decision::regressed,
+                               "it ran in the baseline and now runs out of memory");
   verdict.evidence = Evidence::stored;
   return {verdict};
 }
 
 // The head ran and the reference did not. The fix for a broken main has to be able to pass.
-Verdicts judge_recovery(const ComparisonInput& m) {
-  Verdicts verdicts{has_failed(m.reference)
-                        ? m.left_open(Metric::presence(), failure_of(m.reference))
-                        : m.verdict(Metric::presence(), Decision::incomparable,
-                                    fmt::format("the old side was {}", m.reference.status))};
-  if (auto slowdown = slowdown_before_failure(m)) verdicts.push_back(std::move(*slowdown));
-  if (m.reference.status != Status::invalid) append(verdicts, judge_counts(m, verdicts.front()));
+Verdicts judge_recovery(const ComparisonInput& input) {
+  Verdicts verdicts{
+      has_failed(input.reference)
+          ? input.left_open(Metric::presence(), failure_of(input.reference))
+          : input.verdict(Metric::presence(), Decision::incomparable,
+                          fmt::format("the old side was {}", input.reference.status))};
+  if (auto slowdown = slowdown_before_failure(input)) verdicts.push_back(std::move(*slowdown));
+  if (input.reference.status != Status::invalid)
+    append(verdicts, judge_counts(input, verdicts.front()));
   return verdicts;
 }
 
-Verdicts judge_checks(const ComparisonInput& m) {
+Verdicts judge_checks(const ComparisonInput& input) {
   Verdicts verdicts;
-  if (omits(m.head, Omission::checks)) return verdicts;  // The outcome says so.
-  for (const auto& check : m.reference.checks) {
-    if (m.imported() || std::ranges::count(m.head.checks, check.name, &CheckResult::name) > 0)
+  if (omits(input.head, Omission::checks)) return verdicts;  // The outcome says so.
+  for (const auto& check : input.reference.checks) {
+    if (input.imported() ||
+        std::ranges::count(input.head.checks, check.name, &CheckResult::name) > 0)
       continue;
-    verdicts.push_back(m.left_open({MetricKind::check, check.name}, "this check no longer runs"));
+    verdicts.push_back(
+        input.left_open({MetricKind::check, check.name}, "this check no longer runs"));
   }
   return verdicts;
 }
@@ -70,15 +75,15 @@ bool trained_in_this_run(const std::optional<Measurement>& base) {
   return base && base->status == Status::ok && base->training;
 }
 
-Verdict judge_training(const ComparisonInput& m) {
-  const auto& before = trained_in_this_run(m.head.base) ? *m.head.base : m.reference;
-  const auto [same, message, losses] = compare_training(m.head, before);
-  auto verdict = m.verdict({MetricKind::training, "training"}, !same   ? Decision::missing
-                                                               : *same ? Decision::unchanged
-                                                                       : Decision::regressed);
+Verdict judge_training(const ComparisonInput& input) {
+  const auto& before = trained_in_this_run(input.head.base) ? *input.head.base : input.reference;
+  const auto [same, message, losses] = compare_training(input.head, before);
+  auto verdict = input.verdict({MetricKind::training, "training"}, !same   ? Decision::missing
+                                                                   : *same ? Decision::unchanged
+                                                                           : Decision::regressed);
   if (same)
     verdict.evidence =
-        m.head.base && &before == &*m.head.base ? Evidence::paired : Evidence::stored;
+        input.head.base && &before == &*input.head.base ? Evidence::paired : Evidence::stored;
   if (same != true) verdict.note = "--same-training is set, and " + message;
   return verdict;
 }
@@ -89,32 +94,32 @@ std::string change_of_step(const Measurement& head, const Measurement& before) {
                      before.step, head.step);
 }
 
-Verdicts judge_unmuted(const ComparisonInput& m) {
-  const bool ran = m.head.status == Status::ok;
-  if (!ran && m.reference.status != Status::ok) return {};
-  if (auto why = change_of_step(m.head, m.reference); !why.empty())
-    return {m.verdict(Metric::presence(), Decision::missing, std::move(why))};
-  if (const auto why = incomparability(m.head, m.reference); !why.empty()) {
-    return {m.left_open(Metric::presence(), why)};
+Verdicts judge_unmuted(const ComparisonInput& input) {
+  const bool ran = input.head.status == Status::ok;
+  if (!ran && input.reference.status != Status::ok) return {};
+  if (auto why = change_of_step(input.head, input.reference); !why.empty())
+    return {input.verdict(Metric::presence(), Decision::missing, std::move(why))};
+  if (const auto why = incomparability(input.head, input.reference); !why.empty()) {
+    return {input.left_open(Metric::presence(), why)};
   }
-  if (!ran) return judge_loss(m);
-  if (m.reference.status != Status::ok) return judge_recovery(m);
+  if (!ran) return judge_head_failure(input);
+  if (input.reference.status != Status::ok) return judge_recovery(input);
 
   Verdicts verdicts;
-  auto time = judge_time(m);
-  if (time && m.head.base && m.head.base->status != Status::ok) {
-    time->open = true;
-    time->note = failure_of(*m.head.base) + (time->note.empty() ? "" : "; " + time->note);
+  auto time = judge_time(input);
+  if (time && input.head.base && input.head.base->status != Status::ok) {
+    time->not_compared = true;
+    time->note = failure_of(*input.head.base) + (time->note.empty() ? "" : "; " + time->note);
   }
   if (time) verdicts.push_back(*time);
-  append(verdicts, judge_counts(m, time.value_or(Verdict{})));
-  append(verdicts, judge_counters(m));
-  append(verdicts, judge_checks(m));
-  for (auto& verdict : judge_measured(m)) {
-    if (m.gate.policy.names_metric(m.head.id, verdict.metric.name))
+  append(verdicts, judge_counts(input, time.value_or(Verdict{})));
+  append(verdicts, judge_counters(input));
+  append(verdicts, judge_checks(input));
+  for (auto& verdict : judge_measured(input)) {
+    if (input.gate.policy.names_metric(input.head.id, verdict.metric.name))
       verdicts.push_back(std::move(verdict));
   }
-  if (m.gate.same_training) verdicts.push_back(judge_training(m));
+  if (input.gate.same_training) verdicts.push_back(judge_training(input));
   return verdicts;
 }
 
@@ -162,7 +167,7 @@ const Measurement& reference_measurement(const Reference& reference, const CaseR
 
 Rule Gate::time_rule(const CaseResult& head, const Environment& environment) const {
   const auto suite = suite_of(head.id);
-  const bool interleaved = head.base && head.base->status == Status::ok && !head.whole_launches;
+  const bool interleaved = head.base && head.base->status == Status::ok && !head.ran_sequentially;
   auto noise = usual_noise(device_type(environment), interleaved);
   if (interleaved && launch_deviation.contains(suite))
     noise = noise.calibrated(launch_deviation.at(suite));
@@ -194,7 +199,7 @@ std::vector<Verdict> judge(const CaseResult& head, const Environment& environmen
                                        .gate = gate});
   for (auto& verdict : verdicts) {
     // Muting time lets a case's time go unjudged. It never lets the case disappear.
-    const bool stands_for_time = verdict.metric.leads() && verdict.decision == Decision::added;
+    const bool stands_for_time = verdict.metric.is_primary() && verdict.decision == Decision::added;
     verdict.muted =
         gate.policy.muted(head.id, stands_for_time ? "time" : verdict.metric.name_in_policy());
     apply(gate.acceptances, verdict);
@@ -209,7 +214,7 @@ const Measurement& training_of(const Reference& reference, const CaseResult& hea
 void add_remarks(CaseResult& head, const Environment& environment, const Reference* reference,
                  const Gate& gate) {
   head.training_verdict.reset();
-  head.remarks.clear();
+  head.advisory_verdicts.clear();
   if (reference == nullptr || head.status != Status::ok || steps_covered(head) == 0) return;
   const auto& before = reference_measurement(*reference, head);
   if (before.status != Status::ok || !incomparability(head, before).empty()) return;
@@ -221,11 +226,12 @@ void add_remarks(CaseResult& head, const Environment& environment, const Referen
   }
   if (head.training || before.training)
     head.training_verdict = compare_training(head, training_of(*reference, head));
-  head.remarks = judge_measured({head, before, environment, reference->origin.environment, gate});
-  std::erase_if(head.remarks, [](const Verdict& remark) { return !remark.ratio; });
+  head.advisory_verdicts =
+      judge_measured({head, before, environment, reference->origin.environment, gate});
+  std::erase_if(head.advisory_verdicts, [](const Verdict& remark) { return !remark.ratio; });
 }
 
-Verdict judge_lost(const std::string& id, std::string why, const Gate& gate) {
+Verdict judge_missing_case(const std::string& id, std::string why, const Gate& gate) {
   const auto metric = Metric::presence();
   Verdict verdict{.id = id,
                   .metric = metric,

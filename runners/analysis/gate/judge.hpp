@@ -56,6 +56,6 @@ void add_remarks(CaseResult& head, const Environment& environment, const Referen
 const Measurement& training_of(const Reference& reference, const CaseResult& head);
 
 // Judges a case that the reference has, and that this run cannot compare with it.
-Verdict judge_lost(const std::string& id, std::string why, const Gate& gate);
+Verdict judge_missing_case(const std::string& id, std::string why, const Gate& gate);
 
 }  // namespace trainbench::inline analysis

@@ -36,25 +36,25 @@ Estimate towards_worse(Estimate change, Better better) {
 
 class CounterJudge {
  public:
-  CounterJudge(const ComparisonInput& m, const Series& head, const Series& base)
-      : m_(m),
+  CounterJudge(const ComparisonInput& input, const Series& head, const Series& base)
+      : input_(input),
         head_(head),
         base_(base),
         better_(base.better == Better::neither ? head.better : base.better),
-        rule_(m.time_rule()) {
+        rule_(input.time_rule()) {
     // A change cannot loosen the limit that it is itself held to.
-    const double usual = m.gate.threshold;
-    rule_.threshold = m.gate.policy.threshold(
-        m.head.id, head.metric.name,
+    const double usual = input.gate.threshold;
+    rule_.threshold = input.gate.policy.threshold(
+        input.head.id, head.metric.name,
         std::min(head.threshold.value_or(usual), base.threshold.value_or(usual)));
   }
 
   [[nodiscard]] Verdict verdict() const {
     const auto& after = head_.launches;
     const auto& before = base_.launches;
-    if (m_.imported()) return imported(after, before);
+    if (input_.imported()) return imported(after, before);
     if (!varies(after) && !varies(before)) return exact(after.front(), before.front());
-    const auto* beside = m_.paired() ? m_.head.base->series.find(head_.metric) : nullptr;
+    const auto* beside = input_.paired() ? input_.head.base->series.find(head_.metric) : nullptr;
     if (beside != nullptr && is_a_speed(head_.metric.name) && positive(after) &&
         positive(beside->launches)) {
       return paired(after, beside->launches);
@@ -72,9 +72,10 @@ class CounterJudge {
  private:
   [[nodiscard]] Verdict exact(double after, double before) const {
     return judge_exact(
-        {.id = m_.head.id,
+        {.id = input_.head.id,
          .metric = head_.metric,
-         .evidence = m_.paired() && m_.replay() == nullptr ? Evidence::paired : Evidence::stored},
+         .evidence =
+             input_.paired() && input_.replay() == nullptr ? Evidence::paired : Evidence::stored},
         after, before, rule_.threshold * std::abs(before), better_);
   }
 
@@ -157,7 +158,7 @@ class CounterJudge {
     return explained(verdict, after, before);
   }
 
-  const ComparisonInput& m_;
+  const ComparisonInput& input_;
   const Series& head_;
   const Series& base_;
   Better better_;
@@ -166,25 +167,27 @@ class CounterJudge {
 
 }  // namespace
 
-std::vector<Verdict> judge_counters(const ComparisonInput& m) {
+std::vector<Verdict> judge_counters(const ComparisonInput& input) {
   std::vector<Verdict> verdicts;
-  for (const auto& base : m.reference.series.all) {
+  for (const auto& base : input.reference.series.all) {
     const auto& metric = base.metric;
     if (metric.kind != MetricKind::counter) continue;
-    const auto* head = m.head.series.find(metric);
+    const auto* head = input.head.series.find(metric);
     if (head == nullptr) {
       // Another tool's file holds other counters than a record does.
-      const bool other_tool = m.imported() && m.environment.worker != m.base_environment.worker;
+      const bool other_tool =
+          input.imported() && input.environment.worker != input.base_environment.worker;
       if (base.better == Better::neither || other_tool) continue;
-      verdicts.push_back(m.verdict(metric, Decision::missing,
-                                   "the reference has this counter, and this run has not"));
-    } else if (base.better == Better::neither && head->better == Better::neither && !m.imported()) {
+      verdicts.push_back(input.verdict(metric, Decision::missing,
+                                       "the reference has this counter, and this run has not"));
+    } else if (base.better == Better::neither && head->better == Better::neither &&
+               !input.imported()) {
       continue;
-    } else if (!m.same_machine()) {
-      verdicts.push_back(
-          m.left_open(metric, "the baseline's is from machine " + m.base_environment.machine));
+    } else if (!input.same_machine()) {
+      verdicts.push_back(input.left_open(
+          metric, "the baseline's is from machine " + input.base_environment.machine));
     } else {
-      verdicts.push_back(CounterJudge(m, *head, base).verdict());
+      verdicts.push_back(CounterJudge(input, *head, base).verdict());
     }
   }
   return verdicts;

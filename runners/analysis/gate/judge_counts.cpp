@@ -58,34 +58,36 @@ std::string release(const Environment& environment) {
   return environment.libtorch.substr(0, environment.libtorch.find('+'));
 }
 
-bool counted_alike(const ComparisonInput& m) {
-  return device_type(m.base_environment) == device_type(m.environment) &&
-         m.base_environment.worker == m.environment.worker;
+bool counted_alike(const ComparisonInput& input) {
+  return device_type(input.base_environment) == device_type(input.environment) &&
+         input.base_environment.worker == input.environment.worker;
 }
 
 // Returns why a difference in the counts would say nothing about the code, if there is a reason.
-std::string other_conditions(const ComparisonInput& m) {
-  const auto& base = m.base_environment;
-  if (!counted_alike(m)) {
+std::string other_conditions(const ComparisonInput& input) {
+  const auto& base = input.base_environment;
+  if (!counted_alike(input)) {
     return fmt::format("counted by a {} worker on {}", base.worker, device_type(base));
   }
-  if (release(base) != release(m.environment)) {
-    return fmt::format("counted with LibTorch {}, now {}", base.libtorch, m.environment.libtorch);
+  if (release(base) != release(input.environment)) {
+    return fmt::format("counted with LibTorch {}, now {}", base.libtorch,
+                       input.environment.libtorch);
   }
-  if (m.head.counted != m.reference.counted)
-    return fmt::format("counted over {}, now {}", range_text(m.reference), range_text(m.head));
+  if (input.head.counted != input.reference.counted)
+    return fmt::format("counted over {}, now {}", range_text(input.reference),
+                       range_text(input.head));
   return {};
 }
 
-void excuse_by_time(Verdict& verdict, const MetricSpec& count, const ComparisonInput& m,
+void excuse_by_time(Verdict& verdict, const MetricSpec& count, const ComparisonInput& input,
                     const Verdict& time) {
   if (time.evidence != Evidence::paired || time.decision == Decision::regressed) return;
   const bool no_slower = time.decision != Decision::inconclusive;
   const double more = *verdict.after - *verdict.before;
-  if (count.role == CountRole::effort && no_slower) {
+  if (count.role == CountRole::compute && no_slower) {
     verdict.note = "more work, but paired timing shows that the case is no slower";
-  } else if (count.role == CountRole::stall && steps_covered(m.head) > 0 && more < few_host_reads &&
-             !m.gate.policy.names_metric(m.head.id, count.name)) {
+  } else if (count.role == CountRole::stall && steps_covered(input.head) > 0 &&
+             more < few_host_reads && !input.gate.policy.names_metric(input.head.id, count.name)) {
     verdict.note = "a few new host reads, as from a log line, and paired timing shows no slowdown";
   } else {
     return;
@@ -94,32 +96,33 @@ void excuse_by_time(Verdict& verdict, const MetricSpec& count, const ComparisonI
   verdict.evidence = Evidence::paired;
 }
 
-std::optional<Verdict> judge_count(const MetricSpec& count, const ComparisonInput& m,
+std::optional<Verdict> judge_count(const MetricSpec& count, const ComparisonInput& input,
                                    const Verdict& time) {
   const Metric metric = count;
-  const auto after = values_like(m.reference, m.head, count);
-  auto before = values_of(m.reference, count);
-  if (count.role == CountRole::memory && (!m.same_machine() || before.front() == 0)) return {};
-  if (after.empty() && !m.head.uncounted.empty()) return m.left_open(metric, m.head.uncounted);
+  const auto after = values_like(input.reference, input.head, count);
+  auto before = values_of(input.reference, count);
+  if (count.role == CountRole::memory && (!input.same_machine() || before.front() == 0)) return {};
+  if (after.empty() && !input.head.uncounted.empty())
+    return input.left_open(metric, input.head.uncounted);
   if (after.empty() || (count.never_zero && mean(after) == 0 && mean(before) > 0)) {
-    return m.verdict(metric, Decision::missing,
-                     "the reference has this count, and this run has not");
+    return input.verdict(metric, Decision::missing,
+                         "the reference has this count, and this run has not");
   }
   // Only counts that a replay had to repeat are known to be the reference's own.
-  if (const auto* replay = m.replay(); replay != nullptr && count.role != CountRole::memory) {
-    std::ranges::copy(values_like(m.reference, *replay, count), std::back_inserter(before));
+  if (const auto* replay = input.replay(); replay != nullptr && count.role != CountRole::memory) {
+    std::ranges::copy(values_like(input.reference, *replay, count), std::back_inserter(before));
   }
-  const double threshold = m.gate.policy.threshold(
-      m.head.id, count.name, count.role == CountRole::stall ? 0 : m.gate.threshold);
-  auto verdict = judge_values({.id = m.head.id, .metric = metric, .evidence = Evidence::count},
+  const double threshold = input.gate.policy.threshold(
+      input.head.id, count.name, count.role == CountRole::stall ? 0 : input.gate.threshold);
+  auto verdict = judge_values({.id = input.head.id, .metric = metric, .evidence = Evidence::count},
                               after, before, std::max(threshold * mean(before), count.slack));
   if (verdict.decision == Decision::unchanged) return verdict;
-  if (auto why = other_conditions(m); !why.empty()) {
+  if (auto why = other_conditions(input); !why.empty()) {
     verdict.decision = Decision::incomparable;
-    verdict.open = time.evidence != Evidence::paired;
+    verdict.not_compared = time.evidence != Evidence::paired;
     verdict.note = std::move(why);
   } else if (verdict.decision != Decision::improved) {
-    excuse_by_time(verdict, count, m, time);
+    excuse_by_time(verdict, count, input, time);
   }
   return verdict;
 }
@@ -130,12 +133,13 @@ bool counted_enough(const Values& values) {
 
 }  // namespace
 
-std::vector<Verdict> judge_counts(const ComparisonInput& m, const Verdict& time) {
-  if (!m.reference.work || m.imported() || (!counted_alike(m) && m.paired())) return {};
-  if (omits(m.head, Omission::counts)) return {};  // The outcome says so.
+std::vector<Verdict> judge_counts(const ComparisonInput& input, const Verdict& time) {
+  if (!input.reference.work || input.imported() || (!counted_alike(input) && input.paired()))
+    return {};
+  if (omits(input.head, Omission::counts)) return {};  // The outcome says so.
   std::vector<Verdict> verdicts;
   for (const auto& count : metrics::counts) {
-    if (auto verdict = judge_count(count, m, time)) verdicts.push_back(std::move(*verdict));
+    if (auto verdict = judge_count(count, input, time)) verdicts.push_back(std::move(*verdict));
   }
   return verdicts;
 }

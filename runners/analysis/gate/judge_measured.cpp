@@ -25,31 +25,32 @@ TestResult judge_logs(Values after, const Values& before, bool paired, Rule rule
   return judge_paired({.log_ratios = after}, rule);
 }
 
-std::optional<Verdict> judge_spec(const MetricSpec& spec, const ComparisonInput& m) {
+std::optional<Verdict> judge_spec(const MetricSpec& spec, const ComparisonInput& input) {
   const Metric metric = spec;
-  const auto& base = m.paired() ? *m.head.base : m.reference;
-  const auto after = logs_towards_worse(spec, m.head);
+  const auto& base = input.paired() ? *input.head.base : input.reference;
+  const auto after = logs_towards_worse(spec, input.head);
   const auto before = logs_towards_worse(spec, base);
   if (before.empty()) {
     if (after.empty()) return std::nullopt;
-    return m.left_open(metric, "the reference does not hold this metric; save a new baseline");
+    return input.left_open(metric, "the reference does not hold this metric; save a new baseline");
   }
-  if (after.empty() && omits(m.head, Omission::counts))
-    return m.left_open(metric, omissions_text(m.head));
+  if (after.empty() && omits(input.head, Omission::counts))
+    return input.left_open(metric, omissions_text(input.head));
   if (after.empty())
-    return m.verdict(metric, Decision::missing,
-                     "the reference has this metric, and this run has not");
-  if (!m.paired() && !m.same_machine())
-    return m.left_open(metric, "the baseline's is from machine " + m.base_environment.machine);
-  auto rule = m.time_rule();
-  rule.threshold = m.gate.policy.threshold(m.head.id, spec.name, m.gate.threshold);
+    return input.verdict(metric, Decision::missing,
+                         "the reference has this metric, and this run has not");
+  if (!input.paired() && !input.same_machine())
+    return input.left_open(metric,
+                           "the baseline's is from machine " + input.base_environment.machine);
+  auto rule = input.time_rule();
+  rule.threshold = input.gate.policy.threshold(input.head.id, spec.name, input.gate.threshold);
   if (!spec.drifts) rule.drift = 0;
   rule.noise.launch = std::max(rule.noise.launch, spec.deviation);
-  const auto test_result = judge_logs(after, before, m.paired(), rule);
-  auto verdict = m.verdict(metric, test_result.decision);
-  verdict.evidence = m.paired() ? Evidence::paired : Evidence::stored;
+  const auto test_result = judge_logs(after, before, input.paired(), rule);
+  auto verdict = input.verdict(metric, test_result.decision);
+  verdict.evidence = input.paired() ? Evidence::paired : Evidence::stored;
   verdict.before = value_of(base, metric);
-  verdict.after = value_of(m.head, metric);
+  verdict.after = value_of(input.head, metric);
   adopt(verdict, test_result, spec.better);
   verdict.alarming = test_result.decision == Decision::inconclusive &&
                      (test_result.unconfirmed || is_alarming(test_result.ratio, rule));
@@ -58,12 +59,12 @@ std::optional<Verdict> judge_spec(const MetricSpec& spec, const ComparisonInput&
 
 }  // namespace
 
-std::vector<Verdict> judge_measured(const ComparisonInput& m) {
+std::vector<Verdict> judge_measured(const ComparisonInput& input) {
   std::vector<Verdict> verdicts;
   for (const auto& spec : metrics::measured) {
-    const bool shadowed = m.head.series.find({MetricKind::counter, spec.name}) != nullptr;
-    if (m.imported() || spec.better == Better::neither || shadowed) continue;
-    if (auto verdict = judge_spec(spec, m)) verdicts.push_back(std::move(*verdict));
+    const bool shadowed = input.head.series.find({MetricKind::counter, spec.name}) != nullptr;
+    if (input.imported() || spec.better == Better::neither || shadowed) continue;
+    if (auto verdict = judge_spec(spec, input)) verdicts.push_back(std::move(*verdict));
   }
   return verdicts;
 }

@@ -8,20 +8,20 @@
 namespace trainbench::inline analysis {
 namespace {
 
-std::string what_would_settle(const ComparisonInput& m, const TestResult& test_result) {
-  if (m.imported()) {
+std::string what_would_settle(const ComparisonInput& input, const TestResult& test_result) {
+  if (input.imported()) {
     return "the samples vary too much; more repetitions, or more files, would settle it";
   }
   if (test_result.unconfirmed)
     return "it looks slower, and the budget ended before that was confirmed; raise --budget";
-  if (!m.paired()) {
+  if (!input.paired()) {
     return test_result.resolution
                ? fmt::format(
                      "stored times resolve only {}; paired evidence (--against) would settle it",
                      format_percentage(*test_result.resolution))
                : "one launch gives no interval; run with a larger --budget";
   }
-  const auto launches = counted(m.head.launches.size(), "launch", "launches");
+  const auto launches = counted(input.head.launches.size(), "launch", "launches");
   const auto needed = test_result.launches_needed;
   if (needed && *needed <= static_cast<double>(most_pairs)) {
     return fmt::format("undecided after {}; about {} would settle it: raise --budget", launches,
@@ -33,20 +33,23 @@ std::string what_would_settle(const ComparisonInput& m, const TestResult& test_r
 }
 
 // Returns a verdict only if there are no times to compare.
-std::optional<Verdict> without_times(const ComparisonInput& m) {
-  if (m.paired()) return std::nullopt;
+std::optional<Verdict> without_times(const ComparisonInput& input) {
+  if (input.paired()) return std::nullopt;
   const auto* const none = "this machine has no baseline with times";
-  if (m.reference.launches.empty()) {
-    return m.same_machine() ? m.left_open({}, none) : m.verdict({}, Decision::incomparable, none);
+  if (input.reference.launches.empty()) {
+    return input.same_machine() ? input.left_open({}, none)
+                                : input.verdict({}, Decision::incomparable, none);
   }
-  if (m.head.launches.empty())
-    return m.verdict({}, Decision::missing, "it had a time and has none");
-  if (!m.same_machine()) {
-    return m.left_open({}, "the baseline's times are from machine " + m.base_environment.machine);
+  if (input.head.launches.empty())
+    return input.verdict({}, Decision::missing, "it had a time and has none");
+  if (!input.same_machine()) {
+    return input.left_open(
+        {}, "the baseline's times are from machine " + input.base_environment.machine);
   }
-  if (!m.imported() && steps_covered(m.head) != steps_covered(m.reference)) {
-    return m.left_open({}, fmt::format("the baseline covers {} steps and this run {}",
-                                       steps_covered(m.reference), steps_covered(m.head)));
+  if (!input.imported() && steps_covered(input.head) != steps_covered(input.reference)) {
+    return input.left_open({},
+                           fmt::format("the baseline covers {} steps and this run {}",
+                                       steps_covered(input.reference), steps_covered(input.head)));
   }
   return std::nullopt;
 }
@@ -56,20 +59,20 @@ Estimate imported_time(const Measurement& side) {
   return from_repetitions(side.launches.front(), side.aggregate);
 }
 
-Verdict judge_times(const ComparisonInput& m) {
-  auto rule = m.time_rule();
-  Verdict verdict{.id = m.head.id,
-                  .evidence = m.paired() ? Evidence::paired : Evidence::stored,
-                  .before = m.reference.seconds,
-                  .after = m.head.seconds};
+Verdict judge_times(const ComparisonInput& input) {
+  auto rule = input.time_rule();
+  Verdict verdict{.id = input.head.id,
+                  .evidence = input.paired() ? Evidence::paired : Evidence::stored,
+                  .before = input.reference.seconds,
+                  .after = input.head.seconds};
   TestResult test_result;
-  if (m.paired()) {
+  if (input.paired()) {
     rule.drift = 0;
-    test_result = judge_paired(pairs_of(m.head, *m.head.base), rule);
-    if (m.head.seconds) verdict.before = *m.head.seconds / test_result.ratio;
-  } else if (m.imported()) {
-    const auto after = imported_time(m.head);
-    const auto before = imported_time(m.reference);
+    test_result = judge_paired(pairs_of(input.head, *input.head.base), rule);
+    if (input.head.seconds) verdict.before = *input.head.seconds / test_result.ratio;
+  } else if (input.imported()) {
+    const auto after = imported_time(input.head);
+    const auto before = imported_time(input.reference);
     const auto change = difference(after, before);
     test_result = change.degrees_of_freedom > 0 ? judge_stored(change, rule)
                                                 : judge_lone(change.centre, rule);
@@ -77,7 +80,7 @@ Verdict judge_times(const ComparisonInput& m) {
     verdict.after = std::exp(after.centre);
   } else {
     test_result =
-        judge_stored(log_medians(m.head.launches), log_medians(m.reference.launches), rule);
+        judge_stored(log_medians(input.head.launches), log_medians(input.reference.launches), rule);
   }
   verdict.decision = test_result.decision;
   verdict.ratio = test_result.ratio;
@@ -86,7 +89,7 @@ Verdict judge_times(const ComparisonInput& m) {
   verdict.resolution = test_result.resolution;
   if (verdict.decision == Decision::inconclusive) {
     verdict.alarming = test_result.unconfirmed || is_alarming(test_result.ratio, rule);
-    verdict.note = what_would_settle(m, test_result);
+    verdict.note = what_would_settle(input, test_result);
   }
   return verdict;
 }
@@ -103,32 +106,35 @@ Estimate from_repetitions(std::vector<double> values, const std::optional<Aggreg
   return estimate;
 }
 
-std::optional<Verdict> slowdown_before_failure(const ComparisonInput& m) {
-  if (!m.head.base || m.head.base->launches.empty() || !m.head.time_gated) return std::nullopt;
-  auto rule = m.time_rule();
-  rule.noise = usual_noise(device_type(m.environment), !m.head.whole_launches);
-  const auto test_result = judge_paired(pairs_of(m.head, *m.head.base), rule);
+std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input) {
+  if (!input.head.base || input.head.base->launches.empty() || !input.head.time_gated)
+    return std::nullopt;
+  auto rule = input.time_rule();
+  rule.noise = usual_noise(device_type(input.environment), !input.head.ran_sequentially);
+  const auto test_result = judge_paired(pairs_of(input.head, *input.head.base), rule);
   if (test_result.decision != Decision::regressed && !test_result.unconfirmed) return std::nullopt;
-  auto verdict = m.verdict({}, test_result.decision, "it was slower until the old side failed");
+  auto verdict = input.verdict({}, test_result.decision, "it was slower until the old side failed");
   verdict.evidence = Evidence::paired;
   verdict.alarming = test_result.unconfirmed;
   adopt(verdict, test_result, Better::lower);
   return verdict;
 }
 
-std::optional<Verdict> judge_time(const ComparisonInput& m) {
-  const auto steps = steps_covered(m.head);
-  if (m.head.coverage && m.head.coverage->ended && steps < steps_covered(m.reference)) {
-    return m.verdict(Metric::presence(), Decision::missing,
-                     fmt::format("it ended after covering {} of the {} that its reference covers",
-                                 steps, counted(steps_covered(m.reference), "step")));
+std::optional<Verdict> judge_time(const ComparisonInput& input) {
+  const auto steps = steps_covered(input.head);
+  if (input.head.coverage && input.head.coverage->ended && steps < steps_covered(input.reference)) {
+    return input.verdict(
+        Metric::presence(), Decision::missing,
+        fmt::format("it ended after covering {} of the {} that its reference covers", steps,
+                    counted(steps_covered(input.reference), "step")));
   }
-  if (!m.head.time_gated && !m.imported()) {
-    if (!m.reference.time_gated || !m.same_machine()) return std::nullopt;
-    return m.verdict({}, Decision::missing, "its time was gated, and its scale no longer says so");
+  if (!input.head.time_gated && !input.imported()) {
+    if (!input.reference.time_gated || !input.same_machine()) return std::nullopt;
+    return input.verdict({}, Decision::missing,
+                         "its time was gated, and its scale no longer says so");
   }
-  if (auto verdict = without_times(m)) return verdict;
-  return judge_times(m);
+  if (auto verdict = without_times(input)) return verdict;
+  return judge_times(input);
 }
 
 }  // namespace trainbench::inline analysis

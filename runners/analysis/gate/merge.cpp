@@ -25,7 +25,7 @@ Settings identity(const std::string& name, const Record& record) {
           {"device", device_type(environment)},
           {"libtorch", environment.libtorch},
           // Each host of a job array may have built the same commit for itself.
-          {"code", origin.commit.empty() || origin.dirty ? origin.kept : origin.commit},
+          {"code", origin.commit.empty() || origin.dirty ? origin.worker_cache_key : origin.commit},
           {"against", run.against},
           {"threshold", format_percentage(run.threshold)},
           {"drift", run.drift ? format_percentage(*run.drift) : "usual"},

@@ -21,7 +21,7 @@ void add_case_problems(const Record& record, Lines& failures, Lines& doubts) {
                                      check.passed ? "passed" : "failed", check.name,
                                      check.passed ? ", which its suite declares must fail" : ""));
     }
-    if (result.declared) continue;
+    if (result.status_expected) continue;
     if (result.status == Status::invalid && failures.size() == earlier) {
       doubts.push_back(result.id + " is invalid");
     }
@@ -39,7 +39,7 @@ std::string subject_of(const Verdict& verdict) {
 // Returns how a verdict on time falls short of --require, or an empty string.
 std::string weakness(const Verdict& verdict, const RunPlan& run,
                      const std::set<std::string>& gated_suites) {
-  if (!verdict.metric.leads() || verdict.evidence >= run.require) return {};
+  if (!verdict.metric.is_primary() || verdict.evidence >= run.require) return {};
   // One case with no reference is no loss of evidence. A whole suite of them is a lost baseline.
   if (verdict.metric.kind == MetricKind::presence &&
       (run.against_live_code || gated_suites.contains(suite_of(verdict.id)))) {
@@ -52,21 +52,21 @@ std::string weakness(const Verdict& verdict, const RunPlan& run,
 void add_open_items(const Record& record, const RunPlan& run, Lines& doubts) {
   std::set<std::string> gated_suites(run.baselined.begin(), run.baselined.end());
   for (const auto& verdict : record.verdicts) {
-    if (verdict.metric.leads() && verdict.evidence >= run.require)
+    if (verdict.metric.is_primary() && verdict.evidence >= run.require)
       gated_suites.insert(suite_of(verdict.id));
   }
   for (const auto& verdict : record.verdicts) {
     if (!verdict.muted.empty() || verdict.decision == Decision::regressed) continue;
-    const bool required = run.require != Evidence::none && verdict.metric.leads();
+    const bool required = run.require != Evidence::none && verdict.metric.is_primary();
     if (verdict.decision == Decision::missing) {
-      const bool is_there = verdict.metric.kind == MetricKind::training || verdict.open;
+      const bool is_there = verdict.metric.kind == MetricKind::training || verdict.not_compared;
       doubts.push_back(subject_of(verdict) + (is_there ? " cannot be compared" : " is missing"));
     } else if (verdict.alarming) {
       doubts.push_back(subject_of(verdict) + " looks worse, and is still undecided");
     } else if (verdict.decision == Decision::inconclusive && run.strict) {
       doubts.push_back(fmt::format("{} is inconclusive, and --strict is set",
-                                   verdict.metric.leads() ? verdict.id : subject_of(verdict)));
-    } else if (verdict.open && (run.strict || required)) {
+                                   verdict.metric.is_primary() ? verdict.id : subject_of(verdict)));
+    } else if (verdict.not_compared && (run.strict || required)) {
       doubts.push_back(fmt::format("{} is left open, and {} is set: {}", subject_of(verdict),
                                    run.strict ? "--strict" : "--require", verdict.note));
     } else if (auto weak = weakness(verdict, run, gated_suites); !weak.empty()) {

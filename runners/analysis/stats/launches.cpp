@@ -108,7 +108,8 @@ std::vector<double> log_medians(LaunchSpan launches) {
 
 Pairs pairs_of(const Timings& after, const Timings& before) {
   const auto count = std::min(after.launches.size(), before.launches.size());
-  Pairs pairs{.same_steps = std::min(after.windows.size(), before.windows.size()) >= count};
+  Pairs pairs{.same_steps =
+                  std::min(after.turn_seconds.size(), before.turn_seconds.size()) >= count};
   for (std::size_t i = 0; i < count; ++i) {
     const auto& ours = after.launches[i];
     const auto& theirs = before.launches[i];
@@ -119,8 +120,9 @@ Pairs pairs_of(const Timings& after, const Timings& before) {
     pairs.log_ratios.push_back(
         ours.size() == theirs.size() ? paired : std::log(median(ours) / median(theirs)));
     pairs.residuals.push_back(
-        pairs.same_steps ? residuals_of_means(after.windows[i], before.windows[i], after.turn_steps)
-                         : logs);
+        pairs.same_steps
+            ? residuals_of_means(after.turn_seconds[i], before.turn_seconds[i], after.turn_steps)
+            : logs);
   }
   return pairs;
 }
@@ -133,14 +135,14 @@ Pairs levels_of(const Timings& side) {
     levels.residuals.push_back(std::move(launch));
   }
   // The turns of a script differ by design, so only their number tells of its noise.
-  for (std::size_t i = 0; i < std::min(levels.size(), side.windows.size()); ++i)
-    levels.residuals[i].assign(side.windows[i].size(), 0);
+  for (std::size_t i = 0; i < std::min(levels.size(), side.turn_seconds.size()); ++i)
+    levels.residuals[i].assign(side.turn_seconds[i].size(), 0);
   return levels;
 }
 
 bool is_spread_evenly(const Timings& after, const Timings& before) {
-  if (after.windows.empty() || before.windows.empty()) return true;
-  return median(pairs_of(Timings(after.windows), Timings(before.windows)).log_ratios) >
+  if (after.turn_seconds.empty() || before.turn_seconds.empty()) return true;
+  return median(pairs_of(Timings(after.turn_seconds), Timings(before.turn_seconds)).log_ratios) >
          0.6 * median(pairs_of(after, before).log_ratios);
 }
 

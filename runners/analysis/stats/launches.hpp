@@ -57,12 +57,12 @@ struct Pairs {
 struct Timings {
   // A measurement converts by itself, so that this folder need not know the type.
   Timings(const auto& side)  // NOLINT(google-explicit-constructor)
-      : launches(side.launches), windows(side.windows), turn_steps(side.turn_steps) {}
+      : launches(side.launches), turn_seconds(side.turn_seconds), turn_steps(side.turn_steps) {}
   explicit Timings(LaunchSpan turns) : launches(turns) {}
 
   LaunchSpan launches;
   // Where a launch is one value, such as the mean of a script's steps, these are its turns.
-  LaunchSpan windows;
+  LaunchSpan turn_seconds;
   std::span<const std::int64_t> turn_steps;  // It is empty if all turns are equally long.
 };
 

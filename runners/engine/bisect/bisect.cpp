@@ -96,7 +96,8 @@ void conclude_without_culprit(Bisection& found, const BisectRequest& request, co
                               bool ends_differ, bool forked) {
   const auto tally = tally_of(ends);
   const auto has_a_failed_side = [](const CaseResult& result) {
-    return (has_failed(result) && !result.declared) || (result.base && has_failed(*result.base));
+    return (has_failed(result) && !result.status_expected) ||
+           (result.base && has_failed(*result.base));
   };
   if (ends_differ || tally.regressed > 0) {
     found.headline = "The two ends differ, and no one commit could be shown to be the cause.";

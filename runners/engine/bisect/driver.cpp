@@ -53,7 +53,7 @@ void note_failed_ends(const Record& ends, Bisection& found) {
   };
   for (const auto& result : ends.cases) {
     if (result.base) note(*result.base, "good", "--good");
-    if (!result.declared) note(result, "bad", "--bad");
+    if (!result.status_expected) note(result, "bad", "--bad");
   }
 }
 
@@ -255,7 +255,7 @@ void BisectDriver::search(const CaseResult& result, const std::vector<Verdict>& 
     if (target == MetricKind::time && !steps.empty()) {
       std::erase_if(leads, [&](const auto& entry) {
         const auto& metric = entry.second.metric;
-        if (metric.spec().role != CountRole::effort) return false;
+        if (metric.spec().role != CountRole::compute) return false;
         if (std::ranges::count(steps, entry.first, &CommitChange::commit) == 0) {
           found.notes.push_back(
               fmt::format("Commit {:.12} raised the {} of {}, and was not shown to cost time.",

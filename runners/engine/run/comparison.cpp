@@ -95,7 +95,7 @@ void Comparison::describe(Record& frame) const {
       baselined.insert(suite_of(id));
   }
   run.baselined.assign(baselined.begin(), baselined.end());
-  for (const auto& [id, why] : lost) frame.verdicts.push_back(judge_lost(id, why, gate_));
+  for (const auto& [id, why] : lost) frame.verdicts.push_back(judge_missing_case(id, why, gate_));
 }
 
 std::vector<std::string> Comparison::notes() const {
@@ -200,8 +200,8 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
   auto all = verdicts(case_run);
   if (auto why = lost_evidence(case_run); !why.empty()) {
     std::erase_if(all, [](const Verdict& one) { return one.metric.kind == MetricKind::presence; });
-    all.emplace_back(judge_lost(case_run.result.id, abbreviate_home(std::move(why)), gate_)).open =
-        true;
+    all.emplace_back(judge_missing_case(case_run.result.id, abbreviate_home(std::move(why)), gate_))
+        .not_compared = true;
   }
   update_fingerprint(head_);
   if (live_) {

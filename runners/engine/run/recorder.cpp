@@ -135,7 +135,7 @@ void Recorder::restore_launches(const Record& earlier) {
     begun[&case_run] = &*found;
     const auto base_launches = found->base ? found->base->launches.size() : 0;
     // The record lacks the base's training trace, so a script's launch is repeated.
-    if (case_run.is_stretch() ||
+    if (case_run.repeats_steps() ||
         base_launches != (case_run.base == nullptr ? 0 : found->launches.size())) {
       restarted.insert(case_run.group);
     }
@@ -145,15 +145,15 @@ void Recorder::restore_launches(const Record& earlier) {
     auto base = std::move(case_run->result.base);
     if (base) {
       base->launches = result->base.value().launches;
-      base->windows = result->base.value().windows;
+      base->turn_seconds = result->base.value().turn_seconds;
       base->series = result->base.value().series;
     }
     case_run->result = *result;
     case_run->result.base = std::move(base);
     case_run->result.origin = origins_.at(case_run->head);
     case_run->result.omitted.clear();
-    case_run->rounds =
-        std::ssize((result->windows.empty() ? result->launches : result->windows).front());
+    case_run->turns_per_launch = std::ssize(
+        (result->turn_seconds.empty() ? result->launches : result->turn_seconds).front());
   }
 }
 
@@ -168,7 +168,7 @@ void Recorder::finished(const CaseRun& case_run, std::vector<Verdict> verdicts) 
   has_unsaved_case_ = true;
 }
 
-void Recorder::checkpoint() {
+void Recorder::save_progress() {
   const auto since = Clock::now() - saved_;
   if (since > rest_between_saves * saving_ && (has_unsaved_case_ || since > checkpoint_interval))
     save();

@@ -25,7 +25,7 @@ class Recorder {
 
   // Saves if a case has finished, or some seconds have passed, since the last time. A large
   // record is saved less often.
-  void checkpoint();
+  void save_progress();
   Record save();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }

@@ -45,9 +45,9 @@ void Replays::pair(CaseRun& case_run, const Reference& reference) {
     ++edited_;
     return;
   }
-  auto& code =
-      codes_[fmt::format("{} {} {} {} {} {} {}", origin.kept, origin.commit, origin.command,
-                         origin.files, origin.modules, origin.packages, origin.inputs)];
+  auto& code = codes_[fmt::format("{} {} {} {} {} {} {}", origin.worker_cache_key, origin.commit,
+                                  origin.command, origin.files, origin.modules, origin.packages,
+                                  origin.inputs)];
   if (code.origin == nullptr) code.origin = &origin;
   choose_side(case_run, pairings_.emplace(&case_run, Pairing{&reference, &code}).first->second);
 }

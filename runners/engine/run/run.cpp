@@ -148,11 +148,11 @@ SavedRun run(RunRequest request, const ProgressSink& sink) {
                          [&](CaseRun& case_run) {
                            recorder.finished(case_run, comparison_of(case_run).conclude(case_run));
                          },
-                     .checkpoint =
+                     .save_progress =
                          [&] {
                            frame.step_seconds = earlier_steps + experiment.time_in_steps().count();
                            take_notes();
-                           recorder.checkpoint();
+                           recorder.save_progress();
                          }});
   try {
     schedule.run(plan.case_runs);

@@ -41,7 +41,7 @@ Seconds Budget::for_first_turns(std::size_t groups_to_come, std::size_t groups) 
   return std::min(left / 3, total_ / 20 / static_cast<double>(groups - 1));
 }
 
-Seconds Budget::for_a_stretch(std::size_t groups_to_come) const {
+Seconds Budget::for_same_steps(std::size_t groups_to_come) const {
   if (!given_) return Seconds::max();
   const Seconds left = end_ - Clock::now();
   return (left <= 0s ? moment_for_turns : left / 2) / static_cast<double>(groups_to_come + 1);

@@ -28,7 +28,7 @@ class Budget {
   // Returns how long the first launch of a group of cases may go on taking turns.
   [[nodiscard]] Seconds for_first_turns(std::size_t groups_to_come, std::size_t groups) const;
   // Does the same for a stretch, whose first launch fixes the steps that all later ones cover.
-  [[nodiscard]] Seconds for_a_stretch(std::size_t groups_to_come) const;
+  [[nodiscard]] Seconds for_same_steps(std::size_t groups_to_come) const;
 
   // If the required work has overrun the budget, this grants the evidence a moment, once.
   void end_required_work();

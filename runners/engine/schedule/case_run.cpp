@@ -12,7 +12,7 @@ constexpr std::string_view unpaired_warning = "not paired, because the old code 
 
 void drop_launches(Measurement& side) {
   side.launches.clear();
-  side.windows.clear();
+  side.turn_seconds.clear();
   side.turn_steps.clear();
   side.series = {};
   side.checksum.clear();
@@ -23,7 +23,7 @@ void drop_launches(Measurement& side) {
 void end_with(Measurement& side, const Fault& fault, const SuiteSpec& suite) {
   side.status = fault.status;
   side.message = abbreviate_home(fault.message);
-  side.declared = fault.status == Status::out_of_memory && suite.may_run_out_of_memory;
+  side.status_expected = fault.status == Status::out_of_memory && suite.may_run_out_of_memory;
   drop_launches(side);
 }
 
@@ -33,7 +33,7 @@ void CaseRun::pair_with(Side& side, const Measurement& reference) {
   unpair();
   drop_launches(result);
   base = &side;
-  alone |= !side.handshake.pausable || !side.handshake.fits_twice;
+  runs_sequentially |= !side.handshake.pausable || !side.handshake.fits_twice;
   result.base = {.time_gated = reference.time_gated,
                  .key = reference.key,
                  .conditions = reference.conditions,
@@ -56,7 +56,7 @@ bool CaseRun::forgives(const Fault& fault) {
 
 void CaseRun::fail(Arm arm, const Fault& fault) {
   auto& side = measurement(arm);
-  const auto timed = std::pair(side.launches, side.windows);
+  const auto timed = std::pair(side.launches, side.turn_seconds);
   end_with(side, fault, *suite);
   if (arm == Arm::head) {
     std::erase(result.warnings, kill_warning);
@@ -65,7 +65,7 @@ void CaseRun::fail(Arm arm, const Fault& fault) {
   }
   base = nullptr;
   // Its turns may already have shown a slowdown, unless it was not doing the work.
-  if (fault.status != Status::invalid) std::tie(side.launches, side.windows) = timed;
+  if (fault.status != Status::invalid) std::tie(side.launches, side.turn_seconds) = timed;
   if (result.status == Status::ok)
     result.warnings.push_back(std::string(unpaired_warning) + side.message);
 }

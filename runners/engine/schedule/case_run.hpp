@@ -18,19 +18,20 @@ struct CaseRun {
   std::size_t group = 0;  // Cases joined by contrasts alternate, and stay in one shard.
   std::string process;    // Only cases that agree on this may share a process.
 
-  bool alone = false;      // If it cannot be live beside others, whole launches alternate.
-  bool inspected = false;  // Its checks and its counts have had their turn.
+  bool runs_sequentially = false;  // If it cannot be live beside others, whole launches alternate.
+  bool inspected = false;          // Its checks and its counts have had their turn.
   bool base_inspected = false;
   bool finished = false;
   std::int64_t steps = 0;  // A stretch has this many steps, or 0 until its first launch has chosen.
   std::vector<std::int64_t> turns;  // Each turn of the stretch takes this many steps.
   std::int64_t warm_up = 0;         // A script takes this many untimed steps first.
-  StepRange counted;        // The first count of a stretch chooses the steps for later ones.
-  std::int64_t rounds = 0;  // A launch takes this many windows, or 0 until the window is chosen.
-  std::string estimate;     // The progress line shows this summary of the turns so far.
+  StepRange counted;  // The first count of a stretch chooses the steps for later ones.
+  std::int64_t turns_per_launch =
+      0;                 // A launch takes this many windows, or 0 until the window is chosen.
+  std::string estimate;  // The progress line shows this summary of the turns so far.
 
   [[nodiscard]] const ScaleSpec& scale() const { return suite->scales.at(result.key.scale); }
-  [[nodiscard]] bool is_stretch() const { return suite->sampling == Sampling::stretch; }
+  [[nodiscard]] bool repeats_steps() const { return suite->sampling == Sampling::stretch; }
 
   [[nodiscard]] Side* side(Arm arm) const { return arm == Arm::base ? base : head; }
   [[nodiscard]] Measurement& measurement(Arm arm) {

@@ -24,7 +24,7 @@ const std::map<std::string, Level> levels{
 
 }  // namespace
 
-void settle_effort(SuiteSpec& suite) {
+void fill_default_durations(SuiteSpec& suite) {
   for (auto& [name, scale] : suite.scales) {
     const auto found = levels.find(scale.effort.empty() ? "quick" : scale.effort);
     if (found == levels.end()) {

@@ -7,7 +7,7 @@
 namespace trainbench::inline engine {
 
 // Fills in the durations that each scale leaves open.
-void settle_effort(SuiteSpec& suite);
+void fill_default_durations(SuiteSpec& suite);
 
 // Returns the time that a suite's undecided cases may take, unless the user gives a budget.
 Seconds usual_budget(const SuiteSpec& suite, const std::string& scale, std::size_t cases);

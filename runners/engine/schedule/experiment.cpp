@@ -23,7 +23,7 @@ std::vector<CaseRuns> shuffled_groups(const CaseRuns& case_runs, std::mt19937& r
 }
 
 void note_other_processes(const CaseRuns& case_runs) {
-  const bool ours_are_live = Spare::any();
+  const bool ours_are_live = WarmWorker::any();
   for (auto* case_run : case_runs) {
     const auto& side = *case_run->head;
     if (!side.gpu) continue;
@@ -69,8 +69,8 @@ bool Experiment::time(const CaseRuns& case_runs, const std::string& stage, Prior
     const auto began = Clock::now();
     const auto later = groups.size() - number - 1;
     const auto allowance = priority != Priority::required ? Seconds(*deadline - began) / 2
-                           : group.front()->is_stretch()
-                               ? budget_.for_a_stretch(later)
+                           : group.front()->repeats_steps()
+                               ? budget_.for_same_steps(later)
                                : budget_.for_first_turns(later, groups.size());
     complete &= time_group(group, stage, options, allowance);
     note_launch(group, Clock::now() - began, case_runs.size());
@@ -84,7 +84,7 @@ void Experiment::note_launch(const CaseRuns& group, Seconds taken, std::size_t c
     if (case_run->result.launches.size() != 1) continue;
     // The first launch had its start beforehand, in the probe. The cases of a worker share one.
     const auto starts = case_run->head->start_time * (case_run->base != nullptr ? 2 : 1);
-    cost += starts / static_cast<double>(case_run->is_stretch() ? 1 : cases);
+    cost += starts / static_cast<double>(case_run->repeats_steps() ? 1 : cases);
     if (case_run->result.launches.front().front() > step_worth_a_line)
       sink_.say(case_run->result.id + ": " + case_run->estimate);
   }
@@ -108,7 +108,8 @@ bool Experiment::time_group(CaseRuns case_runs, const std::string& stage,
       close();
       if (met.case_run->forgives(met.fault)) continue;
       if (may_be_memory(*met.case_run, met.fault) && launch.is_shared()) {
-        for (auto* case_run : case_runs) case_run->alone = true;  // Each may fit by itself.
+        for (auto* case_run : case_runs)
+          case_run->runs_sequentially = true;  // Each may fit by itself.
         continue;
       }
       met.case_run->fail(met.arm, met.fault);

@@ -44,7 +44,7 @@ StepRange steps_to_count(const Measurement& side) {
 // A case in windows is set up anew, warmed up, and observed for one window.
 Seconds cost_of_a_case(const Measurement& side, Seconds warm_up) {
   return Seconds(value_of(side, metrics::setup).value_or(0)) + std::max(warm_up, step_of(side)) +
-         observer_slowdown * step_of(side) * static_cast<double>(side.window);
+         observer_slowdown * step_of(side) * static_cast<double>(side.steps_per_turn);
 }
 
 void take_profile(Reply& reply, Measurement& side) {
@@ -94,7 +94,7 @@ Reply Experiment::ask(CaseRun& case_run, Arm arm, Request request,
     const auto live = pool_.seed_of(worker);
     const bool starts = !live || live != seed.value_or(*live);
     pool_.open({worker}, seed.value_or(live.value_or(0)),
-               crowded || case_run.alone || (starts && case_run.is_stretch()));
+               crowded || case_run.runs_sequentially || (starts && case_run.repeats_steps()));
     try {
       return pool_[worker].ask(request, steps * case_run.side(arm)->program.timeout);
     } catch (const Fault& fault) {
@@ -112,7 +112,7 @@ Reply Experiment::ask(CaseRun& case_run, Arm arm, Request request,
 Reply Experiment::ask_for_steps(CaseRun& case_run, Arm arm, Request request) {
   const auto worker = Pool::key_of(case_run, arm);
   const bool used = pool_.seed_of(worker) && pool_[worker].has_stepped();
-  if (!case_run.is_stretch() || !(used || request.first > second_step))
+  if (!case_run.repeats_steps() || !(used || request.first > second_step))
     return ask(case_run, arm, request);
   try {
     auto reply = ask(case_run, arm, request);
@@ -170,17 +170,17 @@ void Experiment::count(CaseRun& case_run, Arm arm) {
   const auto failed = std::ranges::find(side.checks, false, &CheckResult::passed);
   if (failed == side.checks.end()) return;
   case_run.fail(arm, fault_of(*failed));
-  side.declared = failed->expected_to_fail;
+  side.status_expected = failed->expected_to_fail;
 }
 
 void Experiment::count_work(CaseRun& case_run, Arm arm) {
   auto& side = case_run.measurement(arm);
-  const auto range = !case_run.is_stretch()       ? StepRange{}
+  const auto range = !case_run.repeats_steps()    ? StepRange{}
                      : case_run.counted.steps > 0 ? case_run.counted
                                                   : steps_to_count(side);
   if (side.coverage && range.first <= side.coverage->last) pool_.close(Pool::key_of(case_run, arm));
   const auto cost =
-      case_run.is_stretch()
+      case_run.repeats_steps()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
           : cost_of_a_case(side,
                            Seconds(value_of(case_run.result, metrics::first_step).value_or(0)));
@@ -197,7 +197,7 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
                             {.op = Op::profile,
                              .steps = range.steps,
                              .first = range.first,
-                             .counts_only = case_run.is_stretch()});
+                             .counts_only = case_run.repeats_steps()});
     } catch (const Fault& fault) {
       // The observer runs compiled code eagerly, which may need more memory than the job does.
       if (fault.status != Status::out_of_memory || fault.killed || !side.coverage) throw;
@@ -205,7 +205,7 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
     }
     take_counts(reply, side);
     if (side.profile)
-      side.profile->counts_only = case_run.is_stretch() || case_run.side(arm)->handshake.traces;
+      side.profile->counts_only = case_run.repeats_steps() || case_run.side(arm)->handshake.traces;
     if (side.profile && side.profile->coverage)
       side.counted = {side.profile->coverage->first, side.profile->coverage->steps()};
     if (case_run.counted.steps == 0) case_run.counted = side.counted.value_or(StepRange{});
@@ -221,12 +221,13 @@ bool Experiment::recount(CaseRun& case_run, Arm arm) {
   auto& side = case_run.measurement(arm);
   const auto [first, steps] = side.counted.value_or(StepRange{});
   const auto seed = side.recounts.size() + 1;
-  if (case_run.is_stretch()) pool_.close(Pool::key_of(case_run, arm));
-  const auto cost = case_run.is_stretch() ? step_of(side) * static_cast<double>(first + 2 * steps)
-                                          : cost_of_a_case(side, {});
+  if (case_run.repeats_steps()) pool_.close(Pool::key_of(case_run, arm));
+  const auto cost = case_run.repeats_steps()
+                        ? step_of(side) * static_cast<double>(first + 2 * steps)
+                        : cost_of_a_case(side, {});
   return attempt(case_run, arm, Priority::evidence, cost, [&] {
     const Request request{
-        .op = Op::profile, .steps = steps, .first = first, .counts_only = case_run.is_stretch()};
+        .op = Op::profile, .steps = steps, .first = first, .counts_only = case_run.repeats_steps()};
     const auto work = ask(case_run, arm, request, seed).work;
     if (!work) {
       throw Fault{Status::error,
@@ -240,7 +241,7 @@ bool Experiment::recount(CaseRun& case_run, Arm arm) {
 void Experiment::profile(CaseRun& case_run, Arm arm, Priority priority, Focus focus) {
   auto& side = case_run.measurement(arm);
   if (!side.profile) return;  // It could not even be counted.
-  if (case_run.is_stretch()) {
+  if (case_run.repeats_steps()) {
     show(case_run.suite->name + ": profiling", case_run);
     const auto observed =
         step_of(side) + side.work.value_or(Work{}).ops * cost_of_observing_an_operator;
@@ -272,7 +273,7 @@ void Experiment::trace(CaseRun& case_run, Arm arm, Priority priority) {
   const double most = std::min(most_traced_operators / operators, 1000.0);
   auto steps = most < 1 ? 0 : steps_within(5s, traced, 1, std::floor(most));
   // A script spends half of them on warming the profiler up.
-  if (case_run.is_stretch())
+  if (case_run.repeats_steps())
     steps = std::min(2 * steps, std::max<std::int64_t>(steps_covered(side), 1));
   std::string why;
   const auto record = [&] {

@@ -13,8 +13,8 @@ struct Launch::Slot {
   CaseRun* case_run;
   Arm arm;
   Prepared prepared;
-  std::vector<Sample> samples;
-  double peak_bytes = 0;
+  std::vector<Sample> timings;
+  double peak_rss_bytes = 0;
   std::vector<Rank> ranks;  // Their times cover all steps so far.
   std::optional<TrainingTrace> training;
 
@@ -23,11 +23,11 @@ struct Launch::Slot {
     return case_run->result.status == Status::ok && case_run->side(arm) != nullptr;
   }
   [[nodiscard]] bool has_ended() const {
-    return !samples.empty() && samples.back().coverage && samples.back().coverage->ended;
+    return !timings.empty() && timings.back().coverage && timings.back().coverage->ended;
   }
   [[nodiscard]] double typical_step() const {
-    const auto& coverage = samples.back().coverage;
-    return coverage ? coverage->mean_seconds : median(seconds_of(samples));
+    const auto& coverage = timings.back().coverage;
+    return coverage ? coverage->mean_seconds : median(seconds_of(timings));
   }
   void commit() const;
 };
@@ -48,14 +48,14 @@ void add_ranks(Measurement& side, const std::vector<Rank>& ranks) {
   }
 }
 
-void add_counters(Measurement& result, const std::vector<Sample>& samples) {
-  for (const auto& reading : samples.back().counters) {
+void add_counters(Measurement& result, const std::vector<Sample>& timings) {
+  for (const auto& reading : timings.back().counters) {
     auto& series = result.series[{MetricKind::counter, reading.name}];
     std::tie(series.value, series.better, series.threshold) =
         std::tie(reading.value, reading.better, reading.threshold);
     series.launches.push_back(reading.value);
     if (result.launches.size() > 1) continue;
-    for (const auto& sample : samples) {
+    for (const auto& sample : timings) {
       const auto earlier = std::ranges::find(sample.counters, reading.name, &Counter::name);
       if (earlier != sample.counters.end()) series.curve.push_back(earlier->value);
     }
@@ -63,8 +63,8 @@ void add_counters(Measurement& result, const std::vector<Sample>& samples) {
 }
 
 // A counter is read after a case's last turn, and may depend on how many steps came before it.
-bool has_gated_counter(const std::vector<Sample>& samples) {
-  return !samples.empty() && std::ranges::any_of(samples.back().counters, [](const Counter& one) {
+bool has_gated_counter(const std::vector<Sample>& timings) {
+  return !timings.empty() && std::ranges::any_of(timings.back().counters, [](const Counter& one) {
     return one.better != Better::neither;
   });
 }
@@ -73,17 +73,17 @@ bool has_gated_counter(const std::vector<Sample>& samples) {
 
 void Launch::Slot::commit() const {
   auto& side = case_run->measurement(arm);
-  side.window = case_run->result.window;
+  side.steps_per_turn = case_run->result.steps_per_turn;
   side.message = prepared.note;
   side.images = prepared.images;
   side.parameters = prepared.parameters;
-  side.device_memory = samples.back().device_memory;
-  sampler_for(*case_run, prepared)->add_launch(*case_run, samples, side);
-  add_counters(side, samples);
+  side.device_memory = timings.back().device_memory;
+  sampler_for(*case_run, prepared)->add_launch(*case_run, timings, side);
+  add_counters(side, timings);
   add_ranks(side, ranks);
   if (training) side.training = training;
   auto& warnings = case_run->result.warnings;
-  for (const auto& sample : samples) {
+  for (const auto& sample : timings) {
     for (const auto& warning : sample.warnings) {
       if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
     }
@@ -91,9 +91,9 @@ void Launch::Slot::commit() const {
   side.series.add(metrics::setup, prepared.setup_seconds);
   side.series.add(metrics::compiling, prepared.compile_seconds);
   side.series.add(metrics::first_step, prepared.first_step_seconds);
-  side.series.add(metrics::host_memory, peak_bytes);
+  side.series.add(metrics::host_memory, peak_rss_bytes);
   std::vector<double> on_device;
-  for (const auto& sample : samples) on_device.push_back(sample.device_seconds.value_or(0));
+  for (const auto& sample : timings) on_device.push_back(sample.device_seconds.value_or(0));
   side.series.add(metrics::device_time, median(on_device));
 }
 
@@ -111,11 +111,11 @@ Launch::Launch(CaseRuns case_runs, Pool& pool, const LaunchOptions& options, Sec
     slots_.push_back({.case_run = case_run, .arm = Arm::base});
     if (number_ % 2 == 1) std::iter_swap(slots_.end() - 1, slots_.end() - 2);
   }
-  alone_ = slots_.size() == 1 || std::ranges::any_of(case_runs_, &CaseRun::alone);
+  sequential_ = slots_.size() == 1 || std::ranges::any_of(case_runs_, &CaseRun::runs_sequentially);
   // A launch that is already waiting goes first, or it would have to end unused.
   std::ranges::stable_partition(slots_, [&](const Slot& slot) {
-    const auto& spare = slot.case_run->side(slot.arm)->spare;
-    return alone_ && spare && spare->is_ready();
+    const auto& warm_worker = slot.case_run->side(slot.arm)->warm_worker;
+    return sequential_ && warm_worker && warm_worker->is_ready();
   });
 }
 
@@ -132,8 +132,8 @@ void Launch::run() {
   Slots all(slots_.size());
   std::ranges::transform(slots_, all.begin(), [](Slot& slot) { return &slot; });
   try {
-    if (!alone_) alternate(all);
-    for (auto* slot : alone_ ? all : Slots{}) {
+    if (!sequential_) alternate(all);
+    for (auto* slot : sequential_ ? all : Slots{}) {
       if (slot->is_in_play()) alternate({slot});
     }
   } catch (...) {
@@ -144,8 +144,8 @@ void Launch::run() {
     throw;
   }
   for (auto* case_run : case_runs_) {
-    case_run->result.whole_launches |= alone_ && slots_.size() > 1;
-    settle_stretch(*case_run);
+    case_run->result.ran_sequentially |= sequential_ && slots_.size() > 1;
+    fix_steps(*case_run);
   }
 }
 
@@ -157,8 +157,8 @@ Reply Launch::ask(Slot& slot, Request request, Seconds expected) {
     if (request.op == Op::sample) slot.ranks = reply.ranks;
     if (reply.training) slot.training = reply.training;
     // Only a stretch has a process to itself, so only its peak RSS belongs to one case.
-    if (slot.case_run->is_stretch())
-      slot.peak_bytes = std::max(slot.peak_bytes, worker.peak_bytes());
+    if (slot.case_run->repeats_steps())
+      slot.peak_rss_bytes = std::max(slot.peak_rss_bytes, worker.peak_bytes());
     return reply;
   } catch (const Fault& fault) {
     throw CaseFault{slot.case_run, slot.arm, fault};
@@ -175,9 +175,9 @@ void Launch::start(const Slots& slots) {
   for (const auto* slot : slots) workers.insert(slot->worker());
   if (workers.size() > Pool::most_workers) throw crowded();
   // A worker keeps its libraries loaded for the next group. A script keeps its whole model.
-  const bool separate = std::ranges::any_of(case_runs_, &CaseRun::alone);
+  const bool separate = std::ranges::any_of(case_runs_, &CaseRun::runs_sequentially);
   if (separate) pool_.clear();
-  pool_.open(workers, number_, separate || case_runs_.front()->is_stretch());
+  pool_.open(workers, number_, separate || case_runs_.front()->repeats_steps());
   for (const auto* slot : slots) {
     if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
     try {
@@ -189,7 +189,7 @@ void Launch::start(const Slots& slots) {
   for (auto* slot : slots) {
     if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
     Request request{.op = Op::prepare, .steps = slot->case_run->warm_up};
-    if (options_.records_training && number_ == 0 && slot->case_run->is_stretch())
+    if (options_.records_training && number_ == 0 && slot->case_run->repeats_steps())
       request.perturbation.emplace();
     try {
       if (slot->is_in_play()) slot->prepared = ask(*slot, request).prepared.value();
@@ -217,7 +217,7 @@ void Launch::alternate(Slots slots) {
     for (auto& own : cases) {
       const auto steps = next_turn(own, round, allowance - (Clock::now() - began) / sides);
       for (auto* slot : own) {
-        if (steps > 0 && slot->samples.size() == round && !slot->has_ended())
+        if (steps > 0 && slot->timings.size() == round && !slot->has_ended())
           take_turn(*slot, steps);
       }
       announce(*own.front()->case_run);
@@ -236,21 +236,21 @@ std::int64_t Launch::next_turn(const Slots& own, std::size_t round, Seconds left
   auto& case_run = *own.front()->case_run;
   Turns turns{.round = round, .left = left};
   for (const auto* slot : own) {
-    if (slot->samples.empty() || slot->has_ended()) continue;
+    if (slot->timings.empty() || slot->has_ended()) continue;
     // An early step may have compiled, and the latest may have saved a checkpoint.
-    const double step = std::min(slot->samples.back().seconds, slot->typical_step());
+    const double step = std::min(slot->timings.back().seconds, slot->typical_step());
     turns.slowest = std::max(turns.slowest, step);
     turns.fastest = turns.fastest > 0 ? std::min(turns.fastest, step) : step;
   }
-  if (own.size() > 1 && options_.needs_turns && !has_gated_counter(own.front()->samples)) {
+  if (own.size() > 1 && options_.needs_turns && !has_gated_counter(own.front()->timings)) {
     turns.undecided = [&] { return options_.needs_turns(case_run, pairs_so_far(own)); };
   }
   turns.trial = [&](std::int64_t steps) {
     std::vector<double> seconds;
     for (auto* slot : own) {
-      slot->samples.clear();
+      slot->timings.clear();
       take_turn(*slot, steps);
-      seconds.push_back(slot->samples.back().seconds);
+      seconds.push_back(slot->timings.back().seconds);
     }
     return std::ranges::minmax(seconds);
   };
@@ -261,15 +261,15 @@ void Launch::take_turn(Slot& slot, std::int64_t steps) {
   auto& result = slot.case_run->result;
   steps = whole_periods(static_cast<double>(steps), slot.prepared);
   // The time-out is for one step. The rest of a turn gets several times what it should need.
-  const double step = !slot.samples.empty()      ? slot.samples.back().seconds
+  const double step = !slot.timings.empty()      ? slot.timings.back().seconds
                       : !result.launches.empty() ? result.launches.back().back()
                                                  : slot.prepared.first_step_seconds;
   const Seconds rest(4 * step * static_cast<double>(steps - 1));
-  slot.samples.push_back(ask(slot, {.op = Op::sample, .steps = steps}, rest).sample.value());
+  slot.timings.push_back(ask(slot, {.op = Op::sample, .steps = steps}, rest).sample.value());
   // A throttled sample is kept and marked. Dropping them would leave a hot card with no result.
   if (const auto& gpu = slot.case_run->head->gpu)
     add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), gpu->read());
-  time_in_steps_ += Seconds(slot.samples.back().seconds * static_cast<double>(steps));
+  time_in_steps_ += Seconds(slot.timings.back().seconds * static_cast<double>(steps));
 }
 
 void Launch::finish(Slot& slot) {
@@ -283,8 +283,9 @@ Pairs Launch::pairs_so_far(const Slots& own) const {
   std::map<Arm, Measurement> sides;
   for (const auto* slot : own) {
     const auto& earlier = slot->case_run->measurement(slot->arm);
-    auto& side = sides[slot->arm] = {.launches = earlier.launches, .windows = earlier.windows};
-    sampler_for(*slot->case_run, slot->prepared)->add_launch(*slot->case_run, slot->samples, side);
+    auto& side =
+        sides[slot->arm] = {.launches = earlier.launches, .turn_seconds = earlier.turn_seconds};
+    sampler_for(*slot->case_run, slot->prepared)->add_launch(*slot->case_run, slot->timings, side);
   }
   return pairs_of(sides[Arm::head], sides[Arm::base]);
 }
@@ -293,7 +294,7 @@ Pairs Launch::pairs_so_far(const Slots& own) const {
 void Launch::announce(CaseRun& case_run) {
   std::map<Arm, double> steps;
   for (const auto& slot : slots_) {
-    if (slot.case_run != &case_run || slot.samples.empty()) continue;
+    if (slot.case_run != &case_run || slot.timings.empty()) continue;
     const auto& launches = case_run.measurement(slot.arm).launches;
     auto logs = log_medians(LaunchSpan(launches).first(std::min(number_, launches.size())));
     logs.push_back(std::log(slot.typical_step()));

@@ -38,7 +38,7 @@ class Launch {
   void run();
 
   // Returns whether several sides were live at once, and so competed for memory.
-  [[nodiscard]] bool is_shared() const { return !alone_; }
+  [[nodiscard]] bool is_shared() const { return !sequential_; }
   [[nodiscard]] Seconds time_in_steps() const { return time_in_steps_; }
 
  private:
@@ -60,7 +60,7 @@ class Launch {
   Seconds allowance_;
   std::function<void(const CaseRun&)> moved_;
   std::size_t number_;
-  bool alone_;
+  bool sequential_;
   std::vector<Slot> slots_;
   Seconds time_in_steps_{};
 };

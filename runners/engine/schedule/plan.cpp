@@ -98,7 +98,7 @@ void add_cases(Plan& plan, Side& side, const Selection& selection) {
                   .suite = suite,
                   .head = &side,
                   .process = process_of(*suite, key),
-                  .alone = !side.handshake.pausable || !side.handshake.fits_twice});
+                  .runs_sequentially = !side.handshake.pausable || !side.handshake.fits_twice});
       case_run.result.custom = !defaults.contains(key);
       plan.selected.insert(case_run.result.id);
     }

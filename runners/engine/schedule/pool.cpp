@@ -6,12 +6,12 @@ namespace trainbench::inline engine {
 
 void Pool::open(const std::set<Key>& keys, std::size_t seed, bool exclusive) {
   seed_ = seed;
-  std::set<const Spare*> useful;
+  std::set<const WarmWorker*> useful;
   for (const auto& key : keys) {
-    if (seed == 0) useful.insert(key.first->spare.get());
+    if (seed == 0) useful.insert(key.first->warm_worker.get());
     if (seed_of(key) != seed) close(key);
   }
-  Spare::dismiss_all(useful);
+  WarmWorker::dismiss_all(useful);
   if (exclusive || size() + keys.size() > most_workers || is_short_of_memory())
     std::erase_if(workers_, [&](const auto& entry) { return !keys.contains(entry.first); });
   for (const auto& key : keys) {
@@ -34,9 +34,9 @@ Worker& Pool::operator[](const Key& key) {
 
 std::unique_ptr<Worker> Pool::start(Side& side) const {
   check_unchanged(side);
-  if (auto spare = side.spare ? side.spare->take() : nullptr) {
-    spare->report_to(side.loaded);
-    return spare;
+  if (auto warm_worker = side.warm_worker ? side.warm_worker->take() : nullptr) {
+    warm_worker->report_to(side.loaded);
+    return warm_worker;
   }
   auto program = side.program;
   program.command.env[seed_variable] = std::to_string(seed_);

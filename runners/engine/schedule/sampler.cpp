@@ -21,15 +21,15 @@ class Windows : public Sampler {
   explicit Windows(const Prepared& prepared) : prepared_(prepared) {}
 
   [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
-    if (case_run.rounds == 0 && turns.round == 0) choose_window(case_run, turns);
-    const auto window = case_run.result.window;
+    if (case_run.turns_per_launch == 0 && turns.round == 0) choose_window(case_run, turns);
+    const auto window = case_run.result.steps_per_turn;
     const auto round = static_cast<std::int64_t>(turns.round);
     const double lasts = turns.slowest * static_cast<double>(window);
     if (round == 0) return window;
     if (Seconds(lasts) > turns.left) return 0;
-    if (!turns.undecided) return round < case_run.rounds ? window : 0;
+    if (!turns.undecided) return round < case_run.turns_per_launch ? window : 0;
     // Another turn costs less than another launch, so an undecided pair goes on for longer.
-    if (round < std::min(case_run.rounds, least_paired_rounds)) return window;
+    if (round < std::min(case_run.turns_per_launch, least_paired_rounds)) return window;
     const bool affordable =
         round < most_paired_rounds &&
         (round < 4 || lasts * static_cast<double>(round) < 4 * case_run.scale().launch_seconds);
@@ -48,14 +48,14 @@ class Windows : public Sampler {
     const auto& scale = case_run.scale();
     for (auto window = whole_periods(1, prepared_);;) {
       const auto [fastest, slowest] = turns.trial(window);
-      case_run.result.window = window;
+      case_run.result.steps_per_turn = window;
       const double lasted = fastest * static_cast<double>(window);
       const auto longer = whole_periods(
           std::min(scale.window_seconds / fastest, most_stretch * scale.window_seconds / slowest),
           prepared_);
       if (lasted >= 0.7 * scale.window_seconds ||
           0.7 * static_cast<double>(longer) <= static_cast<double>(window)) {
-        case_run.rounds =
+        case_run.turns_per_launch =
             static_cast<std::int64_t>(std::clamp(scale.launch_seconds / lasted, 1.0, most_rounds));
         return;
       }
@@ -72,9 +72,10 @@ class Fastest : public Windows {
  public:
   using Windows::Windows;
 
-  void add_launch(const CaseRun&, const std::vector<Sample>& samples,
+  void add_launch(const CaseRun&, const std::vector<Sample>& timings,
                   Measurement& side) const override {
-    side.launches.push_back({std::ranges::min(side.windows.emplace_back(seconds_of(samples)))});
+    side.launches.push_back(
+        {std::ranges::min(side.turn_seconds.emplace_back(seconds_of(timings)))});
   }
 };
 
@@ -84,14 +85,14 @@ class WholeJob : public Sampler {
   explicit WholeJob(const Prepared& prepared) : prepared_(prepared) {}
 
   [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
-    case_run.result.window = whole_periods(1, prepared_);
-    return std::cmp_less(turns.round, prepared_.windows) ? case_run.result.window : 0;
+    case_run.result.steps_per_turn = whole_periods(1, prepared_);
+    return std::cmp_less(turns.round, prepared_.windows) ? case_run.result.steps_per_turn : 0;
   }
 
-  void add_launch(const CaseRun& case_run, const std::vector<Sample>& samples,
+  void add_launch(const CaseRun& case_run, const std::vector<Sample>& timings,
                   Measurement& side) const override {
-    Sampler::add_launch(case_run, samples, side);
-    side.job_steps = prepared_.windows * side.window;
+    Sampler::add_launch(case_run, timings, side);
+    side.job_steps = prepared_.windows * side.steps_per_turn;
   }
 
  private:
@@ -100,9 +101,9 @@ class WholeJob : public Sampler {
 
 // Steps differ, as a script's do, so every launch covers the same ones. Its time is their mean,
 // because a median of the turns would hide periodic costs.
-class StretchSampler : public Sampler {
+class SameStepsSampler : public Sampler {
  public:
-  explicit StretchSampler(const Prepared& prepared)
+  explicit SameStepsSampler(const Prepared& prepared)
       : queue_steps_(std::max<std::int64_t>(1, prepared.queue_steps)) {}
 
   [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
@@ -124,19 +125,19 @@ class StretchSampler : public Sampler {
       };
       const auto whole = case_run.steps > 0 ? case_run.steps : usual_stops.back();
       least = std::min(queue_steps_, lasting(long_step));
-      steps = std::max(
-          {std::min(lasting(turn_seconds), whole / least_turns), whole / most_turns, least});
+      steps =
+          std::max({std::min(lasting(usual_turn), whole / least_turns), whole / most_turns, least});
     }
     if (stop - done < steps + least) steps = stop - done;
-    case_run.result.window = std::max(case_run.result.window, steps);
+    case_run.result.steps_per_turn = std::max(case_run.result.steps_per_turn, steps);
     return case_run.turns.emplace_back(steps);
   }
 
-  void add_launch(const CaseRun& case_run, const std::vector<Sample>& samples,
+  void add_launch(const CaseRun& case_run, const std::vector<Sample>& timings,
                   Measurement& side) const override {
-    auto& windows = side.windows.emplace_back(seconds_of(samples));
+    auto& windows = side.turn_seconds.emplace_back(seconds_of(timings));
     side.turn_steps = case_run.turns;
-    const auto& coverage = samples.back().coverage;
+    const auto& coverage = timings.back().coverage;
     if (!coverage) {
       const double sum =
           std::inner_product(windows.begin(), windows.end(), case_run.turns.begin(), 0.0);
@@ -157,7 +158,7 @@ class StretchSampler : public Sampler {
   }
 
  private:
-  static constexpr double turn_seconds = 0.1;
+  static constexpr double usual_turn = 0.1;
   static constexpr std::int64_t least_turns = 20;
   static constexpr std::int64_t most_turns = 400;
   static constexpr Seconds usual_length{20};
@@ -180,21 +181,21 @@ class StretchSampler : public Sampler {
 
 }  // namespace
 
-void Sampler::add_launch(const CaseRun&, const std::vector<Sample>& samples,
+void Sampler::add_launch(const CaseRun&, const std::vector<Sample>& timings,
                          Measurement& side) const {
-  side.launches.push_back(seconds_of(samples));
+  side.launches.push_back(seconds_of(timings));
 }
 
 std::unique_ptr<Sampler> sampler_for(const CaseRun& case_run, const Prepared& prepared) {
   if (prepared.windows > 0) return std::make_unique<WholeJob>(prepared);
-  if (case_run.is_stretch()) return std::make_unique<StretchSampler>(prepared);
+  if (case_run.repeats_steps()) return std::make_unique<SameStepsSampler>(prepared);
   if (case_run.suite->sampling == Sampling::fastest) return std::make_unique<Fastest>(prepared);
   return std::make_unique<Windows>(prepared);
 }
 
-std::vector<double> seconds_of(const std::vector<Sample>& samples) {
-  std::vector<double> seconds(samples.size());
-  std::ranges::transform(samples, seconds.begin(), &Sample::seconds);
+std::vector<double> seconds_of(const std::vector<Sample>& timings) {
+  std::vector<double> seconds(timings.size());
+  std::ranges::transform(timings, seconds.begin(), &Sample::seconds);
   return seconds;
 }
 
@@ -205,7 +206,7 @@ std::int64_t whole_periods(double steps, const Prepared& prepared) {
   return (wanted + prepared.period - 1) / prepared.period * prepared.period;
 }
 
-void settle_stretch(CaseRun& case_run) {
+void fix_steps(CaseRun& case_run) {
   if (!case_run.result.coverage || case_run.turns.empty()) return;
   case_run.steps = std::min(case_run.result.coverage->steps(), steps_in(case_run.turns));
   while (steps_in(case_run.turns) - case_run.turns.back() >= case_run.steps)

@@ -30,18 +30,18 @@ class Sampler {
   // CaseRun, so that later launches repeat them. The last trial, if any, counts as the first turn.
   [[nodiscard]] virtual std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const = 0;
 
-  virtual void add_launch(const CaseRun& case_run, const std::vector<Sample>& samples,
+  virtual void add_launch(const CaseRun& case_run, const std::vector<Sample>& timings,
                           Measurement& side) const;
 };
 
 std::unique_ptr<Sampler> sampler_for(const CaseRun& case_run, const Prepared& prepared);
 
-std::vector<double> seconds_of(const std::vector<Sample>& samples);
+std::vector<double> seconds_of(const std::vector<Sample>& timings);
 
 // Returns the smallest window of at least this length that the workload allows.
 std::int64_t whole_periods(double steps, const Prepared& prepared);
 
 // Makes later launches of a stretch stop where the head's first one did.
-void settle_stretch(CaseRun& case_run);
+void fix_steps(CaseRun& case_run);
 
 }  // namespace trainbench::inline engine

@@ -57,14 +57,14 @@ void Schedule::run(std::vector<CaseRun>& case_runs) {
     budget.end_required_work();
     budget.share_out(0.5);
     decide_first(all);
-    inspect(all);
+    check_and_count(all);
   }
   double waiting = 0;
   for (const auto& suite : suites) waiting += weight_of(suite.size());
   for (const auto& suite : suites) {
     budget.share_out(weight_of(suite.size()) / waiting);
     waiting -= weight_of(suite.size());
-    settle(suite);
+    measure_until_decided(suite);
   }
   experiment_.close();
 }
@@ -73,7 +73,8 @@ bool Schedule::launch(const CaseRuns& case_runs, Priority priority) {
   // A script is counted at once. Its next steps are waiting, and its launch may soon have to end.
   const auto count_a_script = [&](CaseRun& case_run, Arm arm) {
     const bool done = arm == Arm::base ? case_run.base_inspected : case_run.inspected;
-    if (!case_run.is_stretch() || done || case_run.side(arm) == nullptr || !is_running(&case_run))
+    if (!case_run.repeats_steps() || done || case_run.side(arm) == nullptr ||
+        !is_running(&case_run))
       return;
     experiment_.budget().end_required_work();
     experiment_.check(case_run, arm);
@@ -97,7 +98,7 @@ void Schedule::time_first(const CaseRuns& case_runs) {
   });
   if (untimed.empty()) return;
   launch(untimed, Priority::required);
-  listener_.checkpoint();
+  listener_.save_progress();
 }
 
 // A check's cost is unknown until it has run, so a pair's usual launches come first.
@@ -113,22 +114,22 @@ void Schedule::decide_first(CaseRuns case_runs) {
 // A failed check fails the run whatever else is known, so all the checks come first. A count is of
 // no use without the base's, so that follows it at once, unless it would cost a start each
 // time. The rest goes in passes, so that the recounts of one pass share a launch.
-void Schedule::inspect(const CaseRuns& case_runs) {
+void Schedule::check_and_count(const CaseRuns& case_runs) {
   const auto waiting = those_that(case_runs, [](const CaseRun* case_run) {
     return is_running(case_run) && !case_run->inspected;
   });
   for (auto* case_run : waiting) experiment_.check(*case_run, Arm::head);
   for (auto* case_run : waiting) {
     experiment_.count(*case_run, Arm::head);
-    if (!case_run->alone) inspect_base(*case_run);
+    if (!case_run->runs_sequentially) check_and_count_base(*case_run);
   }
   for (bool asked = true; std::exchange(asked, false);) {
-    for (auto* case_run : case_runs) asked |= inspect_base(*case_run);
+    for (auto* case_run : case_runs) asked |= check_and_count_base(*case_run);
   }
 }
 
 // Returns whether the base needed an inspection.
-bool Schedule::inspect_base(CaseRun& case_run) {
+bool Schedule::check_and_count_base(CaseRun& case_run) {
   const auto inspection = stopping_rule_(case_run).next_base_check(case_run);
   if (!inspection) return false;
   if (!case_run.base_inspected) {
@@ -140,11 +141,11 @@ bool Schedule::inspect_base(CaseRun& case_run) {
   return true;
 }
 
-void Schedule::settle(CaseRuns case_runs) {
+void Schedule::measure_until_decided(CaseRuns case_runs) {
   auto out_of_time = std::optional<Priority>();  // Launches up to this priority no longer fit.
   while (!case_runs.empty()) {
     time_first(case_runs);
-    inspect(case_runs);
+    check_and_count(case_runs);
     std::map<Priority, CaseRuns> wanted;
     CaseRuns timed;
     for (auto* case_run : case_runs) {
@@ -157,12 +158,12 @@ void Schedule::settle(CaseRuns case_runs) {
       (priority > out_of_time ? wanted[priority.value()] : timed).push_back(case_run);
     }
     for (auto* case_run : timed) explain(*case_run);
-    settle_counts(timed);
+    recount_until_decided(timed);
     for (auto* case_run : timed) {
-      settle_training(*case_run);
+      perturb_until_decided(*case_run);
       finish(*case_run);
     }
-    listener_.checkpoint();
+    listener_.save_progress();
     std::erase_if(case_runs, [](const CaseRun* case_run) { return case_run->finished; });
     if (case_runs.empty() || wanted.contains(Priority::required)) continue;
     // The cases go on together, until the budget stops the least urgent of them.
@@ -171,7 +172,7 @@ void Schedule::settle(CaseRuns case_runs) {
   }
 }
 
-void Schedule::settle_counts(CaseRuns case_runs) {
+void Schedule::recount_until_decided(CaseRuns case_runs) {
   while (!case_runs.empty()) {
     std::erase_if(case_runs, [&](CaseRun* case_run) {
       if (!is_running(case_run) || !stopping_rule_(*case_run).wants_recount(*case_run)) return true;
@@ -185,7 +186,7 @@ void Schedule::settle_counts(CaseRuns case_runs) {
 }
 
 // The first perturbed run is the head's. The second is the base's, where that runs.
-void Schedule::settle_training(CaseRun& case_run) {
+void Schedule::perturb_until_decided(CaseRun& case_run) {
   while (is_running(&case_run)) {
     const auto rounding = stopping_rule_(case_run).wants_perturbed_run(case_run);
     if (!rounding) return;

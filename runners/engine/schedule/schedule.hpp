@@ -37,7 +37,7 @@ class StoppingRule {
 
 struct ScheduleEvents {
   std::function<void(CaseRun&)> finished;
-  std::function<void()> checkpoint;  // No worker is running, so this may take its time.
+  std::function<void()> save_progress;  // No worker is running, so this may take its time.
 };
 
 class Schedule {
@@ -51,11 +51,11 @@ class Schedule {
   bool launch(const CaseRuns& case_runs, Priority priority);
   void time_first(const CaseRuns& case_runs);
   void decide_first(CaseRuns case_runs);
-  void inspect(const CaseRuns& case_runs);
-  bool inspect_base(CaseRun& case_run);
-  void settle(CaseRuns case_runs);
-  void settle_counts(CaseRuns case_runs);
-  void settle_training(CaseRun& case_run);
+  void check_and_count(const CaseRuns& case_runs);
+  bool check_and_count_base(CaseRun& case_run);
+  void measure_until_decided(CaseRuns case_runs);
+  void recount_until_decided(CaseRuns case_runs);
+  void perturb_until_decided(CaseRun& case_run);
   void explain(CaseRun& case_run);
   void finish(CaseRun& case_run) const;
 

@@ -22,7 +22,7 @@ bool can_wait(Worker& worker) {
 // A container hides which processes are ours, so they are counted while none of ours is live.
 std::map<Gpu, unsigned> processes_on_gpus() {
   static std::map<Gpu, unsigned> counts;
-  if (Spare::any()) return counts;
+  if (WarmWorker::any()) return counts;
   for (const auto& gpu : Gpu::all()) counts[gpu] = gpu.processes();
   return counts;
 }
@@ -46,7 +46,7 @@ void first_launch(Side& side) {
   // A script's own clock runs on while it is stopped, and it may have a time limit.
   const auto until = side.program.traits.sets_up_at_start ? began + 6 * (Clock::now() - began)
                                                           : Clock::time_point::max();
-  side.spare = Spare::keep(std::move(worker), until, side.handshake.fits_twice);
+  side.warm_worker = WarmWorker::keep(std::move(worker), until, side.handshake.fits_twice);
 }
 
 void note_files(Side& side) {
@@ -64,23 +64,23 @@ Side probe(const Program& program) {
   Side side{.program = program, .opened = fs::file_time_type::clock::now()};
   const auto title =
       program.traits.title.empty() ? command_text(program.command.argv) : program.traits.title;
-  Spare::make_room();
+  WarmWorker::make_room();
   const auto others = processes_on_gpus();
   for (bool retried = false;; retried = true) {
     try {
       first_launch(side);
       break;
     } catch (const Fault& fault) {
-      // A spare may hold a port or the memory that this launch needs.
-      const bool in_the_way = fault.status != Status::invalid && Spare::any();
-      if (in_the_way) Spare::dismiss_all();
+      // A warm worker may hold a port or the memory that this launch needs.
+      const bool in_the_way = fault.status != Status::invalid && WarmWorker::any();
+      if (in_the_way) WarmWorker::dismiss_all();
       if ((fault.killed || in_the_way) && !retried) continue;
       if (fault.status == Status::invalid) throw InputError("{}", fault.message);
       throw InputError("{} {}: {}", title, program.traits.launch_failure, fault.message);
     }
   }
   note_files(side);
-  std::ranges::for_each(side.handshake.suites, settle_effort);
+  std::ranges::for_each(side.handshake.suites, fill_default_durations);
   auto& environment = side.handshake.environment;
   if (side.gpu && others.contains(*side.gpu)) side.other_gpu_processes = others.at(*side.gpu);
   if (side.gpu) environment.details.merge(side.gpu->describe());

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "runners/engine/checkout/base_tree.hpp"
-#include "runners/engine/schedule/spare.hpp"
+#include "runners/engine/schedule/warm_worker.hpp"
 #include "runners/model/record/record.hpp"
 #include "runners/system/machine/gpu.hpp"
 
@@ -27,10 +27,10 @@ struct Side {
   std::shared_ptr<Descriptor> lease;  // The lease keeps its files in the cache.
   Seconds start_time{};               // The probe took this long.
   unsigned other_gpu_processes = 0;   // They were counted before any worker was live.
-  std::shared_ptr<Spare> spare;
+  std::shared_ptr<WarmWorker> warm_worker;
 };
 
-// Launches the program, and has it read its data. That launch becomes the spare.
+// Launches the program, and has it read its data. That launch becomes the warm worker.
 // Throws InputError if either fails.
 Side probe(const Program& program);
 

@@ -34,8 +34,9 @@ void summarise(Measurement& result, const Environment& environment) {
 void estimate_contrast(Contrast& contrast, const CaseResult& subject, const CaseResult& reference,
                        const Environment& environment) {
   if (subject.status != Status::ok || reference.status != Status::ok) return;
-  set(pairs_of(subject, reference), usual_noise(device_type(environment), !subject.whole_launches),
-      contrast.ratio, contrast.low, contrast.high);
+  set(pairs_of(subject, reference),
+      usual_noise(device_type(environment), !subject.ran_sequentially), contrast.ratio,
+      contrast.low, contrast.high);
 }
 
 }  // namespace trainbench::inline engine

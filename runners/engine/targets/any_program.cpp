@@ -96,7 +96,7 @@ class AnyProgram : public Target {
     auto side = open(command(), setup, timeout);
     if (const auto kept =
             name_.empty() ? keep_worker(command(), side.handshake.program) : std::nullopt) {
-      side.origin.kept = kept->name;
+      side.origin.worker_cache_key = kept->name;
       side.lease = kept->lease;
     }
     return side;

@@ -72,7 +72,7 @@ class Bundled : public Target {
     const auto kept = keep_worker(command(), program_).value();
     auto side = open(kept.command, setup, timeout);
     side.origin.command = "bench-worker";
-    side.origin.kept = kept.name;
+    side.origin.worker_cache_key = kept.name;
     side.lease = kept.lease;
     return side;
   }

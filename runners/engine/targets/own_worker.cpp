@@ -24,7 +24,7 @@ class OwnWorker : public Target {
   [[nodiscard]] Side open_and_keep(const Setup& setup, Seconds timeout) const override {
     auto side = open(command_, setup, timeout);
     if (const auto kept = keep_worker(command_, side.handshake.program)) {
-      side.origin.kept = kept->name;
+      side.origin.worker_cache_key = kept->name;
       side.lease = kept->lease;
     }
     check_unchanged(side);

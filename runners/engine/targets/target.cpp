@@ -77,7 +77,7 @@ Side Target::open_rival(const Side& head) const {
 }
 
 Side Target::open_kept(const Origin& origin, const Side& head) const {
-  const auto kept = find_kept_worker(origin.kept);
+  const auto kept = find_kept_worker(origin.worker_cache_key);
   if (!kept) throw InputError("its worker is not in this machine's cache");
   auto side = open(kept->command, head.program.setup, head.program.timeout);
   side.lease = kept->lease;

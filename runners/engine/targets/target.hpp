@@ -1,5 +1,5 @@
-// A Target knows how to launch one kind of job, both as it is today and as it was at an old commit.
-// A new kind is one more file in this folder, and a flag in cli/ that chooses it.
+// A Target knows how to launch one kind of job, both at the head and at a base commit.
+// docs/architecture.md lists what a new kind needs.
 #pragma once
 
 #include <optional>

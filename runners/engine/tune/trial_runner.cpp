@@ -70,7 +70,7 @@ TrialRunner::TrialRunner(const Script& script, const TargetSet& target_set, std:
 void TrialRunner::choose_steps(std::int64_t wanted) {
   auto& result = case_run_.result;
   const double step = std::exchange(result.launches, {}).front().front();
-  result.windows.clear();
+  result.turn_seconds.clear();
   result.turn_steps.clear();
   case_run_.turns.clear();
   // The timed steps or the profiled ones may have gone further into the script.

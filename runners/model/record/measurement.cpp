@@ -65,7 +65,7 @@ std::vector<double> values_of(const Measurement& measurement, const Metric& metr
 
 bool has_failed(const Measurement& measurement) {
   return measurement.status != Status::ok && measurement.status != Status::skipped &&
-         !measurement.declared;
+         !measurement.status_expected;
 }
 
 std::string checksum_of(const Launches& launches) {

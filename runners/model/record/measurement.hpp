@@ -32,7 +32,7 @@ constexpr auto names_of(Omission) { return std::array{"steps", "checks", "counts
 struct Measurement {
   Status status = Status::ok;
   std::string message;
-  bool declared = false;  // The suite declares that the case may end with this status.
+  bool status_expected = false;  // The suite declares that the case may end with this status.
   bool time_gated = true;
   CaseKey key;
   Settings conditions;  // Sizes, data and suite version must match for cases to compare.
@@ -44,15 +44,15 @@ struct Measurement {
   SeriesSet series;               // These are the counters and the measured metrics.
   std::optional<double> samples;  // Samples and tokens are counted per step.
   std::optional<double> tokens;
-  std::int64_t window = 0;     // A timed sample has this many steps.
-  std::int64_t job_steps = 0;  // Only a workload that ends has this.
-  std::int64_t images = 0;     // A step takes this many images.
+  std::int64_t steps_per_turn = 0;  // A timed sample has this many steps.
+  std::int64_t job_steps = 0;       // Only a workload that ends has this.
+  std::int64_t images = 0;          // A step takes this many images.
   std::optional<std::int64_t> parameters;
   Launches launches;
-  Launches windows;  // Where a launch is reduced to one mean, these are the windows behind it.
+  Launches turn_seconds;  // Where a launch is reduced to one mean, these are the windows behind it.
   std::vector<std::int64_t> turn_steps;  // Each of those windows has this many steps.
-  bool whole_launches = false;  // The sides did not fit together, so they were not interleaved.
-  std::string checksum;         // A checksum of `launches` reveals later edits.
+  bool ran_sequentially = false;  // The sides did not fit together, so they were not interleaved.
+  std::string checksum;           // A checksum of `launches` reveals later edits.
   std::optional<Coverage> coverage;  // It describes the last launch, or one that ended sooner.
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;

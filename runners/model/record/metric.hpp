@@ -33,7 +33,7 @@ struct Metric {
   static Metric presence() { return {.kind = MetricKind::presence}; }
 
   // A case's leading verdict is on time, or on presence where there is no time to judge.
-  [[nodiscard]] bool leads() const {
+  [[nodiscard]] bool is_primary() const {
     return kind == MetricKind::presence || kind == MetricKind::time;
   }
   [[nodiscard]] std::string name_in_policy() const {
@@ -46,9 +46,9 @@ struct Metric {
 
 enum class CountRole {
   none,
-  effort,  // It matters through time alone, so paired timing can excuse it.
-  stall,   // It may cost nothing here and much on a GPU, so any increase counts.
-  memory,  // It holds for one machine, and need not repeat exactly.
+  compute,  // It matters through time alone, so paired timing can excuse it.
+  stall,    // It may cost nothing here and much on a GPU, so any increase counts.
+  memory,   // It holds for one machine, and need not repeat exactly.
 };
 
 // Defines a count or a measured metric. A name that ends in _seconds or _bytes gives the unit.
@@ -76,11 +76,11 @@ inline constexpr MetricSpec host_reads{.name = "host_reads",
                                        .count = &Work::host_reads,
                                        .role = CountRole::stall};
 inline constexpr MetricSpec flops{
-    .name = "flops", .better = Better::lower, .count = &Work::flops, .role = CountRole::effort};
+    .name = "flops", .better = Better::lower, .count = &Work::flops, .role = CountRole::compute};
 inline constexpr MetricSpec ops{.name = "ops",
                                 .better = Better::lower,
                                 .count = &Work::ops,
-                                .role = CountRole::effort,
+                                .role = CountRole::compute,
                                 .never_zero = true};
 inline constexpr MetricSpec peak_bytes{.name = "peak_bytes",
                                        .better = Better::lower,

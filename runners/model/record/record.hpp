@@ -34,7 +34,7 @@ struct Origin {
   std::string date;
   Environment environment;
   std::string command;  // This is only for display. A replay never executes text from a record.
-  std::string kept;     // The worker is cached under this name.
+  std::string worker_cache_key;  // The worker is cached under this name.
   std::string commit;
   bool dirty = false;
   std::string job;  // It names the project's job, if all of that job was run.
@@ -56,7 +56,7 @@ struct Verdict {
   std::optional<double> before;
   std::optional<double> after;
   std::optional<double> resolution;  // Stored evidence could catch no smaller slowdown than this.
-  bool open = false;                 // The reference has this metric, and it could not be compared.
+  bool not_compared = false;         // The reference has this metric, and it could not be compared.
   bool alarming = false;  // The result is inconclusive, but looks far too bad to let through.
   std::string muted;      // This says why the verdict cannot fail the run, if it cannot.
   bool accepted = false;  // It is muted by `bench accept`, for this change alone.
@@ -81,7 +81,7 @@ struct CaseResult : Measurement {
 
   // These are reported beside the verdicts, and do not decide the outcome.
   std::optional<TrainingVerdict> training_verdict;
-  std::vector<Verdict> remarks;
+  std::vector<Verdict> advisory_verdicts;
 };
 
 struct Finding {

@@ -14,7 +14,7 @@ void fields(auto& field, Origin& o) {
   field("date", o.date);
   field("environment", o.environment, Presence::required);
   field("command", o.command);
-  field("kept", o.kept);
+  field("kept", o.worker_cache_key);
   field("commit", o.commit);
   field("dirty", o.dirty);
   field("job", o.job);
@@ -99,7 +99,7 @@ void fields(auto& field, Side& c) {
   field("status", c.status, Presence::required);
   field("message", c.message);
   if constexpr (is_case) field("label", c.label);
-  field("declared", c.declared);
+  field("declared", c.status_expected);
   if constexpr (is_case) field("custom", c.custom);
   field("time_gated", c.time_gated, Presence::optional, true);
   field("key", c.key);
@@ -111,15 +111,15 @@ void fields(auto& field, Side& c) {
   series_fields(field, c.series);
   field("samples", c.samples);
   field("tokens", c.tokens);
-  field("window", c.window);
+  field("window", c.steps_per_turn);
   field("job_steps", c.job_steps);
   field("images", c.images);
   field("parameters", c.parameters, Presence::always);
   field("launches", c.launches, is_case ? Presence::always : Presence::optional);
   if constexpr (is_case) base_side_fields(field, c.base);
-  field("windows", c.windows);
+  field("windows", c.turn_seconds);
   field("turn_steps", c.turn_steps);
-  field("whole_launches", c.whole_launches);
+  field("whole_launches", c.ran_sequentially);
   field("seal", c.checksum);
   field("coverage", c.coverage);
   field("aggregate", c.aggregate);
@@ -137,7 +137,7 @@ void fields(auto& field, Side& c) {
   field("warnings", c.warnings);
   field("profile", c.profile);
   field("learnt", c.training);
-  if constexpr (is_case) field("figures", c.remarks);
+  if constexpr (is_case) field("figures", c.advisory_verdicts);
 }
 
 void fields(auto& field, Contrast& c) {
@@ -168,7 +168,7 @@ void fields(Field& field, Verdict& v) {
   field("before", v.before);
   field("after", v.after);
   field("resolution", v.resolution);
-  field("open", v.open);
+  field("open", v.not_compared);
   field("alarming", v.alarming);
   field("muted", v.muted);
   field("accepted", v.accepted);

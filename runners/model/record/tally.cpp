@@ -11,7 +11,7 @@ bool fails_the_run(const Verdict& verdict) {
   return verdict.decision == Decision::regressed && verdict.muted.empty();
 }
 
-bool stops_the_run(const Verdict& verdict) {
+bool blocks_a_pass(const Verdict& verdict) {
   return verdict.decision == Decision::regressed || verdict.decision == Decision::missing ||
          verdict.alarming;
 }
@@ -23,7 +23,7 @@ bool has_acceptable_reference(const Record& record) {
 
 // A slowdown that is not confirmed has no size to accept, and a job that fails has to be fixed.
 bool can_be_accepted(const Verdict& verdict, const Record& record) {
-  if (!verdict.muted.empty() || !stops_the_run(verdict) ||
+  if (!verdict.muted.empty() || !blocks_a_pass(verdict) ||
       verdict.decision == Decision::inconclusive)
     return false;
   const auto result = std::ranges::find(record.cases, verdict.id, &CaseResult::id);
@@ -45,16 +45,16 @@ Tally tally_of(const Record& record) {
     if (verdict.accepted) {
       one.accepted = 1;
       if (verdict.ratio) one.judged = 1;
-      if (verdict.ratio && verdict.metric.leads()) one.timed = 1;
+      if (verdict.ratio && verdict.metric.is_primary()) one.timed = 1;
     } else if (!verdict.muted.empty()) {
       one.muted = 1;
     } else if (verdict.decision == Decision::inconclusive) {
       one.undecided = 1;
     } else if (is_judged(verdict)) {
       one.judged = 1;
-      if (verdict.metric.leads()) one.timed = 1;
+      if (verdict.metric.is_primary()) one.timed = 1;
       if (fails_the_run(verdict)) one.regressed = 1;
-    } else if (verdict.metric.leads()) {
+    } else if (verdict.metric.is_primary()) {
       one.ungated = 1;
     }
   }
@@ -80,7 +80,8 @@ std::string caveats_of(const Record& record) {
   if (record.run && record.run->same_code) text += " But both sides are the same code.";
   double coarsest = 0;
   for (const auto& verdict : record.verdicts) {
-    if (verdict.metric.leads() && verdict.evidence == Evidence::stored && verdict.muted.empty())
+    if (verdict.metric.is_primary() && verdict.evidence == Evidence::stored &&
+        verdict.muted.empty())
       coarsest = std::max(coarsest, verdict.resolution.value_or(0));
   }
   if (record.run && coarsest > record.run->threshold && !is_imported(record)) {

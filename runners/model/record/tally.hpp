@@ -10,7 +10,7 @@ namespace trainbench::inline schema {
 
 bool fails_the_run(const Verdict& verdict);
 // Returns whether the verdict, unless muted, fails the run or keeps it from being judged.
-bool stops_the_run(const Verdict& verdict);
+bool blocks_a_pass(const Verdict& verdict);
 // Returns whether the run was gated on a base commit or on the folder of baselines.
 bool has_acceptable_reference(const Record& record);
 bool can_be_accepted(const Verdict& verdict, const Record& record);

@@ -18,7 +18,7 @@ std::string gbench_text(const Record& record) {
         {"repetitions", 1},
         {"repetition_index", 0},
         {"threads", 1},
-        {"iterations", std::max<std::int64_t>(result.window, 1)},
+        {"iterations", std::max<std::int64_t>(result.steps_per_turn, 1)},
         {"real_time", nanoseconds},
         {"cpu_time", nanoseconds},  // Both tools need it, but only wall time is measured here.
         {"time_unit", "ns"}};

@@ -46,7 +46,7 @@ Test test_for(const CaseResult& result) {
             .message = result.message,
             .lines = result.warnings};
   if (result.status != Status::ok)
-    test.element = result.declared || result.status == Status::skipped ? "skipped" : "error";
+    test.element = result.status_expected || result.status == Status::skipped ? "skipped" : "error";
   for (const auto& check : result.checks) {
     if (check.passed != check.expected_to_fail) continue;
     test.element = "failure";

@@ -31,14 +31,14 @@ Verdicts verdicts_by_case(const Record& record) {
 }
 
 bool is_left_open(const Verdict& verdict) {
-  return verdict.open && verdict.metric.leads() && verdict.decision == Decision::incomparable &&
-         verdict.muted.empty();
+  return verdict.not_compared && verdict.metric.is_primary() &&
+         verdict.decision == Decision::incomparable && verdict.muted.empty();
 }
 
 bool needs_attention(const Verdict& verdict) {
   return is_left_open(verdict) || verdict.decision == Decision::regressed ||
          verdict.decision == Decision::missing || verdict.decision == Decision::inconclusive ||
-         (!verdict.muted.empty() && verdict.metric.leads());
+         (!verdict.muted.empty() && verdict.metric.is_primary());
 }
 
 // Prefers a regression, then a lost metric, then the verdict on time, then that on the counts.
@@ -49,14 +49,14 @@ Standing standing_of(const CaseResult& result, const Verdicts& verdicts) {
   for (auto [entry, last] = verdicts.equal_range(result.id); entry != last; ++entry) {
     const auto& verdict = *entry->second;
     if (fails_the_run(verdict)) return {verdict_text(verdict), &verdict};
-    if (verdict.metric.leads()) time = &verdict;
+    if (verdict.metric.is_primary()) time = &verdict;
     if (verdict.muted.empty() && (verdict.decision == Decision::missing || verdict.alarming))
       lost = &verdict;
     counts_held |=
         verdict.evidence == Evidence::count && is_judged(verdict) && verdict.muted.empty();
   }
   if (result.status != Status::ok) {
-    const bool on_purpose = result.declared && !result.key.suite.empty();
+    const bool on_purpose = result.status_expected && !result.key.suite.empty();
     return {fmt::format("{}{}", result.status, on_purpose ? ", as declared" : "")};
   }
   if (lost != nullptr) return {verdict_text(*lost), lost};
@@ -68,7 +68,7 @@ Standing standing_of(const CaseResult& result, const Verdicts& verdicts) {
 
 std::string verdict_text(const Verdict& verdict) {
   std::string text(format_as(verdict.decision));
-  if (const auto& metric = verdict.metric; !metric.leads()) {
+  if (const auto& metric = verdict.metric; !metric.is_primary()) {
     text += " in " + metric.name;
     if (verdict.before && verdict.after) {
       text +=

@@ -27,7 +27,7 @@ std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdict
   for (auto [entry, last] = verdicts.equal_range(result.id); entry != last; ++entry) {
     if (entry->second->metric.kind == MetricKind::time) time_ratio = entry->second->ratio;
   }
-  for (const auto& verdict : result.remarks) {
+  for (const auto& verdict : result.advisory_verdicts) {
     if (verdict.metric.name == "samples_per_second" && time_ratio) {
       if (auto trade = trade_text(*time_ratio, verdict.ratio.value_or(1)); !trade.empty())
         remarks.push_back({std::move(trade)});

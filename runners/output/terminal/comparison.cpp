@@ -12,7 +12,7 @@ void print_comparison(const Record& record) {
   for (const auto& result : record.cases) {
     const auto first = verdicts.lower_bound(result.id);  // A verdict on time comes first.
     const bool timed = first != verdicts.end() && first->first == result.id &&
-                       first->second->metric.leads() && first->second->before;
+                       first->second->metric.is_primary() && first->second->before;
     const auto [text, tone] = verdict_cell(result, verdicts);
     table.add({result.id, timed ? format_seconds(*first->second->before) : "",
                result.seconds ? format_seconds(*result.seconds) : "", text},

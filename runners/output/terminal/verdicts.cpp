@@ -30,7 +30,7 @@ void print_verdict_details(const Record& record) {
   std::set<std::pair<std::string_view, std::string_view>> said;
   for (const auto& verdict : record.verdicts) {
     const bool loud = needs_attention(verdict) && !is_left_open(verdict);
-    if (!loud && verdict.metric.leads() && !(verdict.open && is_judged(verdict))) {
+    if (!loud && verdict.metric.is_primary() && !(verdict.not_compared && is_judged(verdict))) {
       if (!verdict.note.empty()) quiet[verdict.note].push_back(&verdict);
       continue;
     }
@@ -68,7 +68,7 @@ void print_remarks(const Record& record) {
 std::pair<std::string, Tone> verdict_cell(const CaseResult& result, const Verdicts& verdicts) {
   const auto [text, verdict] = standing_of(result, verdicts);
   const bool fine =
-      result.declared || result.status == Status::ok || result.status == Status::skipped;
+      result.status_expected || result.status == Status::ok || result.status == Status::skipped;
   return {text, verdict != nullptr ? tone_of(*verdict) : fine ? Tone::plain : Tone::bad};
 }
 

@@ -192,7 +192,7 @@ TEST(PairedRule, LaunchesAreBlamedOnlyForWhatTheTurnsDoNotExplain) {
 TEST(PairedRule, APeriodicCostIsErrorOnlyIfOneSidePaysItAndNoOtherLaunchRepeatsIt) {
   const auto script = [](std::size_t launches, double last_turn) {
     return Measurement{.launches = Launches(launches, {(3 + last_turn) / 4}),
-                       .windows = Launches(launches, {1, 1, 1, last_turn})};
+                       .turn_seconds = Launches(launches, {1, 1, 1, last_turn})};
   };
   const auto error = [](const Measurement& after, const Measurement& before) {
     return turn_errors(pairs_of(after, before), {.turn = 0}).at(0);

@@ -1,4 +1,5 @@
-// A spare is the launch that probed a side, kept for timing because a start costs seconds on a GPU.
+// A warm worker is the launch that probed a side, kept for timing because a start costs seconds on
+// a GPU.
 //
 // Sides are opened one by one, by code that knows nothing of the others. So the spares keep a list
 // of themselves, and any launch that needs their room can end them.
@@ -11,16 +12,16 @@
 
 namespace trainbench::inline engine {
 
-class Spare {
+class WarmWorker {
  public:
-  // A spare is too old to use after `until`. Unless it `fits_beside` another launch, it ends before
-  // another side starts.
-  static std::shared_ptr<Spare> keep(std::unique_ptr<Worker> worker, Clock::time_point until,
-                                     bool fits_beside);
+  // A warm worker is too old to use after `until`. Unless it `fits_beside` another launch, it ends
+  // before another side starts.
+  static std::shared_ptr<WarmWorker> keep(std::unique_ptr<Worker> worker, Clock::time_point until,
+                                          bool fits_beside);
 
   static bool any();
   static void make_room();
-  static void dismiss_all(const std::set<const Spare*>& except = {});
+  static void dismiss_all(const std::set<const WarmWorker*>& except = {});
 
   [[nodiscard]] bool is_ready() const { return worker_ && Clock::now() <= until_; }
   // Returns null if the launch is gone or too old.
