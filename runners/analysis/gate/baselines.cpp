@@ -254,6 +254,7 @@ Saved BaselineStore::save(const Record& measured, const SaveOptions& options) co
     result.turn_steps.clear();
     result.training_verdict.reset();
     result.advisory_verdicts.clear();
+    result.job.lines.clear();
     if (result.profile) result.profile->timeline.reset();
     changed[file].record.accepted.back().cases.push_back(result.id);
     put(changed[file].record, result, record.origins.at(result.origin));

@@ -42,6 +42,11 @@ void add_launches(CaseResult& all, CaseResult&& more) {
     series.value = median(series.launches);
     series.aggregate.reset();
   }
+  for (std::size_t i = 0; i < more.job.segment(SegmentKind::setup).launches.size(); ++i) {
+    JobProgress launch{.segments = more.job.segments, .inputs = more.job.inputs};
+    for (auto& segment : launch.segments) segment.seconds = segment.launches.at(i);
+    all.job.add_launch(launch);
+  }
   std::ranges::move(more.launches, std::back_inserter(all.launches));
   std::ranges::move(more.warnings, std::back_inserter(all.warnings));
   if (all.work && more.work) all.recounts.push_back(*more.work);

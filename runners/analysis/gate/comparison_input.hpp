@@ -48,6 +48,9 @@ std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input);
 std::vector<Verdict> judge_counts(const ComparisonInput& input, const Verdict& time);
 std::vector<Verdict> judge_counters(const ComparisonInput& input);
 std::vector<Verdict> judge_measured(const ComparisonInput& input);
+std::vector<Verdict> judge_job(const ComparisonInput& input);
+// Sets `explained_by`. It needs to know which verdicts are muted.
+void fold_into_findings(const ComparisonInput& input, std::vector<Verdict>& verdicts);
 
 // Copies a test's result into the verdict. The test must have taken a log ratio that is above 0 for
 // a change for the worse, whichever way `better` points.

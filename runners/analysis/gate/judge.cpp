@@ -77,7 +77,7 @@ bool trained_in_this_run(const std::optional<Measurement>& base) {
 
 Verdict judge_training(const ComparisonInput& input) {
   const auto& before = trained_in_this_run(input.head.base) ? *input.head.base : input.reference;
-  const auto [same, message, losses] = compare_training(input.head, before);
+  const auto [same, message, losses, rises] = compare_training(input.head, before);
   auto verdict = input.verdict({MetricKind::training, "training"}, !same   ? Decision::missing
                                                                    : *same ? Decision::unchanged
                                                                            : Decision::regressed);
@@ -116,9 +116,11 @@ Verdicts judge_unmuted(const ComparisonInput& input) {
   append(verdicts, judge_counters(input));
   append(verdicts, judge_checks(input));
   for (auto& verdict : judge_measured(input)) {
-    if (input.gate.policy.names_metric(input.head.id, verdict.metric.name))
+    if (!verdict.metric.spec().gated &&
+        input.gate.policy.names_metric(input.head.id, verdict.metric.name))
       verdicts.push_back(std::move(verdict));
   }
+  if (time && time->ratio) append(verdicts, judge_job(input));
   if (input.gate.same_training) verdicts.push_back(judge_training(input));
   return verdicts;
 }
@@ -167,7 +169,10 @@ const Measurement& reference_measurement(const Reference& reference, const CaseR
 
 Rule Gate::time_rule(const CaseResult& head, const Environment& environment) const {
   const auto suite = suite_of(head.id);
-  const bool interleaved = head.base && head.base->status == Status::ok && !head.ran_sequentially;
+  // A side with many more steps takes the last of them alone.
+  const bool interleaved =
+      head.base && head.base->status == Status::ok && !head.ran_sequentially &&
+      std::abs(steps_covered(head) - steps_covered(*head.base)) <= steps_covered(head) / 5;
   auto noise = usual_noise(device_type(environment), interleaved);
   if (interleaved && launch_deviation.contains(suite))
     noise = noise.calibrated(launch_deviation.at(suite));
@@ -190,20 +195,28 @@ std::string incomparability(const Measurement& head, const Measurement& before) 
 
 std::vector<Verdict> judge(const CaseResult& head, const Environment& environment,
                            const Reference* reference, const Gate& gate) {
-  auto verdicts = reference == nullptr
-                      ? judge_new(head)
-                      : judge_unmuted({.head = head,
-                                       .reference = reference_measurement(*reference, head),
-                                       .environment = environment,
-                                       .base_environment = reference->origin.environment,
-                                       .gate = gate});
-  for (auto& verdict : verdicts) {
-    // Muting time lets a case's time go unjudged. It never lets the case disappear.
-    const bool stands_for_time = verdict.metric.is_primary() && verdict.decision == Decision::added;
-    verdict.muted =
-        gate.policy.muted(head.id, stands_for_time ? "time" : verdict.metric.name_in_policy());
-    apply(gate.acceptances, verdict);
-  }
+  const auto with_mutes = [&](Verdicts verdicts) {
+    for (auto& verdict : verdicts) {
+      // Muting time lets a case's time go unjudged. It never lets the case disappear.
+      const bool stands_for_time =
+          verdict.metric.is_primary() && verdict.decision == Decision::added;
+      verdict.muted =
+          gate.policy.muted(head.id, stands_for_time ? "time" : verdict.metric.name_in_policy());
+      if (verdict.muted.empty() &&
+          (verdict.metric == metrics::other || verdict.metric == metrics::job))
+        verdict.muted = gate.policy.muted(head.id, "time");
+      apply(gate.acceptances, verdict);
+    }
+    return verdicts;
+  };
+  if (reference == nullptr) return with_mutes(judge_new(head));
+  const ComparisonInput input{.head = head,
+                              .reference = reference_measurement(*reference, head),
+                              .environment = environment,
+                              .base_environment = reference->origin.environment,
+                              .gate = gate};
+  auto verdicts = with_mutes(judge_unmuted(input));
+  fold_into_findings(input, verdicts);
   return verdicts;
 }
 

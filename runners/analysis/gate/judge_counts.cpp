@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "runners/analysis/gate/comparison_input.hpp"
+#include "runners/analysis/gate/equal_data.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {
@@ -112,10 +113,14 @@ std::optional<Verdict> judge_count(const MetricSpec& count, const ComparisonInpu
   if (const auto* replay = input.replay(); replay != nullptr && count.role != CountRole::memory) {
     std::ranges::copy(values_like(input.reference, *replay, count), std::back_inserter(before));
   }
+  // A step that holds more data may do more of everything.
+  const double data =
+      input.head.job.inputs > 0 ? 1 : std::max(1.0, data_ratio(input.head, input.reference));
   const double threshold = input.gate.policy.threshold(
       input.head.id, count.name, count.role == CountRole::stall ? 0 : input.gate.threshold);
-  auto verdict = judge_values({.id = input.head.id, .metric = metric, .evidence = Evidence::count},
-                              after, before, std::max(threshold * mean(before), count.slack));
+  auto verdict =
+      judge_values({.id = input.head.id, .metric = metric, .evidence = Evidence::count}, after,
+                   before, std::max((data * (1 + threshold) - 1) * mean(before), count.slack));
   if (verdict.decision == Decision::unchanged) return verdict;
   if (auto why = other_conditions(input); !why.empty()) {
     verdict.decision = Decision::incomparable;

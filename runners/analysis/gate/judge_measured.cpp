@@ -63,7 +63,9 @@ std::vector<Verdict> judge_measured(const ComparisonInput& input) {
   std::vector<Verdict> verdicts;
   for (const auto& spec : metrics::measured) {
     const bool shadowed = input.head.series.find({MetricKind::counter, spec.name}) != nullptr;
-    if (input.imported() || spec.better == Better::neither || shadowed) continue;
+    if (input.imported() || spec.better == Better::neither || (spec.gated && spec.drifts) ||
+        shadowed)
+      continue;
     if (auto verdict = judge_spec(spec, input)) verdicts.push_back(std::move(*verdict));
   }
   return verdicts;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "runners/analysis/gate/comparison_input.hpp"
+#include "runners/analysis/gate/equal_data.hpp"
 #include "runners/analysis/stats/launches.hpp"
 #include "runners/system/text/units.hpp"
 
@@ -46,7 +47,9 @@ std::optional<Verdict> without_times(const ComparisonInput& input) {
     return input.left_open(
         {}, "the baseline's times are from machine " + input.base_environment.machine);
   }
-  if (!input.imported() && steps_covered(input.head) != steps_covered(input.reference)) {
+  const bool alike = (input.head.job.followed && input.reference.job.followed) ||
+                     steps_covered(input.head) == steps_covered(input.reference);
+  if (!input.imported() && !alike) {
     return input.left_open({},
                            fmt::format("the baseline covers {} steps and this run {}",
                                        steps_covered(input.reference), steps_covered(input.head)));
@@ -66,9 +69,10 @@ Verdict judge_times(const ComparisonInput& input) {
                   .before = input.reference.seconds,
                   .after = input.head.seconds};
   TestResult test_result;
+  const double data = data_ratio(input.head, input.paired() ? *input.head.base : input.reference);
   if (input.paired()) {
     rule.drift = 0;
-    test_result = judge_paired(pairs_of(input.head, *input.head.base), rule);
+    test_result = judge_paired(paired_times(input.head, *input.head.base), rule);
     if (input.head.seconds) verdict.before = *input.head.seconds / test_result.ratio;
   } else if (input.imported()) {
     const auto after = imported_time(input.head);
@@ -79,8 +83,10 @@ Verdict judge_times(const ComparisonInput& input) {
     verdict.before = std::exp(before.centre);
     verdict.after = std::exp(after.centre);
   } else {
-    test_result =
-        judge_stored(log_medians(input.head.launches), log_medians(input.reference.launches), rule);
+    auto logs = log_medians(input.head.launches);
+    for (double& log : logs) log -= std::log(data);
+    test_result = judge_stored(logs, log_medians(input.reference.launches), rule);
+    if (verdict.before) *verdict.before *= data;
   }
   verdict.decision = test_result.decision;
   verdict.ratio = test_result.ratio;
@@ -90,8 +96,22 @@ Verdict judge_times(const ComparisonInput& input) {
   if (verdict.decision == Decision::inconclusive) {
     verdict.alarming = test_result.unconfirmed || is_alarming(test_result.ratio, rule);
     verdict.note = what_would_settle(input, test_result);
+  } else if (data != 1) {
+    verdict.note = fmt::format("a step holds {} the data, so equal amounts of data are compared",
+                               format_ratio(data));
   }
   return verdict;
+}
+
+// A whole job may stop a little sooner by chance, as when it has a time limit or stops early.
+bool ends_too_soon(const ComparisonInput& input) {
+  constexpr std::int64_t many_steps = 100;
+  constexpr double least_share = 0.9;
+  const bool exact =
+      steps_covered(input.head) < many_steps && data_ratio(input.head, input.reference) == 1;
+  return has_ended(input.head) &&
+         covered_data_ratio(input.head, input.reference) < (exact ? 1 : least_share) &&
+         steps_covered(input.head) < steps_covered(input.reference);
 }
 
 }  // namespace
@@ -122,7 +142,7 @@ std::optional<Verdict> slowdown_before_failure(const ComparisonInput& input) {
 
 std::optional<Verdict> judge_time(const ComparisonInput& input) {
   const auto steps = steps_covered(input.head);
-  if (input.head.coverage && input.head.coverage->ended && steps < steps_covered(input.reference)) {
+  if (ends_too_soon(input)) {
     return input.verdict(
         Metric::presence(), Decision::missing,
         fmt::format("it ended after covering {} of the {} that its reference covers", steps,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "runners/model/record/coverage.hpp"
 #include "runners/model/record/tally.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/units.hpp"
@@ -57,6 +58,7 @@ void add_open_items(const Record& record, const RunPlan& run, Lines& doubts) {
   }
   for (const auto& verdict : record.verdicts) {
     if (!verdict.muted.empty() || verdict.decision == Decision::regressed) continue;
+    if (!verdict.explained_by.empty()) continue;
     const bool required = run.require != Evidence::none && verdict.metric.is_primary();
     if (verdict.decision == Decision::missing) {
       const bool is_there = verdict.metric.kind == MetricKind::training || verdict.not_compared;
@@ -131,7 +133,7 @@ Outcome conclude(const Record& record) {
   Lines failures;
   auto doubts = run.gaps;
   for (const auto& verdict : record.verdicts) {
-    if (!fails_the_run(verdict)) continue;
+    if (!is_a_finding(verdict)) continue;
     failures.push_back(fmt::format("{} regressed in {}", verdict.id, verdict.metric.name));
   }
   const auto regressions = failures.size();
@@ -156,9 +158,10 @@ Outcome conclude(const Record& record) {
       parts.push_back(counted(checks, "check") + " did not end as declared");
     }
     failures.insert(failures.end(), doubts.begin(), doubts.end());
-    return {.exit = static_cast<int>(Exit::failed),
-            .headline = fmt::format("FAILED: {}.", fmt::join(parts, " and ")),
-            .problems = failures};
+    return {
+        .exit = static_cast<int>(Exit::failed),
+        .headline = fmt::format("FAILED: {}.{}", fmt::join(parts, " and "), job_headline(record)),
+        .problems = failures};
   }
   if (!doubts.empty()) {
     return {.exit = static_cast<int>(Exit::could_not_judge),
@@ -171,7 +174,7 @@ Outcome conclude(const Record& record) {
         fmt::format(" But {} differently.", counted(different, "case trains", "cases train"));
   if (!omissions.empty())
     headline += fmt::format(" The budget left {} incomplete.", counted(omissions.size(), "case"));
-  return {.headline = headline};
+  return {.headline = headline + job_headline(record)};
 }
 
 }  // namespace trainbench::inline analysis

@@ -103,6 +103,10 @@ bool is_measured(const std::string& name) {
   return Metric{MetricKind::measured, name}.spec().better != Better::neither;
 }
 
+bool needs_a_rule(const std::string& name) {
+  return is_measured(name) && !Metric{MetricKind::measured, name}.spec().gated;
+}
+
 bool has_metric(const CaseResult& result, const std::string& metric) {
   return metric.empty() || metric == Metric::presence().name_in_policy() ||
          usual_kind(metric) != MetricKind::counter || is_measured(metric) ||
@@ -117,8 +121,8 @@ double Policy::threshold(const std::string& id, const std::string& metric, doubl
   const auto own = threshold_in(rules, id, metric);
   if (!base_rules) return own.value_or(usual);
   const auto base = threshold_in(*base_rules, id, metric);
-  // A measured metric is gated only by a rule that names it, so a side with none sets no limit.
-  if (is_measured(metric) &&
+  // Where only a rule gates a metric, a side with no such rule sets no limit.
+  if (needs_a_rule(metric) &&
       names_metric_in(rules, id, metric) != names_metric_in(*base_rules, id, metric))
     return (names_metric_in(rules, id, metric) ? own : base).value_or(usual);
   return std::min(own.value_or(usual), base.value_or(usual));
@@ -128,9 +132,9 @@ std::string Policy::muted(const std::string& id, const std::string& metric) cons
   const auto mutes = [&](const PolicyRule& rule) { return rule.mute && applies(rule, id, metric); };
   const auto own = std::ranges::find_if(rules, mutes);
   if (own == rules.end()) return {};
-  // A new rule that names a measured metric and mutes it takes nothing from the base's gate.
+  // A new rule that names such a metric and mutes it takes nothing from the base's gate.
   const bool gated_by_base =
-      base_rules && (!is_measured(metric) || names_metric_in(*base_rules, id, metric));
+      base_rules && (!needs_a_rule(metric) || names_metric_in(*base_rules, id, metric));
   return gated_by_base && std::ranges::none_of(*base_rules, mutes) ? "" : own->reason;
 }
 

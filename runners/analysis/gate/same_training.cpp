@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include "runners/analysis/stats/estimate.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/units.hpp"
 
@@ -272,6 +273,34 @@ class NumericsComparison {
 
 }  // namespace
 
+namespace {
+
+// Returns how far the loss moves from the first quarter of the steps to the last, as a multiple of
+// its scatter from step to step.
+double loss_trend(const TrainingTrace& training) {
+  std::vector<double> losses;
+  for (const auto& loss : training.losses) losses.push_back(loss.value_or(0));
+  const auto quarter = std::ssize(losses) / 4;
+  if (quarter < 2) return 0;
+  std::vector<double> moves;
+  for (std::size_t i = 1; i < losses.size(); ++i)
+    moves.push_back(std::abs(losses[i] - losses[i - 1]));
+  return (median({losses.end() - quarter, losses.end()}) -
+          median({losses.begin(), losses.begin() + quarter})) /
+         std::max(median(moves), std::numeric_limits<double>::min());
+}
+
+// A loss that has been given the wrong sign falls, while the real one rises.
+bool loss_rises(const TrainingTrace& head, const TrainingTrace& base) {
+  if (head.losses.empty() || base.losses.empty()) return false;
+  const double ours = head.losses.front().value_or(0);
+  const double theirs = base.losses.front().value_or(0);
+  const bool negated = std::abs(ours + theirs) < 0.1 * std::abs(theirs);
+  return loss_trend(base) < -1 && (negated ? -1 : 1) * loss_trend(head) > 2;
+}
+
+}  // namespace
+
 TrainingVerdict compare_training(const Measurement& head, const Measurement& before) {
   if (!head.training || !before.training) {
     return {.message = head.training ? "the reference holds no losses; save a new baseline"
@@ -279,6 +308,7 @@ TrainingVerdict compare_training(const Measurement& head, const Measurement& bef
   }
   auto verdict = NumericsComparison(head, before).verdict();
   verdict.reference_losses = before.training->losses;
+  verdict.loss_rises = verdict.same != true && loss_rises(*head.training, *before.training);
   return verdict;
 }
 

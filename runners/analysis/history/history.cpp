@@ -97,7 +97,9 @@ void HistoryIndex::add(const std::filesystem::path& file, const Record& record) 
     if (result.status != Status::ok || result.seconds.value_or(0) <= 0) continue;
     points_[result.id].push_back(
         {runs_.size(), *result.seconds,
-         digest(fmt::format("{} {}", result.conditions, steps_covered(result))).substr(0, 8)});
+         digest(fmt::format("{} {}", result.conditions,
+                            result.job.followed ? -1 : steps_covered(result)))
+             .substr(0, 8)});
   }
   runs_.push_back({file, *date, record.origins.empty() ? "" : record.origins.begin()->second.commit,
                    flatten(record.environment)});

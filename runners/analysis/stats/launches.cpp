@@ -14,6 +14,7 @@ using Turns = std::vector<double>;
 constexpr double weight_of_assumed_turn = 2;
 constexpr double weight_of_assumed_launch = 4;
 constexpr std::size_t turns_for_blocks = 8;
+constexpr std::size_t first_turns = 20;
 
 double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -142,8 +143,15 @@ Pairs levels_of(const Timings& side) {
 
 bool is_spread_evenly(const Timings& after, const Timings& before) {
   if (after.turn_seconds.empty() || before.turn_seconds.empty()) return true;
-  return median(pairs_of(Timings(after.turn_seconds), Timings(before.turn_seconds)).log_ratios) >
-         0.6 * median(pairs_of(after, before).log_ratios);
+  const auto typical = [&](std::size_t turns) {
+    std::vector<Turns> ours(after.turn_seconds.begin(), after.turn_seconds.end());
+    for (auto& launch : ours) launch.resize(std::min(launch.size(), turns));
+    std::vector<Turns> theirs(before.turn_seconds.begin(), before.turn_seconds.end());
+    for (auto& launch : theirs) launch.resize(std::min(launch.size(), turns));
+    return median(pairs_of(Timings(LaunchSpan(ours)), Timings(LaunchSpan(theirs))).log_ratios);
+  };
+  const double enough = 0.6 * median(pairs_of(after, before).log_ratios);
+  return typical(after.turn_seconds.front().size()) > enough && typical(first_turns) > enough;
 }
 
 std::vector<double> turn_errors(const Pairs& pairs, const Noise& noise) {

@@ -74,7 +74,8 @@ Pairs pairs_of(const Timings& after, const Timings& before);
 // Returns the logarithms of one side's own times, in the same form.
 Pairs levels_of(const Timings& side);
 
-// Returns whether the typical turn shows most of a slowdown. If not, it lies in a few steps.
+// Returns whether the typical turn shows most of a slowdown, from the start. If not, it lies in a
+// few steps or in late ones.
 bool is_spread_evenly(const Timings& after, const Timings& before);
 
 // Returns the standard error that each launch has from its turns alone.

@@ -34,7 +34,7 @@ CaseRun CommitRunner::case_run_at(const CaseResult& like, Node commit) {
     if (case_runs.empty()) throw CommitError{commit, "it does not have the case " + like.id};
     if (auto why = incomparability(like, case_runs.front().result); !why.empty())
       throw CommitError{commit, std::move(why)};
-    case_runs.front().steps = steps_covered(like);
+    case_runs.front().cover_like(like);
     case_runs.front().counted = like.counted.value_or(StepRange{});
     return case_runs.front();
   } catch (const InputError& error) {

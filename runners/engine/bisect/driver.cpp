@@ -8,6 +8,7 @@
 
 #include "runners/analysis/diagnose/difference.hpp"
 #include "runners/analysis/diagnose/slowed_line.hpp"
+#include "runners/analysis/gate/equal_data.hpp"
 #include "runners/analysis/gate/policy.hpp"
 #include "runners/engine/checkout/rewrites.hpp"
 #include "runners/model/record/tally.hpp"
@@ -22,7 +23,7 @@ constexpr std::size_t failures_shown = 5;
 // Returns a log ratio for each launch, which is positive where the new side is worse.
 std::vector<double> log_ratios_in(const CaseResult& paired, const Metric& metric) {
   if (!paired.base) return {};
-  if (metric.kind == MetricKind::time) return pairs_of(paired, *paired.base).log_ratios;
+  if (metric.kind == MetricKind::time) return paired_times(paired, *paired.base).log_ratios;
   const auto now = series_of(paired, metric);
   const auto base = series_of(*paired.base, metric);
   if (!now || !base) return {};

@@ -4,10 +4,12 @@
 #include <set>
 
 #include "runners/analysis/diagnose/difference.hpp"
+#include "runners/analysis/diagnose/job_difference.hpp"
 #include "runners/analysis/diagnose/slowed_line.hpp"
 #include "runners/analysis/gate/baselines.hpp"
 #include "runners/analysis/gate/calibration.hpp"
 #include "runners/analysis/gate/compare.hpp"
+#include "runners/analysis/gate/equal_data.hpp"
 #include "runners/analysis/gate/judge_counts.hpp"
 #include "runners/analysis/gate/same_training.hpp"
 #include "runners/engine/run/launch_needs.hpp"
@@ -25,6 +27,34 @@ const Measurement& explained_by(const Reference& reference, const CaseResult& no
   return profiled_in_this_run ? *now.base : reference_measurement(reference, now);
 }
 
+void add_cause(Verdict& verdict, const Measurement& base, const Measurement& head,
+               std::optional<double> time_ratio) {
+  const auto& metric = verdict.metric;
+  const bool of_time = metric.kind == MetricKind::time;
+  const bool counted_only = !head.job.segments.empty() && head.profile && head.profile->counts_only;
+  if (metric.kind != MetricKind::measured && metric.kind != MetricKind::training &&
+      !(of_time && counted_only)) {
+    verdict.cause = explain_difference(base, head, metric.name, time_ratio);
+    if (const auto line = slowed_line(base, head, time_ratio)) verdict.location = line->location;
+  }
+  if (!of_time && !metric.spec().gated) return;
+  auto [location, lines] = job_difference(base, head, metric, verdict.location);
+  if (!location.empty()) verdict.location = std::move(location);
+  verdict.cause.insert(verdict.cause.begin(), lines.begin(), lines.end());
+}
+
+// A count that rose with the time is shown under it.
+void add_evidence(std::vector<Verdict>& verdicts) {
+  for (const auto& evidence : verdicts) {
+    if (evidence.explained_by.empty() || evidence.metric.kind != MetricKind::count) continue;
+    const auto& metric = evidence.metric;
+    std::ranges::find(verdicts, Metric{}, &Verdict::metric)
+        ->cause.push_back(fmt::format("{} a step: {} -> {}", metric.name,
+                                      metric.format(evidence.before.value_or(0)),
+                                      metric.format(evidence.after.value_or(0))));
+  }
+}
+
 }  // namespace
 
 Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const ProgressSink& sink)
@@ -39,6 +69,7 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
   for (auto& case_run : plan.case_runs) {
     if (case_run.head != &head_) continue;
     case_run.steps = request.steps;
+    case_run.follows = request.steps == 0;
     case_runs_.emplace_back(case_run);
   }
   if (std::holds_alternative<AgainstNothing>(request.against)) return;
@@ -167,18 +198,35 @@ std::optional<double> Comparison::wants_perturbed_run(const CaseRun& case_run) c
   return perturbation_needed(case_run.result, before);
 }
 
-// A case with no reference time is profiled for its findings, and any other only if it slowed.
+// A case with no reference time is profiled for its findings, and any other only where it
+// regressed. Operators explain slower steps, and a sampled stack explains the rest of a job.
 std::optional<Explanation> Comparison::wants_profile(const CaseRun& case_run) const {
   const auto all = verdicts(case_run);
   const auto time = std::ranges::find(all, MetricKind::time,
                                       [](const Verdict& verdict) { return verdict.metric.kind; });
   if (time == all.end() || !time->ratio) return Explanation{};
-  if (time->decision != Decision::regressed && !time->alarming) return std::nullopt;
-  const bool even =
-      case_run.base != nullptr && is_spread_evenly(case_run.result, case_run.result.base.value());
-  return Explanation{.priority = Priority::evidence,
-                     .focus = even ? Focus::any_steps : Focus::timed_steps,
-                     .of_both_sides = true};
+  constexpr std::int64_t most_observed_steps = 200;
+  const auto& head = case_run.result;
+  const auto leads = [](const Verdict& verdict) {
+    return (verdict.decision == Decision::regressed || verdict.alarming) &&
+           verdict.explained_by.empty();
+  };
+  Explanation wanted{.priority = Priority::evidence, .focus = std::nullopt, .of_both_sides = true};
+  for (const auto& verdict : all) {
+    if (!leads(verdict) || !verdict.metric.spec().gated) continue;
+    const bool at_start = verdict.metric == metrics::startup && wanted.sampled_steps != 0;
+    wanted.sampled_steps = at_start ? 1 : 0;
+  }
+  if (leads(*time) && !(head.base && data_ratio(head, *head.base) != 1)) {
+    const bool even = case_run.base != nullptr && is_spread_evenly(head, head.base.value());
+    if (even || steps_covered(head) <= most_observed_steps || case_run.base == nullptr) {
+      wanted.focus =
+          even || steps_covered(head) > most_observed_steps ? Focus::any_steps : Focus::timed_steps;
+    } else {
+      wanted.sampled_steps = 0;
+    }
+  }
+  return wanted.focus || wanted.sampled_steps ? std::optional(wanted) : std::nullopt;
 }
 
 std::vector<Verdict> Comparison::verdicts(const CaseRun& case_run) const {
@@ -214,13 +262,7 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
     if (verdict.decision != Decision::regressed) continue;
     const auto& reference = *reference_of(case_run);
     verdict.reference_commit = reference.origin.commit;
-    if (verdict.metric.kind != MetricKind::measured &&
-        verdict.metric.kind != MetricKind::training) {
-      const auto& before = explained_by(reference, case_run.result);
-      verdict.cause = explain_difference(before, case_run.result, verdict.metric.name, time_ratio);
-      if (const auto line = slowed_line(before, case_run.result, time_ratio))
-        verdict.location = line->location;
-    }
+    add_cause(verdict, explained_by(reference, case_run.result), case_run.result, time_ratio);
     if (const auto packages =
             live_ ? changed_packages_ : changed_packages(reference.origin, head_.origin);
         !packages.empty()) {
@@ -236,6 +278,7 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
     std::ranges::copy(invocation.repeated, std::back_inserter(words));
     verdict.reproduce = pasteable_command(words);
   }
+  add_evidence(all);
   return all;
 }
 

@@ -37,7 +37,7 @@ void Comparison::open(const AgainstBaselines& against, const ProgressSink& /*sin
   for (CaseRun& case_run : case_runs_) {
     const auto* reference = reference_of(case_run);
     if (reference == nullptr) continue;
-    if (case_run.steps == 0) case_run.steps = steps_covered(reference->result);
+    if (case_run.steps == 0) case_run.cover_like(reference->result);
     case_run.counted = reference->result.counted.value_or(StepRange{});
     if (against.replay) replays_.pair(case_run, *reference);
   }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "runners/analysis/gate/equal_data.hpp"
+#include "runners/model/record/tally.hpp"
+
 namespace trainbench::inline engine {
 namespace {
 
@@ -9,6 +12,7 @@ namespace {
 constexpr std::size_t most_unpaired_launches = 6;
 // A noisy counter would otherwise take the whole budget of every run.
 constexpr std::size_t most_launches_for_a_counter = 16;
+constexpr std::size_t most_launches_for_a_segment = 8;
 
 bool is_gated(const Series& counter) { return counter.better != Better::neither; }
 
@@ -51,6 +55,7 @@ std::size_t unpaired_launches(const CaseRun& case_run, const std::vector<Verdict
   for (const auto& verdict : verdicts) {
     if (verdict.evidence != Evidence::stored || verdict.metric.kind == MetricKind::counter)
       continue;
+    if (verdict.metric.spec().gated && verdict.decision != Decision::inconclusive) continue;
     const bool no_slower = verdict.metric.kind == MetricKind::time &&
                            verdict.decision != Decision::inconclusive &&
                            verdict.ratio <= 1 + rule.threshold;
@@ -65,6 +70,7 @@ std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<V
                                           const Rule& rule) {
   const auto& result = case_run.result;
   const auto launches = result.launches.size();
+  std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.explained_by.empty(); });
   // A muted failure is confirmed too, because it is still shown.
   const auto can_be_confirmed = [&](const Verdict& verdict) {
     const bool lost_its_pair = verdict.evidence == Evidence::paired && case_run.base == nullptr;
@@ -79,13 +85,16 @@ std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<V
   const auto worth_a_look = [&](const Verdict& verdict) {
     if (verdict.metric.kind == MetricKind::time) {
       return verdict.evidence == Evidence::paired &&
-             undecided(pairs_of(result, result.base.value()), rule);
+             undecided(paired_times(result, result.base.value()), rule);
     }
     if (verdict.decision != Decision::inconclusive) return false;
+    if (verdict.metric.spec().gated) return launches < most_launches_for_a_segment;
     return verdict.metric.kind == MetricKind::measured ||
            (verdict.metric.kind == MetricKind::counter && launches < most_launches_for_a_counter &&
             moved_the_wrong_way(verdict, result));
   };
+  // A whole job is costly to repeat, and one that has failed fails whatever else is undecided.
+  if (result.job.followed && std::ranges::any_of(verdicts, is_a_finding)) return std::nullopt;
   const bool open = std::ranges::any_of(verdicts, worth_a_look);
   if (launches >= usual_pairs)
     return open && launches < most_pairs ? std::optional(Priority::optional) : std::nullopt;

@@ -15,6 +15,7 @@ void drop_launches(Measurement& side) {
   side.turn_seconds.clear();
   side.turn_steps.clear();
   side.series = {};
+  side.job = {};
   side.checksum.clear();
   side.coverage.reset();
   side.seconds = side.low = side.high = std::nullopt;
@@ -46,6 +47,11 @@ void CaseRun::unpair() {
   result.base.reset();
   std::erase_if(result.warnings,
                 [](const std::string& text) { return text.starts_with(unpaired_warning); });
+}
+
+void CaseRun::cover_like(const Measurement& reference) {
+  follows = reference.job.followed || steps_covered(reference) == 0;
+  (follows && has_ended(reference) ? known_end : steps) = steps_covered(reference);
 }
 
 bool CaseRun::forgives(const Fault& fault) {

@@ -23,6 +23,8 @@ struct CaseRun {
   bool base_inspected = false;
   bool finished = false;
   std::int64_t steps = 0;  // A stretch has this many steps, or 0 until its first launch has chosen.
+  bool follows = false;    // While `steps` is 0, a script goes on to its end or its horizon.
+  std::int64_t known_end = 0;  // Its reference ended after this many steps, so it goes that far.
   std::vector<std::int64_t> turns;  // Each turn of the stretch takes this many steps.
   std::int64_t warm_up = 0;         // A script takes this many untimed steps first.
   StepRange counted;  // The first count of a stretch chooses the steps for later ones.
@@ -42,6 +44,8 @@ struct CaseRun {
   // that were made without this side are dropped.
   void pair_with(Side& side, const Measurement& reference);
   void unpair();
+  // Makes a script cover the same part of its job as an earlier measurement did.
+  void cover_like(const Measurement& reference);
 
   // Returns whether to retry. One kill is forgiven, since anything on the machine may cause it.
   bool forgives(const Fault& fault);

@@ -44,6 +44,9 @@ class Experiment {
   bool recount(CaseRun& case_run, Arm arm);
   // Finds where the time of a step goes. On a device that includes a trace.
   void profile(CaseRun& case_run, Arm arm, Priority priority, Focus focus = Focus::any_steps);
+  // Samples the stack of a fresh launch for its first `steps` steps, and for 0 as far as it was
+  // timed.
+  void sample_job(CaseRun& case_run, Arm arm, Priority priority, std::int64_t steps = 0);
   // Records the losses and weights of `steps` steps in a fresh launch, if it can.
   std::optional<TrainingTrace> record_training(CaseRun& case_run, Arm arm, std::int64_t steps,
                                                const Perturbation& perturbation = {});
@@ -64,6 +67,7 @@ class Experiment {
   bool time_group(CaseRuns case_runs, const std::string& stage, const LaunchOptions& options,
                   Seconds allowance);
   void note_launch(const CaseRuns& group, Seconds taken, std::size_t cases);
+  void restart_both_sides(CaseRun& case_run);
   void count_work(CaseRun& case_run, Arm arm);
   Reply ask(CaseRun& case_run, Arm arm, Request request, std::optional<std::size_t> seed = {});
   Reply ask_for_steps(CaseRun& case_run, Arm arm, Request request);

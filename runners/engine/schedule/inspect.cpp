@@ -10,6 +10,7 @@
 #include "runners/analysis/stats/estimate.hpp"
 #include "runners/analysis/traces/trace_files.hpp"
 #include "runners/engine/schedule/experiment.hpp"
+#include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/shell.hpp"
 
@@ -173,12 +174,25 @@ void Experiment::count(CaseRun& case_run, Arm arm) {
   side.status_expected = failed->expected_to_fail;
 }
 
+// Jobs that have ended must start again to be counted. Nothing is timed, so they start together.
+void Experiment::restart_both_sides(CaseRun& case_run) {
+  if (case_run.base == nullptr || case_run.runs_sequentially ||
+      (case_run.inspected && case_run.base_inspected) || !has_ended(case_run.result) ||
+      !has_ended(case_run.result.base.value()) || !case_run.result.ranks.empty())
+    return;
+  const std::set workers{Pool::key_of(case_run, Arm::head), Pool::key_of(case_run, Arm::base)};
+  pool_.open(workers, 0, true);
+  for (const auto& worker : workers) pool_[worker];
+}
+
 void Experiment::count_work(CaseRun& case_run, Arm arm) {
   auto& side = case_run.measurement(arm);
   const auto range = !case_run.repeats_steps()    ? StepRange{}
                      : case_run.counted.steps > 0 ? case_run.counted
                                                   : steps_to_count(side);
-  if (side.coverage && range.first <= side.coverage->last) pool_.close(Pool::key_of(case_run, arm));
+  const auto worker = Pool::key_of(case_run, arm);
+  const bool fresh = pool_.seed_of(worker) && !pool_[worker].has_stepped();
+  if (side.coverage && range.first <= side.coverage->last && !fresh) pool_.close(worker);
   const auto cost =
       case_run.repeats_steps()
           ? observer_slowdown * step_of(side) * static_cast<double>(range.steps)
@@ -192,6 +206,7 @@ void Experiment::count_work(CaseRun& case_run, Arm arm) {
   }
   const auto observe = [&] {
     Reply reply;
+    restart_both_sides(case_run);
     try {
       reply = ask_for_steps(case_run, arm,
                             {.op = Op::profile,
@@ -259,6 +274,34 @@ void Experiment::profile(CaseRun& case_run, Arm arm, Priority priority, Focus fo
     if (!profiled || side.status != Status::ok) return;
   }
   trace(case_run, arm, priority);
+}
+
+void Experiment::sample_job(CaseRun& case_run, Arm arm, Priority priority, std::int64_t steps) {
+  auto& side = case_run.measurement(arm);
+  if (side.job.segments.empty() || side.status != Status::ok) return;
+  show(case_run.suite->name + ": sampling the job", case_run);
+  const Seconds cost(steps == 0 ? side.job.seconds()
+                                : step_of(side).count() * static_cast<double>(steps));
+  const auto deadline = budget_.allow(priority, cost + case_run.side(arm)->start_time);
+  close();
+  auto program = case_run.side(arm)->program;
+  AgentConfig{.samples_lines = "1"}.add_to(program.command.env);
+  program.command.env[seed_variable] = "0";
+  try {
+    if (!deadline) throw OutOfTime{};
+    Worker worker(std::move(program), case_run.side(arm)->loaded);
+    worker.set_deadline(*deadline);
+    // A job that ended gets one step more than it has, and so runs to its end.
+    const auto all = steps_covered(side) + (has_ended(side) ? 1 : 0);
+    const auto reply = worker.ask(
+        {.op = Op::sample, .key = side.key, .steps = steps == 0 ? all : steps}, 4 * cost);
+    side.job.lines = reply.sample.value().job.value_or(JobProgress{}).lines;
+  } catch (const OutOfTime&) {
+    side.warnings.emplace_back("the budget left no time to find the line");
+  } catch (const Fault& fault) {
+    side.warnings.push_back("the launch that looks for the line failed: " +
+                            abbreviate_home(fault.message));
+  }
 }
 
 void Experiment::trace(CaseRun& case_run, Arm arm, Priority priority) {

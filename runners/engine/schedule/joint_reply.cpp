@@ -15,6 +15,29 @@ void take_largest(Work& most, const Work& work) {
   most.fused_flops = std::max(most.fused_flops, work.fused_flops);
 }
 
+// While one rank saves or evaluates the others only wait, so the one that does most has the
+// segments.
+std::optional<JobProgress> joint_job(const std::optional<JobProgress>& one,
+                                     const std::optional<JobProgress>& other) {
+  if (!one || !other) return one ? one : other;
+  const auto marked = [](const JobProgress& job) {
+    double seconds = 0;
+    for (const auto& segment : job.segments) {
+      const auto kind = segment.kind;
+      if (kind == SegmentKind::compile || kind == SegmentKind::evaluation ||
+          kind == SegmentKind::checkpoint)
+        seconds += segment.seconds;
+    }
+    return seconds;
+  };
+  auto job = marked(*other) > marked(*one) ? *other : *one;
+  for (const auto bytes :
+       {&JobProgress::resident_bytes, &JobProgress::peak_bytes, &JobProgress::peak_device_bytes})
+    job.*bytes = std::max((*one).*bytes, (*other).*bytes);
+  job.inputs = one->inputs + other->inputs;
+  return job;
+}
+
 void add_rank(Reply& all, Reply& one) {
   std::ranges::move(one.loaded, std::back_inserter(all.loaded));
   std::ranges::move(one.ranks, std::back_inserter(all.ranks));
@@ -34,7 +57,9 @@ void add_rank(Reply& all, Reply& one) {
     const auto coverage = sample.coverage.value_or(Coverage{.mean_seconds = sample.seconds});
     return std::pair(coverage.ended, coverage.mean_seconds);
   };
+  const auto job = joint_job(all.sample->job, one.sample->job);
   if (standing(*one.sample) > standing(*all.sample)) all.sample = one.sample;
+  all.sample->job = job;
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Launch::Slot {
   double peak_rss_bytes = 0;
   std::vector<Rank> ranks;  // Their times cover all steps so far.
   std::optional<TrainingTrace> training;
+  Seconds in_turns{};
 
   [[nodiscard]] Pool::Key worker() const { return Pool::key_of(*case_run, arm); }
   [[nodiscard]] bool is_in_play() const {
@@ -36,6 +37,15 @@ namespace {
 
 // Short of memory, cuDNN silently picks a slower algorithm, so the last to prepare would lose.
 constexpr double most_shared_fill = 0.8;
+// Training amplifies rounding, so later steps would add little but longer perturbed runs.
+constexpr std::int64_t steps_of_training_check = 101;
+
+void add_outlook(std::optional<Outlook>& outlook, const JobProgress& job, Seconds spent) {
+  auto& all = outlook ? *outlook : outlook.emplace();
+  all.spent = std::max(all.spent, spent);
+  all.awaits_segment |= !job.unreached.empty();
+  if (job.share > 0) all.length = std::max(all.length.value_or(spent), spent / *job.share);
+}
 
 // The ranks' times become the mean over launches. The rest stays as the profile gave it.
 void add_ranks(Measurement& side, const std::vector<Rank>& ranks) {
@@ -91,7 +101,11 @@ void Launch::Slot::commit() const {
   side.series.add(metrics::setup, prepared.setup_seconds);
   side.series.add(metrics::compiling, prepared.compile_seconds);
   side.series.add(metrics::first_step, prepared.first_step_seconds);
-  side.series.add(metrics::host_memory, peak_rss_bytes);
+  // A process that has ended can no longer be asked for its peak, so it reports that itself.
+  const auto job = timings.back().job.value_or(JobProgress{});
+  if (peak_rss_bytes > 0 || has_ended())
+    side.series.add(metrics::host_memory, std::max(peak_rss_bytes, job.peak_bytes));
+  side.series.add(metrics::device_memory, job.peak_device_bytes);
   std::vector<double> on_device;
   for (const auto& sample : timings) on_device.push_back(sample.device_seconds.value_or(0));
   side.series.add(metrics::device_time, median(on_device));
@@ -190,7 +204,7 @@ void Launch::start(const Slots& slots) {
     if (slot != slots.front() && pool_.is_short_of_memory()) throw crowded();
     Request request{.op = Op::prepare, .steps = slot->case_run->warm_up};
     if (options_.records_training && number_ == 0 && slot->case_run->repeats_steps())
-      request.perturbation.emplace();
+      request.perturbation = {.steps = slot->case_run->follows ? steps_of_training_check : 0};
     try {
       if (slot->is_in_play()) slot->prepared = ask(*slot, request).prepared.value();
     } catch (const CaseFault& met) {
@@ -241,6 +255,8 @@ std::int64_t Launch::next_turn(const Slots& own, std::size_t round, Seconds left
     const double step = std::min(slot->timings.back().seconds, slot->typical_step());
     turns.slowest = std::max(turns.slowest, step);
     turns.fastest = turns.fastest > 0 ? std::min(turns.fastest, step) : step;
+    if (const auto& job = slot->timings.back().job)
+      add_outlook(turns.outlook, *job, slot->in_turns);
   }
   if (own.size() > 1 && options_.needs_turns && !has_gated_counter(own.front()->timings)) {
     turns.undecided = [&] { return options_.needs_turns(case_run, pairs_so_far(own)); };
@@ -269,7 +285,9 @@ void Launch::take_turn(Slot& slot, std::int64_t steps) {
   // A throttled sample is kept and marked. Dropping them would leave a hot card with no result.
   if (const auto& gpu = slot.case_run->head->gpu)
     add_reading(result.gpu ? *result.gpu : result.gpu.emplace(), gpu->read());
-  time_in_steps_ += Seconds(slot.timings.back().seconds * static_cast<double>(steps));
+  const Seconds taken(slot.timings.back().seconds * static_cast<double>(steps));
+  time_in_steps_ += taken;
+  slot.in_turns += taken;
 }
 
 void Launch::finish(Slot& slot) {

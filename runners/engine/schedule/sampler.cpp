@@ -109,10 +109,15 @@ class SameStepsSampler : public Sampler {
   [[nodiscard]] std::int64_t next_turn(CaseRun& case_run, const Turns& turns) const override {
     if (turns.round < case_run.turns.size()) return case_run.turns[turns.round];
     const auto done = steps_in(case_run.turns);
-    const auto stop = case_run.steps > 0 ? case_run.steps : next_stop(done, turns);
+    const bool follows = case_run.follows && turns.outlook;
+    const auto stop = case_run.steps > 0 ? case_run.steps
+                      : follows          ? followed_stop(case_run, done, turns)
+                                         : next_stop(done, turns);
     if (stop <= done) {
-      if (case_run.steps == 0 && next_stop(done, {.slowest = turns.slowest}) > done)
-        case_run.result.omitted.push_back(Omission::steps);
+      const bool had_more = follows
+                                ? done < usual_stops.back() && turns.outlook->spent < usual_length
+                                : next_stop(done, {.slowest = turns.slowest}) > done;
+      if (case_run.steps == 0 && had_more) case_run.result.omitted.push_back(Omission::steps);
       case_run.steps = done;
       return 0;
     }
@@ -123,7 +128,8 @@ class SameStepsSampler : public Sampler {
       const auto lasting = [&](double seconds) {
         return static_cast<std::int64_t>(std::ceil(std::min(seconds / turns.fastest, 1e9)));
       };
-      const auto whole = case_run.steps > 0 ? case_run.steps : usual_stops.back();
+      const auto whole =
+          case_run.steps > 0 ? case_run.steps : std::max(usual_stops.back(), 4 * done);
       least = std::min(queue_steps_, lasting(long_step));
       steps =
           std::max({std::min(lasting(usual_turn), whole / least_turns), whole / most_turns, least});
@@ -151,6 +157,14 @@ class SameStepsSampler : public Sampler {
     const auto before_last =
         std::reduce(case_run.turns.begin(), case_run.turns.begin() + std::ssize(windows) - 1);
     if (coverage->steps() <= before_last) windows.pop_back();
+    if (const auto& job = timings.back().job) {
+      if (side.job.segments.empty()) {
+        for (const auto& sample : timings)
+          side.job.memory.push_back(sample.job.value_or(*job).resident_bytes);
+      }
+      side.job.add_launch(*job);
+      side.job.followed = case_run.follows;
+    }
     const bool ended = side.coverage && side.coverage->ended;
     if (!side.coverage || coverage->steps() <= side.coverage->steps()) side.coverage = coverage;
     side.coverage->ended |= ended;
@@ -164,6 +178,17 @@ class SameStepsSampler : public Sampler {
   static constexpr Seconds usual_length{20};
   // Stopping only at round numbers makes two runs cover the same steps, so that they compare.
   static constexpr std::array<std::int64_t, 6> usual_stops{2, 5, 10, 20, 50, 100};
+
+  // The first steps go on as far as those of a script that is not followed.
+  static std::int64_t followed_stop(const CaseRun& case_run, std::int64_t done,
+                                    const Turns& turns) {
+    const bool goes_on =
+        done <= case_run.known_end ||
+        (Seconds(turns.slowest) < turns.left && follows_further(*turns.outlook, turns.left));
+    if (goes_on) return std::numeric_limits<std::int32_t>::max();
+    return done < usual_stops.back() && turns.outlook->spent < usual_length ? next_stop(done, turns)
+                                                                            : done;
+  }
 
   static std::int64_t next_stop(std::int64_t done, const Turns& turns) {
     const auto* next = std::ranges::upper_bound(usual_stops, done);
@@ -208,6 +233,8 @@ std::int64_t whole_periods(double steps, const Prepared& prepared) {
 
 void fix_steps(CaseRun& case_run) {
   if (!case_run.result.coverage || case_run.turns.empty()) return;
+  // A job that is followed needs the turn in which it ends, and its two sides may end apart.
+  if (case_run.result.job.followed) return;
   case_run.steps = std::min(case_run.result.coverage->steps(), steps_in(case_run.turns));
   while (steps_in(case_run.turns) - case_run.turns.back() >= case_run.steps)
     case_run.turns.pop_back();

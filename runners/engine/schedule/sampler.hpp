@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "runners/engine/schedule/case_run.hpp"
+#include "runners/engine/schedule/horizon.hpp"
 
 namespace trainbench::inline engine {
 
@@ -15,7 +16,8 @@ struct Turns {
   // These are the step times of the fastest and the slowest side, or 0 before the first turn.
   double fastest = 0;
   double slowest = 0;
-  Seconds left = Seconds::max();  // Each side may still spend this long.
+  Seconds left = Seconds::max();   // Each side may still spend this long.
+  std::optional<Outlook> outlook;  // A script has one after its first turn.
   // Returns whether the verdict would gain from more turns. It is empty if no old side is live.
   std::function<bool()> undecided;
   // Takes a first turn of this many steps on each side, and returns the range of step times.

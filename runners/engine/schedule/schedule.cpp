@@ -22,6 +22,11 @@ void summarise_both_sides(CaseRun& case_run) {
   if (case_run.result.base) summarise(*case_run.result.base, environment);
 }
 
+std::int64_t steps_recorded(const Measurement& side) {
+  const auto losses = std::ssize(side.training.value_or(TrainingTrace{}).losses);
+  return std::min(steps_covered(side), std::max<std::int64_t>(losses - 1, 100));
+}
+
 std::string stage_of(const CaseRuns& case_runs) {
   const auto& first = *case_runs.front();
   const auto name =
@@ -195,7 +200,7 @@ void Schedule::perturb_until_decided(CaseRun& case_run) {
         !now.perturbed_runs.empty() && case_run.base != nullptr && now.base.value().training;
     const auto arm = base ? Arm::base : Arm::head;
     auto perturbed = experiment_.record_training(
-        case_run, arm, steps_covered(case_run.measurement(arm)),
+        case_run, arm, steps_recorded(case_run.measurement(arm)),
         {.rounding = *rounding, .seed = std::ssize(now.perturbed_runs)});
     if (!perturbed) return;
     case_run.measurement(arm).perturbed_runs.push_back(std::move(*perturbed));
@@ -206,9 +211,19 @@ void Schedule::explain(CaseRun& case_run) {
   const auto wanted =
       is_running(&case_run) ? stopping_rule_(case_run).wants_profile(case_run) : std::nullopt;
   if (!wanted) return;
-  experiment_.profile(case_run, Arm::head, wanted->priority, wanted->focus);
-  if (wanted->of_both_sides && case_run.base != nullptr && is_running(&case_run))
-    experiment_.profile(case_run, Arm::base, wanted->priority, wanted->focus);
+  std::vector arms{Arm::head};
+  if (wanted->of_both_sides) arms.push_back(Arm::base);
+  const auto can_run = [&](Arm arm) {
+    return case_run.side(arm) != nullptr && is_running(&case_run);
+  };
+  for (const auto arm : arms) {
+    if (wanted->focus && can_run(arm))
+      experiment_.profile(case_run, arm, wanted->priority, *wanted->focus);
+  }
+  for (const auto arm : arms) {
+    if (wanted->sampled_steps && can_run(arm))
+      experiment_.sample_job(case_run, arm, wanted->priority, *wanted->sampled_steps);
+  }
 }
 
 void Schedule::finish(CaseRun& case_run) const {

@@ -14,8 +14,9 @@ struct Inspection {
 
 struct Explanation {
   Priority priority = Priority::optional;
-  Focus focus = Focus::any_steps;
+  std::optional<Focus> focus = Focus::any_steps;  // Without one, no operators are observed.
   bool of_both_sides = false;
+  std::optional<std::int64_t> sampled_steps;  // See Experiment::sample_job.
 };
 
 // Says what evidence a case still lacks. The schedule gathers it, and judges nothing.

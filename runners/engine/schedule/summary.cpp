@@ -29,6 +29,7 @@ void summarise(Measurement& result, const Environment& environment) {
       result.high);
   result.checksum = checksum_of(result.launches);
   for (auto& series : result.series.all) series.value = median(series.launches);
+  for (auto& segment : result.job.segments) segment.seconds = median(segment.launches);
 }
 
 void estimate_contrast(Contrast& contrast, const CaseResult& subject, const CaseResult& reference,

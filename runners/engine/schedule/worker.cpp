@@ -34,6 +34,13 @@ std::optional<Coverage> coverage_in(const Reply& reply) {
   return reply.sample ? reply.sample->coverage : std::nullopt;
 }
 
+void lengthen(Reply& reply, SegmentKind kind, Seconds more) {
+  if (!reply.sample || !reply.sample->job) return;
+  for (auto& segment : reply.sample->job->segments) {
+    if (segment.kind == kind) segment.seconds += more.count();
+  }
+}
+
 }  // namespace
 
 Worker::Worker(Program program, Paths& loaded)
@@ -172,8 +179,21 @@ Reply Worker::await(const Request& request, Seconds limit) {
   loaded_->insert(reply.loaded.begin(), reply.loaded.end());
   if (reply.handshake)
     loaded_->insert(reply.handshake->files.begin(), reply.handshake->files.end());
+  if (reply.sample && reply.sample->job) {
+    // A launcher or a wrapper runs before the agent does. Another node's clock would say nothing.
+    const Seconds before = Seconds(reply.sample->job->started) - launched_.time_since_epoch();
+    if (before > 0s && before < Clock::now() - launched_)
+      lengthen(reply, SegmentKind::setup, before);
+    auto& lines = reply.sample->job->lines;
+    if (!lines.empty()) {
+      const IgnoredLines ignored(*loaded_);
+      for (auto& line : lines) line.source = ignored.removed_from(line.source);
+    }
+  }
   if (ends_the_process(request, reply)) {  // Only the exit status shows success.
+    const auto replied = Clock::now();
     process_.end(std::clamp<Seconds>(deadline_ - Clock::now(), 0s, 30s));
+    lengthen(reply, SegmentKind::shutdown, Clock::now() - replied);
     ended_ = true;
     if (process_.status().value_or(0) == 0) return reply;
     give_up(

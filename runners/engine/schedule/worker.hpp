@@ -100,6 +100,7 @@ class Worker {
 
   Program program_;
   Paths* loaded_;
+  Clock::time_point launched_ = Clock::now();
   std::optional<RankCoordinator> coordinator_;
   Process process_;
   std::optional<Handshake> handshake_;

@@ -111,6 +111,19 @@ void fields(auto& field, Prepared& p) {
   field("compile_seconds", p.compile_seconds);
 }
 
+void fields(auto& field, JobProgress& j) {
+  field("segments", j.segments);
+  field("started", j.started);
+  field("resident_bytes", j.resident_bytes);
+  field("peak_bytes", j.peak_bytes);
+  field("peak_device_bytes", j.peak_device_bytes);
+  field("inputs", j.inputs);
+  field("loader_starts", j.loader_starts);
+  field("lines", j.lines);
+  field("unreached", j.unreached);
+  field("share", j.share);
+}
+
 void fields(auto& field, Sample& s) {
   field("seconds", s.seconds, Presence::required);
   field("device_seconds", s.device_seconds);
@@ -118,6 +131,7 @@ void fields(auto& field, Sample& s) {
   field("counters", s.counters);
   field("warnings", s.warnings);
   field("coverage", s.coverage);
+  field("job", s.job);
 }
 
 void fields(auto& field, Reply& r) {

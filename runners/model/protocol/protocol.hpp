@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runners/model/protocol/catalogue.hpp"
+#include "runners/model/protocol/job.hpp"
 #include "runners/model/protocol/profile.hpp"
 #include "runners/model/protocol/training.hpp"
 #include "runners/system/text/error.hpp"
@@ -107,6 +108,7 @@ struct Sample {
   std::vector<Counter> counters;
   std::vector<std::string> warnings;
   std::optional<Coverage> coverage;  // A script reports every step of the launch so far.
+  std::optional<JobProgress> job;
 };
 
 struct Reply {

@@ -3,6 +3,7 @@
 
 #include "runners/model/protocol/catalogue.hpp"
 #include "runners/model/protocol/evidence_fields.hpp"
+#include "runners/model/protocol/job.hpp"
 #include "runners/model/protocol/profile.hpp"
 #include "runners/model/protocol/training.hpp"
 #include "runners/system/text/json.hpp"
@@ -116,6 +117,22 @@ void fields(auto& field, Coverage& c) {
   field("percentiles", c.percentiles);
 }
 
+void fields(auto& field, Segment& s) {
+  field("kind", s.kind, Presence::required);
+  field("count", s.count, Presence::required);
+  field("seconds", s.seconds, Presence::required);
+  field("launches", s.launches);
+}
+
+void fields(auto& field, JobLine& l) {
+  field("segment", l.segment, Presence::required);
+  field("location", l.location, Presence::required);
+  field("source", l.source);
+  field("callers", l.callers);
+  field("seconds", l.seconds);
+  field("bytes", l.bytes);
+}
+
 void fields(auto& field, Timeline& t) {
   field("names", t.names);
   field("name", t.name);
@@ -192,6 +209,7 @@ void fields(auto& field, TrainingTrace& t) {
 void fields(auto& field, Perturbation& n) {
   field("rounding", n.rounding, Presence::always);
   field("seed", n.seed, Presence::always);
+  field("steps", n.steps);
 }
 
 void fields(auto& field, Environment& e) {

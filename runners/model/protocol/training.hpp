@@ -31,6 +31,7 @@ struct TrainingTrace {
 struct Perturbation {
   double rounding = 0;  // The perturbation imitates this relative rounding error.
   std::int64_t seed = 0;
+  std::int64_t steps = 0;  // Only this many steps are recorded, or all of them for 0.
 };
 
 // Returns a message if the loss turned NaN or infinite and stayed so, or else an empty string.

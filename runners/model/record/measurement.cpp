@@ -20,10 +20,32 @@ std::optional<Series> throughput(const Measurement& side, const Metric& metric,
   return rate;
 }
 
+// The job's total is the sum of all its segments.
+Series sum_of_segments(const Job& job, const Metric& metric) {
+  Series sum{.metric = metric,
+             .better = Better::lower,
+             .launches = std::vector<double>(job.segments.front().launches.size())};
+  for (const auto& segment : job.segments) {
+    if (metric.spec().segment.value_or(segment.kind) != segment.kind) continue;
+    sum.value += segment.seconds;
+    std::ranges::transform(sum.launches, segment.launches, sum.launches.begin(), std::plus{});
+  }
+  return sum;
+}
+
 }  // namespace
 
 std::int64_t steps_covered(const Measurement& measurement) {
   return measurement.coverage ? measurement.coverage->steps() : 0;
+}
+
+bool has_ended(const Measurement& measurement) {
+  return measurement.coverage && measurement.coverage->ended;
+}
+
+std::optional<double> samples_a_step(const Measurement& side) {
+  if (side.job.inputs == 0 || steps_covered(side) == 0) return side.samples;
+  return static_cast<double>(side.job.inputs) / static_cast<double>(steps_covered(side));
 }
 
 bool omits(const Measurement& measurement, Omission omission) {
@@ -42,8 +64,10 @@ std::string omissions_text(const Measurement& measurement) {
 }
 
 std::optional<Series> series_of(const Measurement& side, const Metric& metric) {
-  if (metric == metrics::sample_rate) return throughput(side, metric, side.samples);
+  if (metric == metrics::sample_rate) return throughput(side, metric, samples_a_step(side));
   if (metric == metrics::token_rate) return throughput(side, metric, side.tokens);
+  if (!side.job.segments.empty() && (metric.spec().segment || metric == metrics::job))
+    return sum_of_segments(side.job, metric);
   if (const auto count = metric.spec().count; count != nullptr && side.work) {
     const double first = (*side.work).*count;
     Series counted{.metric = metric, .value = first, .better = Better::lower, .launches = {first}};

@@ -10,6 +10,7 @@
 #include "runners/model/protocol/profile.hpp"
 #include "runners/model/protocol/readings.hpp"
 #include "runners/model/protocol/training.hpp"
+#include "runners/model/record/job.hpp"
 #include "runners/model/record/series.hpp"
 #include "runners/system/machine/gpu.hpp"
 
@@ -54,6 +55,7 @@ struct Measurement {
   bool ran_sequentially = false;  // The sides did not fit together, so they were not interleaved.
   std::string checksum;           // A checksum of `launches` reveals later edits.
   std::optional<Coverage> coverage;  // It describes the last launch, or one that ended sooner.
+  Job job;
   std::optional<Aggregate> aggregate;
   std::vector<Rank> ranks;
   std::string step;  // A script says what marks a step, in the syntax of --step.
@@ -76,6 +78,10 @@ struct Measurement {
 
 // Returns the length of the timed stretch of steps, or 0 for a case that is sampled in windows.
 std::int64_t steps_covered(const Measurement& measurement);
+// Returns whether a script ran to its own end.
+bool has_ended(const Measurement& measurement);
+// Returns the new data in a step: the steps taken in an environment, or else the model's samples.
+std::optional<double> samples_a_step(const Measurement& measurement);
 
 bool omits(const Measurement& measurement, Omission omission);
 // Gives "the budget left out its checks and its counts", or nothing.

@@ -1,10 +1,13 @@
 // The things that bench measures and judges about a case.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "runners/model/protocol/job.hpp"
 #include "runners/model/protocol/profile.hpp"
 #include "runners/model/protocol/readings.hpp"
 
@@ -57,10 +60,12 @@ struct MetricSpec {
   const char* words = "";              // Messages use these.
   const char* launches_key = nullptr;  // A record keeps each launch's value under this key.
   Better better = Better::neither;     // With `neither`, it is shown and never judged.
+  bool gated = false;                  // Any other is judged only where a policy rule names it.
   bool drifts = false;                 // The value drifts with the machine's speed.
   double deviation = 0;                // It is set if launches vary far more than in step time.
   double slack = 0;                    // A difference this small is ignored.
-  double Work::* count = nullptr;      // Only a count has this.
+  std::optional<SegmentKind> segment;
+  double Work::* count = nullptr;  // Only a count has this.
   CountRole role = CountRole::none;
   bool never_zero = false;  // If set, a value of 0 means that it was not counted.
 
@@ -102,18 +107,57 @@ inline constexpr MetricSpec token_rate{.name = "tokens_per_second",
 inline constexpr MetricSpec host_memory{.name = "resident_bytes",
                                         .words = "resident memory",
                                         .launches_key = "residents",
-                                        .better = Better::lower};
+                                        .better = Better::lower,
+                                        .gated = true,
+                                        .deviation = 0.02};
+inline constexpr MetricSpec device_memory{.name = "device_bytes",
+                                          .words = "device memory",
+                                          .launches_key = "device_peaks",
+                                          .better = Better::lower,
+                                          .gated = true,
+                                          .deviation = 0.01};
 inline constexpr MetricSpec setup{.name = "setup_seconds",
-                                  .words = "set-up",
+                                  .words = "set-up without imports",
                                   .launches_key = "setups",
                                   .better = Better::lower,
                                   .drifts = true,
                                   .deviation = 0.15};
-inline constexpr MetricSpec compiling{.name = "compile_seconds", .words = "compiling"};
+
+constexpr MetricSpec for_segment(SegmentKind kind, const char* name, const char* words) {
+  return {.name = name,
+          .words = words,
+          .better = Better::lower,
+          .gated = true,
+          .drifts = true,
+          .deviation = 0.1,
+          .segment = kind};
+}
+// Unlike `setup`, this includes the imports and the interpreter's start.
+inline constexpr auto startup = for_segment(SegmentKind::setup, "startup_seconds", "set-up");
+inline constexpr auto compiling = for_segment(SegmentKind::compile, "compile_seconds", "compiling");
+inline constexpr auto steps = for_segment(SegmentKind::steps, "steps_seconds", "training steps");
+inline constexpr auto evaluation =
+    for_segment(SegmentKind::evaluation, "evaluation_seconds", "evaluation");
+inline constexpr auto checkpoints =
+    for_segment(SegmentKind::checkpoint, "checkpoint_seconds", "checkpoint");
+inline constexpr auto other =
+    for_segment(SegmentKind::other, "other_seconds", "other work between steps");
+inline constexpr auto shutdown = for_segment(SegmentKind::shutdown, "shutdown_seconds", "shutdown");
+inline constexpr MetricSpec job{.name = "job_seconds",
+                                .words = "the whole job",
+                                .better = Better::lower,
+                                .gated = true,
+                                .drifts = true};
+
 inline constexpr MetricSpec first_step{.name = "first_step_seconds", .words = "first step"};
 inline constexpr MetricSpec device_time{.name = "device_seconds", .words = "on device"};
-inline constexpr std::array measured{sample_rate, token_rate, host_memory, setup,
-                                     compiling,   first_step, device_time};
+inline constexpr std::array measured{sample_rate, token_rate,  host_memory, device_memory, setup,
+                                     first_step,  device_time, startup,     compiling,     steps,
+                                     evaluation,  checkpoints, other,       shutdown,      job};
+
+constexpr const MetricSpec& of_segment(SegmentKind kind) {
+  return *std::ranges::find(measured, kind, &MetricSpec::segment);
+}
 
 }  // namespace metrics
 

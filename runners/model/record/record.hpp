@@ -57,9 +57,10 @@ struct Verdict {
   std::optional<double> after;
   std::optional<double> resolution;  // Stored evidence could catch no smaller slowdown than this.
   bool not_compared = false;         // The reference has this metric, and it could not be compared.
-  bool alarming = false;  // The result is inconclusive, but looks far too bad to let through.
-  std::string muted;      // This says why the verdict cannot fail the run, if it cannot.
-  bool accepted = false;  // It is muted by `bench accept`, for this change alone.
+  bool alarming = false;     // The result is inconclusive, but looks far too bad to let through.
+  std::string muted;         // This says why the verdict cannot fail the run, if it cannot.
+  bool accepted = false;     // It is muted by `bench accept`, for this change alone.
+  std::string explained_by;  // It follows from this failing metric, and is shown as its evidence.
   std::string note;
   std::vector<std::string> cause;
   std::string location;  // A regression names the user's line that slowed most, if one stands out.
@@ -71,6 +72,7 @@ struct TrainingVerdict {
   std::optional<bool> same;  // It is empty if the comparison cannot tell.
   std::string message;
   std::vector<std::optional<double>> reference_losses;
+  bool loss_rises = false;  // It is set only if the reference's loss falls.
 };
 
 struct CaseResult : Measurement {

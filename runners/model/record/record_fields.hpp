@@ -53,6 +53,23 @@ void fields(auto& field, Series& s) {
   field("aggregate", s.aggregate);
 }
 
+template <typename Field>
+void job_fields(Field& field, Measurement& side) {
+  auto& job = side.job;
+  field("segments", job.segments);
+  if constexpr (!Field::reads) {
+    const auto whole = has_ended(side) ? std::optional(job.seconds()) : std::nullopt;
+    if (!job.segments.empty()) field("job_seconds", whole, Presence::always);
+  }
+  field("followed", job.followed);
+  field("unreached", job.unreached);
+  field("job_share", job.share);
+  field("inputs", job.inputs);
+  field("loader_starts", job.loader_starts);
+  field("resident_curve", job.memory);
+  field("job_lines", job.lines);
+}
+
 // Counters are a list, and each measured metric has keys of its own.
 template <typename Field>
 void series_fields(Field& field, SeriesSet& set) {
@@ -60,6 +77,7 @@ void series_fields(Field& field, SeriesSet& set) {
   field("counters", counters);
   if (Field::reads) set.all = std::move(counters);
   for (const auto& spec : metrics::measured) {
+    if (Metric(spec) == metrics::job) continue;  // It is worked out from the segments.
     const auto* held = set.find(spec);
     auto value = held == nullptr ? std::nullopt : std::optional(held->value);
     auto launches = held == nullptr ? std::vector<double>{} : held->launches;
@@ -82,6 +100,7 @@ void base_side_fields(Field& field, std::optional<Measurement>& base) {
     replay.swap(rest->launches);
     rest->profile.reset();
     rest->training.reset();
+    rest->job.lines.clear();
     if (rest->key.suite.empty()) rest.reset();
   }
   field("replay", replay);
@@ -122,6 +141,7 @@ void fields(auto& field, Side& c) {
   field("whole_launches", c.ran_sequentially);
   field("seal", c.checksum);
   field("coverage", c.coverage);
+  job_fields(field, c);
   field("aggregate", c.aggregate);
   field("ranks", c.ranks);
   field("step", c.step);
@@ -172,6 +192,7 @@ void fields(Field& field, Verdict& v) {
   field("alarming", v.alarming);
   field("muted", v.muted);
   field("accepted", v.accepted);
+  field("explained_by", v.explained_by);
   field("note", v.note);
   field("cause", v.cause);
   field("location", v.location);
@@ -241,6 +262,7 @@ void fields(auto& field, TrainingEntry& t) {
   field("same", t.same, Presence::always);
   field("message", t.message, Presence::always);
   field("reference_losses", t.reference_losses);
+  field("loss_rises", t.loss_rises);
 }
 
 // In memory each case holds its training verdict, but the file lists them all under "training".

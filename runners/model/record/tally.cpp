@@ -11,6 +11,10 @@ bool fails_the_run(const Verdict& verdict) {
   return verdict.decision == Decision::regressed && verdict.muted.empty();
 }
 
+bool is_a_finding(const Verdict& verdict) {
+  return fails_the_run(verdict) && verdict.explained_by.empty();
+}
+
 bool blocks_a_pass(const Verdict& verdict) {
   return verdict.decision == Decision::regressed || verdict.decision == Decision::missing ||
          verdict.alarming;

@@ -9,6 +9,8 @@
 namespace trainbench::inline schema {
 
 bool fails_the_run(const Verdict& verdict);
+// A finding fails the run, and does not merely follow from another verdict that does.
+bool is_a_finding(const Verdict& verdict);
 // Returns whether the verdict, unless muted, fails the run or keeps it from being judged.
 bool blocks_a_pass(const Verdict& verdict);
 // Returns whether the run was gated on a base commit or on the folder of baselines.

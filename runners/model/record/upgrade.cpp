@@ -7,6 +7,9 @@ void upgrade_side(Measurement& side, bool is_script) {
   for (auto& series : side.series.all) {
     if (series.launches.empty()) series.launches = {series.value};
   }
+  for (auto& segment : side.job.segments) {
+    if (segment.launches.empty()) segment.launches = {segment.seconds};
+  }
   // The first release knew no other kind of step, and counted the very steps that it timed.
   if (is_script && side.step.empty() && side.status == Status::ok) side.step = "optimizer";
   if (side.counted || !side.profile || !side.profile->coverage) return;

@@ -73,7 +73,7 @@ std::vector<std::string> remarks(const Record& record, const Verdicts& verdicts)
   // The regressions come first among the problems, and are listed above.
   others.erase(others.begin(),
                others.begin() + std::min(std::ssize(others),
-                                         std::ranges::count_if(record.verdicts, fails_the_run)));
+                                         std::ranges::count_if(record.verdicts, is_a_finding)));
   others.insert(others.end(), record.notes.begin(), record.notes.end());
   for (const auto& line : others) items.push_back(fmt::format("- {}\n", escaped(line)));
   for (const auto& result : record.cases) {

@@ -39,7 +39,7 @@ std::vector<Advice> after_a_regression(const Record& record, const Verdict& verd
 
 const Verdict* worst_regression(const Record& record) {
   const auto gravity = [](const Verdict& v) {
-    return std::tuple(fails_the_run(v), v.metric.is_primary(), v.ratio);
+    return std::tuple(is_a_finding(v), v.metric.is_primary(), v.ratio);
   };
   const auto worst = std::ranges::max_element(record.verdicts, {}, gravity);
   return worst != record.verdicts.end() && fails_the_run(*worst) ? &*worst : nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runners/model/record/coverage.hpp"
 #include "runners/output/messages/searches.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/units.hpp"
@@ -36,6 +37,7 @@ bool is_left_open(const Verdict& verdict) {
 }
 
 bool needs_attention(const Verdict& verdict) {
+  if (!verdict.explained_by.empty()) return false;
   return is_left_open(verdict) || verdict.decision == Decision::regressed ||
          verdict.decision == Decision::missing || verdict.decision == Decision::inconclusive ||
          (!verdict.muted.empty() && verdict.metric.is_primary());
@@ -48,7 +50,7 @@ Standing standing_of(const CaseResult& result, const Verdicts& verdicts) {
   bool counts_held = false;
   for (auto [entry, last] = verdicts.equal_range(result.id); entry != last; ++entry) {
     const auto& verdict = *entry->second;
-    if (fails_the_run(verdict)) return {verdict_text(verdict), &verdict};
+    if (is_a_finding(verdict)) return {verdict_text(verdict), &verdict};
     if (verdict.metric.is_primary()) time = &verdict;
     if (verdict.muted.empty() && (verdict.decision == Decision::missing || verdict.alarming))
       lost = &verdict;
@@ -168,14 +170,15 @@ std::string summary_sentence(const Record& record) {
                                : by_coverage.at(static_cast<std::size_t>(gate_coverage_of(tally)));
   const auto open = static_cast<std::size_t>(std::ranges::count_if(record.verdicts, is_left_open));
   return fmt::format(
-      "{}: {} judged, {} regressed, {} muted and {} undecided{}.{}{}{}", word,
+      "{}: {} judged, {} regressed, {} muted and {} undecided{}.{}{}{}{}", word,
       counted(tally.judged, "case"), tally.regressed, tally.muted, tally.undecided,
       compared_with(record), exit == Exit::passed ? caveats_of(record) : "",
       open == 0 ? "" : fmt::format(" {} could not be compared on time.", counted(open, "case")),
       tally.train_differently == 0
           ? ""
           : fmt::format(" {} differently.",
-                        counted(tally.train_differently, "case trains", "cases train")));
+                        counted(tally.train_differently, "case trains", "cases train")),
+      job_headline(record));
 }
 
 }  // namespace trainbench::inline output

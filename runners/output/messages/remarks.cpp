@@ -19,6 +19,20 @@ std::string change_text(const Verdict& verdict) {
                                                               : "");
 }
 
+std::string segments_text(const CaseResult& result) {
+  if (!result.base || result.base->job.segments.empty()) return {};
+  std::vector<std::string> parts;
+  for (const auto& spec : metrics::measured) {
+    const double before = value_of(*result.base, spec).value_or(0);
+    const double after = value_of(result, spec).value_or(0);
+    if (spec.segment && before + after > 0) {
+      parts.push_back(
+          fmt::format("{} {} -> {}", spec.words, format_seconds(before), format_seconds(after)));
+    }
+  }
+  return fmt::format("time by segment: {}", fmt::join(parts, "; "));
+}
+
 }  // namespace
 
 std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdicts) {
@@ -27,6 +41,7 @@ std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdict
   for (auto [entry, last] = verdicts.equal_range(result.id); entry != last; ++entry) {
     if (entry->second->metric.kind == MetricKind::time) time_ratio = entry->second->ratio;
   }
+  if (auto text = segments_text(result); !text.empty()) remarks.push_back({std::move(text)});
   for (const auto& verdict : result.advisory_verdicts) {
     if (verdict.metric.name == "samples_per_second" && time_ratio) {
       if (auto trade = trade_text(*time_ratio, verdict.ratio.value_or(1)); !trade.empty())
@@ -48,7 +63,8 @@ std::string metrics_text(const CaseResult& result) {
   std::vector<std::string> parts;
   for (const auto& spec : metrics::measured) {
     const auto value = value_of(result, spec);
-    if (!value) continue;
+    if (!value || (spec.gated && spec.drifts && (!result.job.segments.empty() || *value == 0)))
+      continue;
     const auto text = Metric(spec).format(*value);
     parts.push_back(spec.better == Better::higher ? text + " " + spec.words
                                                   : spec.words + (" " + text));

@@ -72,13 +72,15 @@ void print_cases(const SuiteHeading& suite, const Cases& cases, const Verdicts& 
         cell_of(*result, metrics::sample_rate),
         cell_of(*result, metrics::token_rate),
         cell_of(*result, metrics::host_memory),
-        cell_of(*result, metrics::setup),
-        cell_of(*result, metrics::compiling),
+        cell_of(*result, result->job.segments.empty() ? metrics::setup : metrics::startup),
+        value_of(*result, metrics::compiling) > 0 ? cell_of(*result, metrics::compiling) : "",
         cell_of(*result, metrics::first_step),
-        seconds && result->job_steps > 0
+        has_ended(*result) && !result->job.segments.empty() ? cell_of(*result, metrics::job)
+        : seconds && result->job_steps > 0
             ? format_seconds(*seconds * static_cast<double>(result->job_steps))
             : "",
-        result->device_memory ? format_bytes(result->device_memory->peak_allocated_bytes) : ""};
+        result->device_memory ? format_bytes(result->device_memory->peak_allocated_bytes)
+                              : cell_of(*result, metrics::device_memory)};
     for (const auto& name : counters)
       cells.push_back(cell_of(*result, {MetricKind::counter, name}));
     const auto [verdict, tone] = verdict_cell(*result, verdicts);

@@ -29,8 +29,10 @@ void print_verdict_details(const Record& record) {
   std::map<std::string, std::vector<const Verdict*>> quiet;  // The key is the note.
   std::set<std::pair<std::string_view, std::string_view>> said;
   for (const auto& verdict : record.verdicts) {
+    const bool unjudged = verdict.decision == Decision::incomparable && verdict.note.empty();
+    if (!verdict.explained_by.empty() || unjudged) continue;
     const bool loud = needs_attention(verdict) && !is_left_open(verdict);
-    if (!loud && verdict.metric.is_primary() && !(verdict.not_compared && is_judged(verdict))) {
+    if (!loud && verdict.metric.is_primary() && (!is_judged(verdict) || verdict.note.empty())) {
       if (!verdict.note.empty()) quiet[verdict.note].push_back(&verdict);
       continue;
     }

@@ -17,12 +17,13 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Callable
 
-from trainbench.agent.clocks.coverage import coverage
+from trainbench.agent.clocks.coverage import StepTimes
 from trainbench.agent.clocks.host import HostClock
 from trainbench.agent.connection import NO_MORE_STEPS, Connection
 from trainbench.agent.distributed.coordinator import rank_entry
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.frameworks.base import Framework, Profile, StepSource, Trace
+from trainbench.agent.job.monitor import JobMonitor
 from trainbench.agent.steps.detector import NO_STEP, StepDetector, is_the_whole_command
 from trainbench.profiler.sampler import frame_of, place_of
 from trainbench.runtime.channel import Message
@@ -63,7 +64,8 @@ class Session:
         self.steps = 1  # This many have ended, with all of set-up as the first.
         self.clock: HostClock | None = None  # A clock exists only while a window is timed.
         self.window = 0  # That window has this many steps.
-        self.times: list[float] = []
+        self.times = StepTimes()
+        self.job = JobMonitor(started)
         self.waited = 0.0  # The timed steps spent this long in collectives.
         self.profiled = 0  # The current profile has seen this many steps.
         self.since = started  # Set-up, or the current profiled step, began at this time.
@@ -127,6 +129,7 @@ class Session:
         if not source.framework.end_setup():
             return
         self.setup_seconds, self.since = perf_counter() - self.since, perf_counter()
+        self.job.end_setup(source.framework.peak_device_bytes)
         if self.profiling:
             self.profiling.leave_out_step()
         elif self.explain_request:
@@ -147,6 +150,7 @@ class Session:
     def step_ended(self) -> None:
         assert self.source
         self.steps += 1
+        self.job.segments.end_step(timed=self.clock is not None)
         if self.clock:
             self.timed_step_ended(self.source, self.clock)
             return
@@ -180,14 +184,19 @@ class Session:
 
     def sample(self, source: StepSource, ended: bool) -> Message:
         window = self.clock.stop(at_end_of_step=not ended) if self.clock else []
-        self.times, self.clock = self.times + window, None
+        self.clock = None
+        self.times.add(window)
+        self.job.segments.add_times(window)
         self.waited += WAITS.take()
-        if not self.times:
+        if not self.times.steps:
             return too_short(source)
-        covered = coverage(self.times, ended, trains=source.framework.trains)
+        covered = self.times.message(ended, trains=source.framework.trains)
+        mean = covered["mean_seconds"]
+        job = self.job.message(covered["median_seconds"], self.times.seconds, ended)
+        seconds = statistics.fmean(window) if window else mean
         return {
-            "sample": {"seconds": statistics.fmean(window or self.times), "coverage": covered},
-            **rank_entry(covered["mean_seconds"], self.waited / len(self.times)),
+            "sample": {"seconds": seconds, "coverage": covered, "job": job},
+            **rank_entry(mean, self.waited / self.times.steps),
         }
 
     def forked_rank_ended(self) -> None:
@@ -208,6 +217,7 @@ class Session:
         elif self.countdown:
             self.final_reply(self.countdown.if_ended())
         elif self.clock:
+            self.job.segments.end_job()
             reply = {**self.sample(self.source, ended=True), **self.source.framework.training()}
             self.final_reply(reply, then_exit="sample" in reply)
         elif self.profiling and self.profiled:
@@ -244,7 +254,9 @@ class Session:
 
     def serve(self, source: StepSource, reply: Message | None = None) -> None:
         """Sends `reply`, and answers requests until one needs the script to go on."""
-        request = self.connection.next_task(source, reply, lambda asked: self.answer(source, asked))
+        with self.job.clock.stopped():
+            answer = functools.partial(self.answer, source)
+            request = self.connection.next_task(source, reply, answer)
         self.begin(source, request)
 
     def answer(self, source: StepSource, request: Message) -> Message:

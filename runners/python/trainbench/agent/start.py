@@ -49,6 +49,7 @@ def become_a_worker(settings: Config) -> None:
     pass_on(channel_owner=owner)
     session = Session(settings, Connection(owner), STARTED)
     session.hook()
+    session.job.hook(bool(settings.samples_lines))
     seeds.seed(random.seed)
     after_import("numpy.random", lambda module, _: seeds.seed(module.seed))
     after_import("torch", lambda torch, seconds: hook_torch(session, torch, seconds))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Callable, NamedTuple, Protocol
 
 from trainbench.agent.clocks.host import HostClock
+from trainbench.agent.job.monitor import JobMonitor
 from trainbench.agent.profiles.sampled import SampledProfile
 from trainbench.agent.steps.detector import StepDetector
 from trainbench.runtime.channel import Message, plain_handshake
@@ -51,6 +52,9 @@ class Framework:
 
     def prepared(self) -> Message:
         return {}
+
+    def peak_device_bytes(self) -> float:
+        return 0
 
     def postpone(self, action: Callable[[], None]) -> bool:
         """While a graph is captured no step takes place. The action then waits for each replay."""
@@ -101,6 +105,7 @@ class StepListener(Protocol):
     clock: HostClock | None
     detector: StepDetector[StepSource]
     frameworks: list[Framework]
+    job: JobMonitor
 
     def saw(self, source: StepSource) -> None: ...
     def leave_out_step(self) -> None: ...

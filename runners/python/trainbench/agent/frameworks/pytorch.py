@@ -17,6 +17,7 @@ from trainbench.agent.clocks.host import QUEUE_STEPS, HostClock
 from trainbench.agent.distributed import torch_hooks
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.frameworks.base import Framework, Profile, StepListener, StepSource, Trace
+from trainbench.agent.job.hooks import hook_grad_mode
 from trainbench.agent.numerics.losses import Losses
 from trainbench.agent.numerics.recorder import ManualWeights, NumericsRecorder, WeightOwner
 from trainbench.agent.profiles.operators import OperatorProfile
@@ -66,6 +67,7 @@ class PyTorch(Framework):
         torch_hooks.hook(session.join)
         self._steps.hook()
         self._losses.hook()
+        hook_grad_mode(session.job.segments, torch)
         graphs.hook(self._captured)
         self._calls.hook(session.step, session.step_name)
         self._notice_optimizers()
@@ -169,6 +171,11 @@ class PyTorch(Framework):
             return {}
         return {"queue_steps": QUEUE_STEPS, "device_fill": memory_fill(self._current_device)}
 
+    def peak_device_bytes(self) -> float:
+        runtime = getattr(torch, self._current_device.type, None)
+        peak = getattr(runtime, "max_memory_allocated", None)
+        return float(peak(self._current_device)) if peak else 0
+
     def postpone(self, action: Callable[[], None]) -> bool:
         if graphs.capturing():
             graphs.on_each_replay(action)
@@ -188,8 +195,9 @@ class PyTorch(Framework):
 
     def _record_step(self) -> bool:
         losses = self._losses.take()
-        self._losses.wanted &= bool(self._numerics or self._profiling)
-        if not (self._numerics and self._losses.wanted):
+        recording = self._numerics and not self._numerics.is_complete()
+        self._losses.wanted &= bool(recording or self._profiling)
+        if not (self._numerics and recording and self._losses.wanted):
             return False
         with self._losses.unobserved():
             return not self._numerics.end_step(losses)

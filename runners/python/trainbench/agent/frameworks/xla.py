@@ -29,6 +29,7 @@ class Jax(Framework):
         # This holds the count of compilations after each step of set-up.
         self._setup: list[int] = []
         self._compile_seconds = 0.0
+        self._marked = (0, 0.0)  # The segments have this many compilations, and their seconds.
         # By default each side would take three quarters of the card at once.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         JaxCalls(self._returned, self._derived).hook()
@@ -39,9 +40,19 @@ class Jax(Framework):
             return
         self.trains |= call.differentiates
         self._xla.called(call)
+        self._mark_segments(call)
         if self._profile:
             self._profile.called(call, result)
         self._session.saw(StepSource("jit", call.name, self, call.differentiates))
+
+    def _mark_segments(self, call: Call) -> None:
+        """A jitted function that few steps call, and that takes no gradient, evaluates."""
+        segments = self._session.job.segments
+        if self._xla.count != self._marked[0]:
+            marked, self._marked = self._marked[1], (self._xla.count, self._xla.seconds())
+            segments.add_call("compile", self._marked[1] - marked)
+        if self._session.setup_seconds and self.trains and not call.differentiates:
+            segments.add_open_block(call.name)
 
     def _derived(self) -> None:
         self.trains = True
@@ -71,6 +82,10 @@ class Jax(Framework):
 
     def prepared(self) -> Message:
         return {"queue_steps": QUEUE_STEPS, "compile_seconds": self._compile_seconds}
+
+    def peak_device_bytes(self) -> float:
+        stats = (device.memory_stats() or {} for device in jax.local_devices())
+        return float(max(one.get("peak_bytes_in_use", 0) for one in stats))
 
     def start_clock(self) -> HostClock:
         return JaxClock()

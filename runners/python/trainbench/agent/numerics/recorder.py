@@ -92,6 +92,7 @@ class NumericsRecorder:
         self.readable = True
         self._perturbation: float = perturbation.get("rounding", 0)
         self._seed: int = perturbation.get("seed", 0)
+        self._last_step: float = perturbation.get("steps", math.inf)
         self._generators: dict[torch.device, torch.Generator] = {}
         self._weights: dict[int, Weight] = {}
         self._names: dict[int, str] = {}
@@ -99,6 +100,9 @@ class NumericsRecorder:
         self._rng_digest = ""
         self._unread_losses: list[list[torch.Tensor]] = []
         self._unread_squares: list[tuple[Weight, int, torch.Tensor]] = []
+
+    def is_complete(self) -> bool:
+        return len(self._losses) + len(self._unread_losses) >= self._last_step
 
     @survives_unreadable_weights
     def updated(self, optimizer: WeightOwner) -> None:

@@ -1,0 +1,49 @@
+"""Stops the script's clocks while it waits for its turn.
+
+A job that saves every ten minutes would otherwise save twice as often beside its reference, and one
+with a time limit would end halfway.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import time
+from typing import Callable, Iterator
+
+_CLOCKS = ("time", "monotonic", "perf_counter")
+_real = time.perf_counter
+
+
+class JobClock:
+    def __init__(self) -> None:
+        # This holds the seconds spent waiting, and when the current wait began. Other threads read
+        # it, so it changes as a whole.
+        self._state: tuple[float, float | None] = (0.0, None)
+
+    def lag(self) -> float:
+        waited, since = self._state
+        return waited if since is None else waited + _real() - since
+
+    def now(self) -> float:
+        return _real() - self.lag()
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        self._state = (self.lag(), _real())
+        try:
+            yield
+        finally:
+            self._state = (self.lag(), None)
+
+    def replace_those_of_python(self) -> None:
+        def seconds(read: Callable[[], float]) -> float:
+            return read() - self.lag()
+
+        def nanoseconds(read: Callable[[], int]) -> int:
+            return read() - int(self.lag() * 1e9)
+
+        # Like a built-in function, a partial does not become a method when a class holds it.
+        for name in _CLOCKS:
+            setattr(time, name, functools.partial(seconds, getattr(time, name)))
+            setattr(time, name + "_ns", functools.partial(nanoseconds, getattr(time, name + "_ns")))
