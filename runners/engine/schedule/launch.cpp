@@ -93,6 +93,7 @@ void Launch::Slot::commit() const {
   side.series.add(metrics::first_step, prepared.first_step_seconds);
   side.series.add(metrics::host_memory, peak_rss_bytes);
   std::vector<double> on_device;
+  on_device.reserve(timings.size());
   for (const auto& sample : timings) on_device.push_back(sample.device_seconds.value_or(0));
   side.series.add(metrics::device_time, median(on_device));
 }
