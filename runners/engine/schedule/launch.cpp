@@ -107,6 +107,7 @@ void Launch::Slot::commit() const {
     side.series.add(metrics::host_memory, std::max(peak_rss_bytes, job.peak_bytes));
   side.series.add(metrics::device_memory, job.peak_device_bytes);
   std::vector<double> on_device;
+  on_device.reserve(timings.size());
   for (const auto& sample : timings) on_device.push_back(sample.device_seconds.value_or(0));
   side.series.add(metrics::device_time, median(on_device));
 }
