@@ -22,7 +22,8 @@ if(NOT TARGET torch_cuda)
 endif()
 
 trainbench_test(harness-tests harness
-  analysis/diagnose/diagnose_test.cpp analysis/gate/rule_test.cpp
+  analysis/diagnose/diagnose_test.cpp analysis/gate/job_test.cpp
+  analysis/gate/rule_test.cpp engine/schedule/horizon_test.cpp
   analysis/history/change_points_test.cpp system/machine/host_test.cpp model/record/record_test.cpp
   engine/bisect/noisy_bisect_test.cpp analysis/traces/spans_test.cpp
   system/text/secrets_test.cpp)

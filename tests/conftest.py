@@ -28,6 +28,10 @@ class Run:
     def verdicts(self, metric="time"):
         return {v["id"]: v for v in self.record["verdicts"] if v["metric"] == metric}
 
+    def findings(self):
+        regressed = (v for v in self.record["verdicts"] if v["verdict"] == "regressed")
+        return [v for v in regressed if not v.get("explained_by") and not v.get("muted")]
+
     def rulings(self, metric="time"):
         return {id_.split("=")[-1]: v["verdict"] for id_, v in self.verdicts(metric).items()}
 

@@ -57,7 +57,8 @@ void add_script_options(CLI::App& app, WorkerOptions& o) {
       ->allow_extra_args(false)
       ->default_str("/");
   app.add_flag("--allow-uploads", o.allow_uploads, "Send what a script uploads");
-  option(app, "--steps", "N", o.steps, "Of the script (default: 100, or as many as fit in 20 s)")
+  option(app, "--steps", "N", o.steps,
+         "Of the script (default: its whole job, or about 30 s of it)")
       ->check(CLI::Range(1, 1'000'000).description(""));
 }
 

@@ -37,11 +37,11 @@ def test_an_editable_install_cannot_stand_in_and_a_periodic_cost_fails_the_gate(
 
     run = bench.run("--script", f"{sys.executable} train.py", "--against", "HEAD")
     assert "launched several times" in run.err
-    [verdict] = run.verdicts().values()
+    [verdict] = run.findings()
     assert (run.exit, verdict["id"]) == (1, "script/command=train.py"), run.out
     assert (verdict["verdict"], verdict["evidence"]) == ("regressed", "paired")
     assert verdict["location"] == "src/project/work.py:3"
-    assert "load in other, at src/project/work.py:3" in verdict["cause"][2]
+    assert verdict["cause"][0].startswith("other work between steps: ")
     assert "steps 2 to 7, where the script ends" in run.text
     assert not processes_in(bench.folder)
 
@@ -55,7 +55,7 @@ def test_a_pass_starts_each_side_once_with_a_steady_allocator_and_counts_a_few_s
     loop = TRAIN.split("    import project")[0].replace("range(7)", "range(150)")
     (bench.folder / "train.py").write_text(f"import os, time\n{note}{loop}    time.sleep(0.01)")
     script = ["--script", f"{sys.executable} train.py", "--allow-writes", log]
-    run = bench.run(*script, "--against-script", script[1], "--threshold", "100%")
+    run = bench.run(*script, "--against-script", script[1], "--threshold", "100%", "--steps", 100)
     [case] = run.cases.values()
     assert (run.exit, log.read_text().split()) == (0, [str(1 << 30)] * 2), run.out
     assert (case["coverage"]["last"], case["counted"]) == (101, {"first": 102, "steps": 5})

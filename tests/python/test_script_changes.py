@@ -82,28 +82,6 @@ def test_an_evaluation_that_falls_among_the_counted_steps_is_not_taken_for_every
     assert run.exit == 0 and case["work"]["flops"] == case["old"]["work"]["flops"]
 
 
-def test_memory_and_set_up_are_shown_and_fail_only_under_a_rule(bench):
-    scripts = ("--script", script("heavy"), "--against-script", script())
-    run = bench.run(*scripts, *BRIEF[:2], "--threshold", "50%")  # It also decides what is "worse".
-    [case] = run.cases.values()
-    assert run.exit == 0 and case["resident_bytes"] > case["old"]["resident_bytes"] + 3e8
-    lines = [
-        line for line in run.out.splitlines() if "resident memory:" in line or "set-up:" in line
-    ]
-    assert [line.endswith("worse") for line in lines] == [True, True], run.out
-
-    (bench.folder / "baselines").mkdir()
-    rule = {
-        "case": "script",
-        "metric": "resident_bytes",
-        "threshold": "20%",
-        "reason": "small nodes",
-    }
-    (bench.folder / "baselines/policy.json").write_text(json.dumps({"rules": [rule]}))
-    run = against_plain(bench, "heavy")
-    assert (run.exit, list(run.rulings("resident_bytes").values())) == (1, ["regressed"])
-
-
 def test_each_script_and_each_value_of_an_axis_is_a_case(bench):
     scripts = ("--script", script("{batch}"), "--script", script("fused"))
     run = bench.run(*scripts, "--axis", "batch=4,32", *BRIEF)

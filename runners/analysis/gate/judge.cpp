@@ -203,7 +203,8 @@ std::vector<Verdict> judge(const CaseResult& head, const Environment& environmen
       verdict.muted =
           gate.policy.muted(head.id, stands_for_time ? "time" : verdict.metric.name_in_policy());
       if (verdict.muted.empty() &&
-          (verdict.metric == metrics::other || verdict.metric == metrics::job))
+          (verdict.metric == metrics::steps || verdict.metric == metrics::other ||
+           verdict.metric == metrics::job))
         verdict.muted = gate.policy.muted(head.id, "time");
       apply(gate.acceptances, verdict);
     }

@@ -32,7 +32,8 @@ class JobJudge {
       : input_(input),
         base_(input.paired() ? *input.head.base : input.reference),
         data_(data_ratio(input.head, base_)),
-        equalising_(data_ == 1 ? 1 : 1 / covered_data_ratio(input.head, base_)) {}
+        equalising_(data_ == 1 && has_ended(base_) ? 1
+                                                   : 1 / covered_data_ratio(input.head, base_)) {}
 
   [[nodiscard]] std::vector<Verdict> verdicts() const {
     std::vector<Verdict> all;
@@ -47,12 +48,12 @@ class JobJudge {
   }
 
  private:
-  // The steps are judged turn by turn, as `time`. A head that has not ended is held to the base's
-  // total all the same, because it may have passed that already.
+  // A head that has not ended is held to the base's total too, since it may have passed that
+  // already.
   [[nodiscard]] bool is_comparable(const MetricSpec& spec) const {
     if (input_.head.series.find({MetricKind::counter, spec.name}) != nullptr) return false;
     if (!spec.drifts) return true;
-    if (base_.job.segments.empty() || spec.segment == SegmentKind::steps) return false;
+    if (base_.job.segments.empty()) return false;
     if (spec.segment == SegmentKind::shutdown) return has_ended(base_) && has_ended(input_.head);
     return spec.segment || has_ended(base_);
   }
@@ -66,6 +67,26 @@ class JobJudge {
         sums[i] += segment.launches[i] * (is_in_the_loop(segment.kind) ? equalising_ : 1);
     }
     return sums;
+  }
+
+  // An edit can change only what work is called, as when an evaluation gains its no_grad block.
+  // Returns the seconds that may have come to this segment from others in that way.
+  [[nodiscard]] double relabelled(std::optional<SegmentKind> kind) const {
+    using enum SegmentKind;
+    const auto fall = [&](SegmentKind one) {
+      const double scale = is_in_the_loop(one) ? equalising_ : 1;
+      return std::max(
+          0.0, base_.job.segment(one).seconds - scale * input_.head.job.segment(one).seconds);
+    };
+    if (!kind || kind == compile) return 0;
+    if (kind == evaluation || kind == checkpoint) {
+      const bool is_new = base_.job.segment(*kind).count == 0;
+      return is_new ? fall(other) + fall(steps) + fall(shutdown) : 0;
+    }
+    double seconds = kind == other ? fall(steps) : kind == steps ? fall(other) : 0;
+    for (const auto marked : {evaluation, checkpoint})
+      seconds += kind != setup && input_.head.job.segment(marked).count == 0 ? fall(marked) : 0;
+    return seconds;
   }
 
   // Returns the standard deviation that the growth is assumed to have, as a share of the value.
@@ -118,7 +139,7 @@ class JobJudge {
     if (!in_pairs)
       growth.standard_error =
           std::hypot(growth.standard_error, assumed / std::sqrt(2 * base.size()));
-    const double limit = limit_of(spec, before);
+    const double limit = limit_of(spec, before) + relabelled(spec.segment);
     const auto showing =
         std::ranges::count_if(growths, [&](double one) { return one > limit / 2; });
     if (growth.centre <= limit || 2 * showing <= std::ssize(growths)) {

@@ -13,6 +13,7 @@ namespace {
 using Verdicts = std::vector<Verdict>;
 
 constexpr double most_unexplained = 0.35;  // It is a share of what the explaining metrics grew by.
+constexpr double noise_of_a_job = 0.1;
 
 bool is_troubled(const Verdict& verdict) {
   return verdict.muted.empty() &&
@@ -45,7 +46,8 @@ void explain_sum(const ComparisonInput& input, Verdict& sum, double growth, doub
     sum.note = "it grew only in parts that are allowed to";
   } else if (largest != nullptr &&
              growth - excused - failing <= std::max(allowed, most_unexplained * failing)) {
-    sum.explained_by = largest->verdict->metric.name;
+    const auto& leader = *largest->verdict;
+    sum.explained_by = leader.explained_by.empty() ? leader.metric.name : leader.explained_by;
   }
 }
 
@@ -55,45 +57,50 @@ void fold_into_findings(const ComparisonInput& input, Verdicts& verdicts) {
   const auto time = std::ranges::find(verdicts, Metric{}, &Verdict::metric);
   if (time == verdicts.end() || !time->ratio || input.head.job.segments.empty()) return;
   const auto& base = input.paired() ? *input.head.base : input.reference;
-  const double loop = base.seconds.value_or(0) * static_cast<double>(steps_covered(base));
-  const double threshold = input.time_rule().threshold;
-  const auto growth_of = [](const Verdict& one) { return *one.after - *one.before; };
-  std::vector<Part> inside;
-  std::vector<Part> all;
-  for (const auto& verdict : verdicts) {
+  const auto growth_of = [](const Verdict& one) { return one.after.value() - one.before.value(); };
+  std::vector<Part> outside;
+  std::vector<Part> between;
+  Verdict* steps = nullptr;
+  for (auto& verdict : verdicts) {
     const auto segment = verdict.metric.spec().segment;
     if (!segment || !verdict.after) continue;
-    all.push_back({&verdict, growth_of(verdict)});
-    if (segment != SegmentKind::setup && segment != SegmentKind::shutdown)
-      inside.push_back(all.back());
-  }
-  // An evaluation before the first step or after the last is no part of the loop, and must not
-  // excuse slower steps. So the steps' own growth is a floor for what is left unexplained.
-  double of_the_loop = loop * (*time->ratio - 1);
-  double of_the_steps = of_the_loop;
-  if (steps_covered(input.head) == steps_covered(base) && !base.job.segments.empty() &&
-      data_ratio(input.head, base) == 1) {
-    of_the_loop = of_the_steps = input.head.job.segment(SegmentKind::steps).seconds -
-                                 base.job.segment(SegmentKind::steps).seconds;
-    for (const auto& part : inside) {
-      if (part.verdict->metric.spec().segment != SegmentKind::compile ||
-          is_troubled(*part.verdict) || !part.verdict->muted.empty())
-        of_the_loop += part.growth;
+    if (segment == SegmentKind::steps) {
+      steps = &verdict;
+    } else {
+      const bool at_an_end = segment == SegmentKind::setup || segment == SegmentKind::shutdown;
+      (at_an_end ? outside : between).push_back({&verdict, growth_of(verdict)});
     }
   }
-  if (is_troubled(*time)) explain_sum(input, *time, of_the_loop, threshold * loop, inside);
+  const double loop = base.seconds.value_or(0) * static_cast<double>(steps_covered(base));
+  const double threshold = input.time_rule().threshold;
+  const bool other_batch = data_ratio(input.head, base) != 1;
+  Part pace{&*time, loop * (*time->ratio - 1)};
+  if (steps != nullptr && !other_batch) {
+    // An evaluation before the first step or after the last is no part of the mean step, and must
+    // not excuse slower steps. So the sum is taken from the parts, and not from `time`.
+    const double more_steps =
+        static_cast<double>(steps_covered(input.head)) / static_cast<double>(steps_covered(base));
+    pace.growth = steps->after.value() / (has_ended(base) ? more_steps : 1) - steps->before.value();
+    double sum = pace.growth;
+    for (const auto& part : between) sum += std::max(0.0, part.growth);
+    if (is_troubled(*time)) explain_sum(input, *time, sum, threshold * loop, between);
+  }
+  if (steps != nullptr && is_troubled(*steps))
+    explain_sum(input, *steps, growth_of(*steps), threshold * steps->before.value(), {pace});
 
-  const bool time_leads = fails_the_run(*time) && time->explained_by.empty();
-  all.push_back({&*time, of_the_steps});
+  const bool slower = is_a_finding(*time);
+  auto parts = outside;
+  parts.insert(parts.end(), between.begin(), between.end());
+  parts.push_back(steps != nullptr && is_a_finding(*steps) ? Part{steps, growth_of(*steps)} : pace);
   for (auto& verdict : verdicts) {
     if (!is_troubled(verdict)) continue;
-    if (verdict.metric == metrics::job) {
-      explain_sum(input, verdict, growth_of(verdict), std::max(threshold, 0.1) * *verdict.before,
-                  all);
-      if (verdict.explained_by == "time" && !time->explained_by.empty())
-        verdict.explained_by = time->explained_by;
-    } else if (verdict.metric.kind == MetricKind::count && time_leads) {
+    const auto is_this = [&](const Part& part) { return part.verdict == &verdict; };
+    if (slower && (verdict.metric.kind == MetricKind::count ||
+                   (other_batch && std::ranges::any_of(between, is_this)))) {
       verdict.explained_by = "time";
+    } else if (verdict.metric == metrics::job) {
+      const double allowed = std::max(threshold, noise_of_a_job) * verdict.before.value();
+      explain_sum(input, verdict, growth_of(verdict), allowed, parts);
     }
   }
 }

@@ -69,7 +69,7 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
   for (auto& case_run : plan.case_runs) {
     if (case_run.head != &head_) continue;
     case_run.steps = request.steps;
-    case_run.follows = request.steps == 0;
+    case_run.follows = request.steps == 0 && case_run.result.key.scale != "smoke";
     case_runs_.emplace_back(case_run);
   }
   if (std::holds_alternative<AgainstNothing>(request.against)) return;

@@ -50,7 +50,8 @@ void CaseRun::unpair() {
 }
 
 void CaseRun::cover_like(const Measurement& reference) {
-  follows = reference.job.followed || steps_covered(reference) == 0;
+  if (steps_covered(reference) == 0) return;
+  follows = reference.job.followed;
   (follows && has_ended(reference) ? known_end : steps) = steps_covered(reference);
 }
 

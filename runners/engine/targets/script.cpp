@@ -208,7 +208,7 @@ std::optional<std::string> Script::migrated_id(const std::string& id, const Orig
 }
 
 std::string Script::announcement() const {
-  return "The script will be launched several times, with TRAINBENCH=1, and ended early. " +
+  return "The script will be launched several times, with TRAINBENCH=1, and may be ended early. " +
          fate_of_writes();
 }
 

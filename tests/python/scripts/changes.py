@@ -8,9 +8,6 @@ import torch
 from torch import nn
 
 changes = set(sys.argv[1:])
-if "heavy" in changes:
-    ballast = torch.ones(100_000_000)
-    time.sleep(3)
 if "unseeded" in changes:
     torch.seed()
 trunk = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())

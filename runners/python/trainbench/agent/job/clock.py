@@ -7,7 +7,6 @@ with a time limit would end halfway.
 from __future__ import annotations
 
 import contextlib
-import functools
 import time
 from typing import Callable, Iterator
 
@@ -37,13 +36,22 @@ class JobClock:
             self._state = (self.lag(), None)
 
     def replace_those_of_python(self) -> None:
-        def seconds(read: Callable[[], float]) -> float:
-            return read() - self.lag()
-
-        def nanoseconds(read: Callable[[], int]) -> int:
-            return read() - int(self.lag() * 1e9)
-
-        # Like a built-in function, a partial does not become a method when a class holds it.
         for name in _CLOCKS:
-            setattr(time, name, functools.partial(seconds, getattr(time, name)))
-            setattr(time, name + "_ns", functools.partial(nanoseconds, getattr(time, name + "_ns")))
+            setattr(time, name, _Replacement(name, self.lag))
+            setattr(time, name + "_ns", _Replacement(name + "_ns", lambda: int(self.lag() * 1e9)))
+
+
+class _Replacement:
+    """Like a built-in function, this is pickled by its name, and does not become a method."""
+
+    def __init__(self, name: str, lag: Callable[[], float]) -> None:
+        self.__name__ = self.__qualname__ = name
+        self.__module__ = "time"
+        self._read: Callable[[], float] = getattr(time, name)
+        self._lag = lag
+
+    def __call__(self) -> float:
+        return self._read() - self._lag()
+
+    def __reduce__(self) -> str:
+        return self.__name__
