@@ -3,7 +3,9 @@
 import json
 import os
 
-PULLED = os.environ["TRAINBENCH_LEVERS"].split(",")
+from trainbench.runtime.config import config
+
+PULLED = config().levers.split(",")
 ALLOCATOR = "INVENTED_ALLOCATOR" in os.environ
 SECONDS = 0.1 * (0.5 if "fused_optimizer" in PULLED else 1) * (0.4 if ALLOCATOR else 1)
 LOSS = 1.02 if ALLOCATOR else 1
@@ -21,7 +23,7 @@ LEVERS = [
 ]
 SUITE = {
     "name": "script",
-    "axes": [{"name": "command", "choices": [os.environ["TRAINBENCH_SCRIPT"]]}],
+    "axes": [{"name": "command", "choices": [config().script]}],
     "scales": {"quick": {"effort": "quick"}},
     "sampling": "stretch",
 }
