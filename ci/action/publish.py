@@ -38,8 +38,9 @@ def place_of(location: str) -> dict[str, str]:
 
 
 def annotate(record: Any) -> None:
-    """A case may regress in several metrics, for one cause."""
+    """A case gets one mark, for its first regression that does not follow from another."""
     failed = [v for v in record["verdicts"] if v["verdict"] == "regressed" and not v.get("muted")]
+    failed = [verdict for verdict in failed if not verdict.get("explained_by")]
     first_of_each = {verdict["id"]: verdict for verdict in reversed(failed)}
     for verdict in list(reversed(first_of_each.values()))[:MOST_ANNOTATIONS]:
         size = f", {verdict['ratio']:.2f}x" if verdict["ratio"] else ""
@@ -53,7 +54,8 @@ def comment(summary: str, footer: str) -> None:
     if "pull_request" not in event or os.environ["COMMENT"] != "true":
         return
     marker = f"<!-- trainbench: {os.environ['NAME']} -->"
-    footer += f"\nMeasured at {event['pull_request']['head']['sha']}.\n"
+    footer = f"{footer.rstrip()}. " if footer else "\n"
+    footer += f"Measured at {event['pull_request']['head']['sha']}.\n"
     room = LONGEST_COMMENT - len(marker) - len(footer.encode()) - 100
     if len(summary.encode()) > room:
         kept = summary.encode()[:room].decode(errors="ignore").rpartition("\n")[0]

@@ -7,6 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+import invented_job as job
 import pytest
 from conftest import ROOT, git
 from toy_project import SLOW_A
@@ -200,3 +201,14 @@ def test_a_refusal_is_waited_out_or_told_and_never_costs_the_summary(
     assert printed.startswith(said) and bool(printed) == bool(said)
     assert len(runner.server.comments) == comments
     assert (runner.temp / "summary").read_text() == "### Passed"
+
+
+def test_a_comment_on_one_regression_fits_in_15_lines_and_marks_its_finding(runner):
+    record = job.slow_evaluation(cause=[job.SENTENCE, *"abcdef"])
+    path = job.write(runner.temp / "job.json", record)
+    summary = runner.toy.bench("export", path, "--format", "markdown").stdout
+    runner.variables["REPORT_URL"] = "https://example.invalid/report"
+    assert "regressed in evaluation_seconds" in runner.publish(summary, record["verdicts"])
+    comment = runner.server.comments[0]["body"]
+    assert len(comment.splitlines()) <= 15
+    assert comment.endswith("(https://example.invalid/report). Measured at abc.\n")

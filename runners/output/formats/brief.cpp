@@ -7,6 +7,7 @@ std::string brief_text(const Record& record) {
   for (auto* results : {&brief.cases, &brief.pending}) {
     for (auto& result : *results) {
       result.profile.reset();
+      result.job.lines.clear();
       if (result.base) result.base->profile.reset();
     }
   }

@@ -1,5 +1,6 @@
 #include "runners/output/messages/remarks.hpp"
 
+#include "runners/output/messages/segments.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/units.hpp"
 
@@ -19,18 +20,14 @@ std::string change_text(const Verdict& verdict) {
                                                               : "");
 }
 
-std::string segments_text(const CaseResult& result) {
-  if (!result.base || result.base->job.segments.empty()) return {};
+std::string segments_text(const JobTimes& times) {
   std::vector<std::string> parts;
-  for (const auto& spec : metrics::measured) {
-    const double before = value_of(*result.base, spec).value_or(0);
-    const double after = value_of(result, spec).value_or(0);
-    if (spec.segment && before + after > 0) {
-      parts.push_back(
-          fmt::format("{} {} -> {}", spec.words, format_seconds(before), format_seconds(after)));
-    }
+  for (const auto& one : times.segments) {
+    if (!one.before) continue;
+    parts.push_back(fmt::format("{} {} -> {}", one.name, format_seconds(*one.before),
+                                format_seconds(one.after)));
   }
-  return fmt::format("time by segment: {}", fmt::join(parts, "; "));
+  return parts.empty() ? "" : fmt::format("time by segment: {}", fmt::join(parts, "; "));
 }
 
 }  // namespace
@@ -41,8 +38,10 @@ std::vector<Remark> remarks_on(const CaseResult& result, const Verdicts& verdict
   for (auto [entry, last] = verdicts.equal_range(result.id); entry != last; ++entry) {
     if (entry->second->metric.kind == MetricKind::time) time_ratio = entry->second->ratio;
   }
-  if (auto text = segments_text(result); !text.empty()) remarks.push_back({std::move(text)});
+  if (auto text = segments_text(times_of(result, verdicts)); !text.empty())
+    remarks.push_back({.text = std::move(text), .lists_segments = true});
   for (const auto& verdict : result.advisory_verdicts) {
+    if (verdict.metric == metrics::steps) continue;
     if (verdict.metric.name == "samples_per_second" && time_ratio) {
       if (auto trade = trade_text(*time_ratio, verdict.ratio.value_or(1)); !trade.empty())
         remarks.push_back({std::move(trade)});

@@ -8,6 +8,7 @@ namespace trainbench::inline output {
 struct Remark {
   std::string text;
   bool unwelcome = false;
+  bool lists_segments = false;  // A page that has a table of them leaves this out.
 };
 
 // Says how the case's derived metrics and training compare with its reference's.

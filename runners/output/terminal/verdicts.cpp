@@ -60,7 +60,7 @@ void print_remarks(const Record& record) {
   for (const auto& result : record.cases) {
     const auto remarks = remarks_on(result, verdicts);
     if (!remarks.empty()) print_line(result.id + ", beside its reference:");
-    for (const auto& [text, unwelcome] : remarks)
+    for (const auto& [text, unwelcome, lists_segments] : remarks)
       print_paragraph(text, 4, unwelcome ? Tone::doubtful : Tone::plain);
   }
 }
