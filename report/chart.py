@@ -140,6 +140,19 @@ def duration(seconds: float, _: object = None) -> str:
     return f"{seconds / size:.4g} {unit}" if seconds > 0 else "0"
 
 
+def memory(size: float, _: object = None) -> str:
+    return f"{size / 2**30:.4g} GiB" if size >= 2**30 else f"{size / 2**20:.4g} MiB"
+
+
+def memory_axis(axes: Axes, top: float) -> None:
+    """Its ticks are round numbers of MiB or GiB."""
+    unit = 2**30 if top >= 2**31 else 2**20
+    ticks = ticker.MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, top / unit)
+    axes.set_yticks([unit * tick for tick in ticks])
+    axes.yaxis.set_major_formatter(memory)
+    axes.set_ylim(0, top or None)
+
+
 def logarithmic(axis: Axis, spell: Any) -> None:
     """Ticks that people can read, however few or many decades the data spans."""
     low, high = axis.get_view_interval()

@@ -11,7 +11,8 @@ import jinja2
 
 from report.cases import counter_charts, phases_chart
 from report.chart import Chart, Json, data_urls
-from report.history import history_chart
+from report.history import history_charts
+from report.jobs import job_charts
 from report.losses import loss_charts
 from report.ratios import contrast_name, contrasts_chart, verdicts_chart
 from report.sweeps import rate_chart, sweep_chart
@@ -37,7 +38,8 @@ class Page:
         self.regressions = {f"{one['id']} regressed in {one['metric']}" for one in failing}
         self.verdicts = self.keep("run", [verdicts_chart(self.record)])
         self.sections = self.make_sections()
-        self.history = self.keep("history", [given["history"] and history_chart(given["history"])])
+        history, troubled = given["history"], {verdict["id"] for verdict in given["attention"]}
+        self.history = self.keep("history", history_charts(history, troubled) if history else [])
 
     def keep(self, prefix: str, charts: list[Chart | None]) -> list[Chart]:
         drawn = [chart for chart in charts if chart]
@@ -61,7 +63,8 @@ class Page:
         filled = [section for section in [*sections.values(), others] if section.cases]
         for section in filled:
             timed = [case for case in section.cases if case["seconds"]]
-            charts = [*counter_charts(timed), sweep_chart(timed), rate_chart(timed)]
+            charts = job_charts(timed)
+            charts += [*counter_charts(timed), sweep_chart(timed), rate_chart(timed)]
             charts += loss_charts(section.cases, self.record.get("training", []))
             charts += [contrasts_chart(section.contrasts), phases_chart(timed)]
             charts += trace_charts(section.cases)

@@ -17,6 +17,7 @@
 #include "runners/output/messages/describe.hpp"
 #include "runners/output/messages/remarks.hpp"
 #include "runners/output/messages/searches.hpp"
+#include "runners/output/messages/segments.hpp"
 #include "runners/output/terminal/text.hpp"
 #include "runners/system/process/interrupt.hpp"
 #include "runners/system/process/process.hpp"
@@ -32,15 +33,41 @@ Record joined(const std::vector<fs::path>& files) {
   return join(parts);
 }
 
+JsonOut segments_for(const JobTimes& job) {
+  const auto entry = [](const SegmentTimes& one) {
+    const auto side = [](const std::optional<double>& seconds) {
+      return JsonOut{{"seconds", seconds.value_or(0)},
+                     {"text", seconds ? format_seconds(*seconds) : ""}};
+    };
+    return JsonOut{{"name", one.name},
+                   {"before", side(one.before)},
+                   {"after", side(one.after)},
+                   {"regressed", one.regressed}};
+  };
+  JsonOut shown{{"id", job.result->id},
+                {"before", job.before_name},
+                {"after", job.after_name},
+                {"total", entry(job.total)}};
+  for (const auto& one : job.segments) shown["segments"].push_back(entry(one));
+  return shown;
+}
+
 // Returns the record with the terminal's wording for it, so that the Python report decides nothing.
 JsonOut page_for(Record record, const std::string& path) {
   const auto verdicts = verdicts_by_case(record);
   JsonOut page{{"summary", summary_sentence(record)}, {"attention", JsonOut::array()}};
+  page["jobs"] = JsonOut::array();
+  if (!record.tuning) {
+    for (const auto& job : times_of_jobs(record, verdicts))
+      page["jobs"].push_back(segments_for(job));
+  }
   auto standings = JsonOut::array();
   for (auto& result : record.cases) {
     const auto [text, verdict] = standing_of(result, verdicts);
     std::vector remarks{steps_covered(result) > 0 ? metrics_text(result) : ""};
-    for (const auto& remark : remarks_on(result, verdicts)) remarks.push_back(remark.text);
+    for (const auto& remark : remarks_on(result, verdicts)) {
+      if (!remark.lists_segments) remarks.push_back(remark.text);
+    }
     standings.push_back(
         {{"text", text},
          {"remarks", remarks},

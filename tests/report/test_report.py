@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import invented_job as job
 import pytest
 from browser import Browser
 from conftest import AWKWARD_NAMES
@@ -117,3 +118,53 @@ def test_a_phones_first_screen_has_the_verdict_and_what_to_do(bench, nights):
         assert browser.value("document.documentElement.scrollWidth") <= 390
         for words in ("Failed", "toy/kind=b: regressed 2.00x", "bench accept"):
             assert words in browser.value(header + ".innerText")
+
+
+def test_a_jobs_report_opens_with_its_segments_and_draws_its_steps_and_memory(bench):
+    record = job.slow_evaluation(AWKWARD_NAMES[0], turns=15)
+    record["cases"][0]["windows"] = [[0.02] * 14 + [0.9], [0.02] * 14]
+    page = report(bench, job.write(bench.folder / "job.json", record))
+    text = page.read_text()
+    table = text[text.index("</h1>") : text.index("<h2>Why")]
+    row = re.search('<tr class="regressed">(.*?)</tr>', table, re.DOTALL)[1]
+    assert re.sub("<.*?>", " ", row).split() == ["evaluation", "600", "ms", "5.70", "s"]
+    assert "Before, 200 steps" in table and text.count("<script") == 1
+    assert "Step time along the job" in text and "Memory along the job" in text
+    words = words_in_figures(page)
+    assert words.count("before") == words.count("after") == 2 and "300 MiB" in words
+
+
+@pytest.fixture
+def nights_of_a_job(bench):
+    """They are kept as `bench nightly` keeps them, and the first is from before segments."""
+    (bench.folder / "nights").mkdir()
+    for night in range(8):
+        side = job.side(evaluation=5.7, memory=900 * job.MIB) if night > 4 else job.side()
+        side |= {"segments": []} if night == 0 else {}
+        path = job.write(
+            bench.new_path("job"), job.record(side, date=f"2027-01-1{night}T02:00:00Z")
+        )
+        brief = bench("export", path, "--format", "brief").stdout
+        (bench.folder / "nights" / path.name).write_text(brief)
+    return "nights"
+
+
+def test_each_segment_and_the_memory_have_a_history(bench, nights_of_a_job):
+    (series,) = json.loads(bench("history", nights_of_a_job, "--json").stdout)["series"]
+    values = {part["metric"]: part["values"] for part in series["metrics"]}
+    assert values["evaluation_seconds"] == [None] + [0.6] * 4 + [5.7] * 3
+    assert values["resident_bytes"][-1] == 900 * job.MIB and "compile_seconds" not in values
+    words = words_in_figures(report(bench, nights_of_a_job))
+    assert {"set-up", "training steps", "evaluation", "checkpoint", "the whole job"} <= set(words)
+
+
+@needs_chromium
+def test_a_jobs_page_fits_a_phone_and_names_a_point_of_its_memory(bench, nights_of_a_job):
+    latest = job.write(bench.folder / "job.json", job.slow_evaluation())
+    with Browser(report(bench, nights_of_a_job, "--record", latest), 390, 844) as browser:
+        assert (
+            browser.value("document.querySelector('header').getBoundingClientRect().bottom") < 844
+        )
+        assert browser.value("document.documentElement.scrollWidth") <= 390
+        browser.click(f".panel[data-id='{job.ID}, resident memory']", 0.95)
+        assert "900 MiB on 2027-01-17" in browser.value("point.textContent")

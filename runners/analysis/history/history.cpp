@@ -83,6 +83,32 @@ std::vector<Change> changes_in(Points points, const Runs& runs, double threshold
   return changes;
 }
 
+// A job that was cut short has no total, and its shutdown was never seen.
+std::map<const MetricSpec*, double> job_metrics(const Measurement& result) {
+  std::map<const MetricSpec*, double> values;
+  if (result.job.segments.empty()) return values;
+  for (const auto& spec : metrics::measured) {
+    const bool needs_the_end =
+        Metric(spec) == metrics::job || spec.segment == SegmentKind::shutdown;
+    const auto value = value_of(result, spec);
+    if (spec.gated && value && (has_ended(result) || !needs_the_end)) values[&spec] = *value;
+  }
+  return values;
+}
+
+std::vector<MetricHistory> metric_histories(Points points, std::size_t runs) {
+  std::vector<MetricHistory> all;
+  for (const auto& spec : metrics::measured) {
+    MetricHistory one{spec.name, spec.words, std::vector<std::optional<double>>(runs)};
+    for (const auto& point : points) {
+      if (point.metrics.contains(&spec)) one.values[point.run] = point.metrics.at(&spec);
+    }
+    if (std::ranges::any_of(one.values, [](const auto& value) { return value > 0; }))
+      all.push_back(std::move(one));
+  }
+  return all;
+}
+
 }  // namespace
 
 void HistoryIndex::add(const std::filesystem::path& file, const Record& record) {
@@ -99,7 +125,8 @@ void HistoryIndex::add(const std::filesystem::path& file, const Record& record) 
         {runs_.size(), *result.seconds,
          digest(fmt::format("{} {}", result.conditions,
                             result.job.followed ? -1 : steps_covered(result)))
-             .substr(0, 8)});
+             .substr(0, 8),
+         job_metrics(result)});
   }
   runs_.push_back({file, *date, record.origins.empty() ? "" : record.origins.begin()->second.commit,
                    flatten(record.environment)});
@@ -151,6 +178,7 @@ History HistoryIndex::history(double threshold) const {
       point.run = place[point.run];
       series.seconds[point.run] = point.seconds;
     }
+    series.metrics = metric_histories(points, runs.size());
     std::ranges::sort(points, {}, &Point::run);
     for (auto& change : changes_in(points, runs, threshold)) {
       change.id = id;

@@ -20,9 +20,17 @@ struct PastRun {
   std::string machine;
 };
 
+// A segment of a job, its total or its peak memory.
+struct MetricHistory {
+  std::string metric;
+  std::string words;
+  std::vector<std::optional<double>> values;  // There is one entry for each run.
+};
+
 struct CaseHistory {
   std::string id;
   std::vector<std::optional<double>> seconds;  // There is one entry for each run.
+  std::vector<MetricHistory> metrics;          // Only a script has these.
 };
 
 struct Change {
@@ -41,7 +49,7 @@ struct History {
   std::vector<Change> changes;
 };
 
-// Keeps only the times of each record, so that years of them fit in memory.
+// Keeps only the times and the peak memory of each record, so that years of them fit in memory.
 class HistoryIndex {
  public:
   // Throws InputError for a record with no date.
@@ -62,6 +70,7 @@ class HistoryIndex {
     std::size_t run = 0;
     double seconds = 0;
     std::string workload;  // Times are comparable only while this stays the same.
+    std::map<const MetricSpec*, double> metrics;
   };
 
  private:

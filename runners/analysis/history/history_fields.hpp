@@ -13,9 +13,16 @@ void fields(auto& field, PastRun& r) {
   field("machine", r.machine, Presence::always);
 }
 
+void fields(auto& field, MetricHistory& m) {
+  field("metric", m.metric, Presence::always);
+  field("words", m.words, Presence::always);
+  field("values", m.values, Presence::always);
+}
+
 void fields(auto& field, CaseHistory& s) {
   field("id", s.id, Presence::always);
   field("seconds", s.seconds, Presence::always);
+  field("metrics", s.metrics);
 }
 
 void fields(auto& field, Change& c) {
