@@ -5,7 +5,7 @@ trainbench_sources(trainbench_analysis diagnose antipatterns.cpp blocks.cpp brea
   overhead.cpp ranks.cpp remedies.cpp resources.cpp shares.cpp slowed_line.cpp wasted_compute.cpp)
 trainbench_sources(trainbench_analysis gate acceptances.cpp baselines.cpp calibration.cpp
   compare.cpp equal_data.cpp judge.cpp judge_counters.cpp judge_counts.cpp judge_job.cpp
-  judge_measured.cpp judge_time.cpp merge.cpp one_finding.cpp outcome.cpp
+  judge_measured.cpp judge_time.cpp merge.cpp nightly_noise.cpp one_finding.cpp outcome.cpp
   policy.cpp rule.cpp same_training.cpp)
 trainbench_sources(trainbench_analysis history history.cpp)
 trainbench_sources(trainbench_analysis results gbench_in.cpp result_files.cpp)

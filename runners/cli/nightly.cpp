@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include "runners/analysis/gate/nightly_noise.hpp"
+#include "runners/analysis/results/result_files.hpp"
 #include "runners/cli/options.hpp"
 #include "runners/cli/project/project.hpp"
 #include "runners/cli/project_jobs.hpp"
@@ -48,14 +50,26 @@ bool attempt(const std::function<void()>& step) {
   }
 }
 
-SavedRun gate(const NightlyOptions& options, const fs::path& record) {
+// A damaged file costs only its own night, and an empty history leaves the calibration in force.
+NoiseByCase noise_in(const fs::path& history) {
+  Nights nights;
+  std::error_code absent;
+  for (const auto& entry : fs::recursive_directory_iterator(
+           history, fs::directory_options::skip_permission_denied, absent)) {
+    if (entry.path().extension() == ".json")
+      attempt([&] { nights.add(read_result_file(entry.path())); });
+  }
+  return nights.noise();
+}
+
+SavedRun gate(const NightlyOptions& options, const fs::path& record, const fs::path& history) {
   if (!options.shards.empty())
     return {.record = merge_files(options.shards, record, nearest_baselines()), .path = record};
   auto run = options.run;
   run.out = record;
   // Without this, a night that had lost its baseline would pass.
   if (run.gate.require.empty() && !run.against) run.gate.require = "paired";
-  return run_with_progress(run);
+  return run_with_progress(run, run.against ? NoiseByCase{} : noise_in(history));
 }
 
 void add_bisection(Record& record, const fs::path& path) {
@@ -85,7 +99,7 @@ int nightly_command(const NightlyOptions& options) {
                                                             : fs::path(options.history));
   const auto path = folder / "record.json";
   const bool prints = !options.run.json;
-  auto record = gate(options, path).record;
+  auto record = gate(options, path, history).record;
   const int status = record.outcome.value().exit;
   if (prints) print_run(record, path, options.run);
   bool whole = true;

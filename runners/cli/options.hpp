@@ -32,7 +32,7 @@ TargetSet parse_target(const WorkerOptions& options, const Scripts& scripts = {}
 RunRequest parse_run(const RunOptions& options);
 
 // Runs what the options name, or else the project's jobs.
-SavedRun run_with_progress(const RunOptions& options);
+SavedRun run_with_progress(const RunOptions& options, const NoiseByCase& learnt = {});
 void print_run(const Record& record, const std::filesystem::path& saved, const RunOptions& options);
 
 // Bisects each job in turn, and returns one record. It shows its progress, and saves nothing.

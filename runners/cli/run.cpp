@@ -81,13 +81,14 @@ RunRequest parse_run(const RunOptions& options) {
   return request;
 }
 
-SavedRun run_with_progress(const RunOptions& options) {
+SavedRun run_with_progress(const RunOptions& options, const NoiseByCase& learnt) {
   const auto typed = repeated_options(options);
   const auto all = with_project_jobs(options);
   NamedRequests jobs;
   for (const auto& job : all) {
     auto& [name, request] =
         jobs.emplace_back(job.jobs.empty() ? "" : job.jobs.front(), parse_run(job));
+    request.gate.learnt = learnt;
     if (name.empty()) continue;
     request.project = job.project;
     request.invocation.job = name;

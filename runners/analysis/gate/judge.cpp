@@ -167,6 +167,11 @@ const Measurement& reference_measurement(const Reference& reference, const CaseR
   return reference.result;
 }
 
+LearntNoise Gate::learnt_of(const CaseResult& head, const Environment& environment) const {
+  const auto found = learnt.find({environment.machine, head.id, head.conditions});
+  return found == learnt.end() ? LearntNoise{} : found->second;
+}
+
 Rule Gate::time_rule(const CaseResult& head, const Environment& environment) const {
   const auto suite = suite_of(head.id);
   // A side with many more steps takes the last of them alone.
@@ -174,11 +179,13 @@ Rule Gate::time_rule(const CaseResult& head, const Environment& environment) con
       head.base && head.base->status == Status::ok && !head.ran_sequentially &&
       std::abs(steps_covered(head) - steps_covered(*head.base)) <= steps_covered(head) / 5;
   auto noise = usual_noise(device_type(environment), interleaved);
-  if (interleaved && launch_deviation.contains(suite))
-    noise = noise.calibrated(launch_deviation.at(suite));
+  auto own = learnt_of(head, environment);
+  if (!own.launch_deviation && launch_deviation.contains(suite))
+    own.launch_deviation = launch_deviation.at(suite);
+  if (interleaved && own.launch_deviation) noise = noise.calibrated(*own.launch_deviation);
   return {.threshold = policy.threshold(head.id, "time", threshold),
           .cases = std::max<std::size_t>(cases, 1),
-          .drift = drift.contains(suite) ? drift.at(suite) : 0,
+          .drift = own.drift.value_or(drift.contains(suite) ? drift.at(suite) : 0),
           .noise = noise};
 }
 
@@ -239,9 +246,16 @@ void add_remarks(CaseResult& head, const Environment& environment, const Referen
   }
   if (head.training || before.training)
     head.training_verdict = compare_training(head, training_of(*reference, head));
-  head.advisory_verdicts =
-      judge_measured({head, before, environment, reference->origin.environment, gate});
+  const ComparisonInput input{head, before, environment, reference->origin.environment, gate};
+  head.advisory_verdicts = judge_measured(input);
   std::erase_if(head.advisory_verdicts, [](const Verdict& remark) { return !remark.ratio; });
+  // No verdict is on the sum of the steps, so the record would lack it for a stored reference.
+  if (!input.paired() && input.same_machine() && !before.job.segments.empty()) {
+    auto& steps =
+        head.advisory_verdicts.emplace_back(input.verdict(metrics::steps, Decision::incomparable));
+    steps.before = value_of(before, metrics::steps);
+    steps.after = value_of(head, metrics::steps);
+  }
 }
 
 Verdict judge_missing_case(const std::string& id, std::string why, const Gate& gate) {

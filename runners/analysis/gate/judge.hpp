@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runners/analysis/gate/acceptances.hpp"
+#include "runners/analysis/gate/nightly_noise.hpp"
 #include "runners/analysis/gate/policy.hpp"
 #include "runners/analysis/gate/rule.hpp"
 #include "runners/model/record/record.hpp"
@@ -33,10 +34,12 @@ struct Gate {
   std::size_t cases = 1;
   std::map<std::string, double> drift;             // The key is the suite.
   std::map<std::string, double> launch_deviation;  // Only calibrated suites have an entry.
+  NoiseByCase learnt;  // What is known of a case itself replaces those two.
   Policy policy;
   std::vector<AcceptedChange> acceptances;
   bool same_training = false;  // A case has to train the same as its reference.
 
+  [[nodiscard]] LearntNoise learnt_of(const CaseResult& head, const Environment& environment) const;
   [[nodiscard]] Rule time_rule(const CaseResult& head, const Environment& environment) const;
 };
 

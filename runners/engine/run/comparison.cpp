@@ -84,6 +84,10 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
             launch_deviation_for(options.baselines, head_.origin.environment, suite.name))
       gate_.launch_deviation[suite.name] = *deviation;
   }
+  gate_.learnt = options.learnt;
+  if (options.drift) {
+    for (auto& [key, noise] : gate_.learnt) noise.drift.reset();
+  }
   std::visit([&](const auto& against) { open(against, sink); }, request.against);
   note_environments();
 }
@@ -134,6 +138,14 @@ std::vector<std::string> Comparison::notes() const {
   if (!changed_packages_.empty()) {
     notes.push_back(fmt::format("The two sides import different packages (old -> new): {}.",
                                 fmt::join(changed_packages_, ", ")));
+  }
+  const auto learnt = std::ranges::count_if(case_runs_, [&](const CaseRun& case_run) {
+    const auto noise = gate_.learnt_of(case_run.result, head_.origin.environment);
+    return noise.drift || noise.launch_deviation;
+  });
+  if (learnt > 0) {
+    notes.push_back(
+        fmt::format("The noise of {} is learnt from earlier nights.", counted(learnt, "case")));
   }
   std::ranges::move(replays_.notes(), std::back_inserter(notes));
   return notes;
@@ -276,6 +288,10 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
                                              : Argv{"--job", invocation.job},
                       std::back_inserter(words));
     std::ranges::copy(invocation.repeated, std::back_inserter(words));
+    // `bench run` reads no history, and with the calibrated drift it might pass.
+    const auto drift = gate_.learnt_of(case_run.result, head_.origin.environment).drift;
+    if (drift && verdict.evidence == Evidence::stored)
+      words.insert(words.end(), {"--drift", format_percentage(*drift)});
     verdict.reproduce = pasteable_command(words);
   }
   add_evidence(all);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <variant>
 
+#include "runners/analysis/gate/nightly_noise.hpp"
 #include "runners/analysis/gate/rule.hpp"
 #include "runners/engine/run/project_context.hpp"
 #include "runners/engine/schedule/experiment.hpp"
@@ -45,6 +46,7 @@ struct GateOptions {
   std::filesystem::path baselines = "baselines";  // The policy and calibrations are here too.
   double threshold = default_threshold;
   std::optional<double> drift;
+  NoiseByCase learnt;  // Only a night has this.
   Evidence require = Evidence::none;
   bool strict = false;
   bool same_training = false;
