@@ -278,8 +278,8 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
     if (const auto packages =
             live_ ? changed_packages_ : changed_packages(reference.origin, head_.origin);
         !packages.empty()) {
-      verdict.cause.insert(verdict.cause.begin(),
-                           fmt::format("installed packages that it imports have changed: {}",
+      const bool has_sentence = !verdict.cause.empty() && !case_run.result.job.segments.empty();
+      verdict.cause.insert(verdict.cause.begin() + (has_sentence ? 1 : 0), fmt::format("installed packages that it imports have changed: {}",
                                        fmt::join(packages, ", ")));
     }
     const auto& invocation = request_.invocation;
