@@ -121,6 +121,8 @@ std::optional<Verdict> judge_count(const MetricSpec& count, const ComparisonInpu
   auto verdict =
       judge_values({.id = input.head.id, .metric = metric, .evidence = Evidence::count}, after,
                    before, std::max((data * (1 + threshold) - 1) * mean(before), count.slack));
+  if (verdict.decision == Decision::improved && data_ratio(input.head, input.reference) < 1)
+    verdict.decision = Decision::unchanged;
   if (verdict.decision == Decision::unchanged) return verdict;
   if (auto why = other_conditions(input); !why.empty()) {
     verdict.decision = Decision::incomparable;

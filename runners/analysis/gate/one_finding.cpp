@@ -88,6 +88,10 @@ void fold_into_findings(const ComparisonInput& input, Verdicts& verdicts) {
   if (steps != nullptr && is_troubled(*steps))
     explain_sum(input, *steps, growth_of(*steps), threshold * steps->before.value(), {pace});
 
+  // The steps' own segment can be confirmed before the finer test of `time` is.
+  if (steps != nullptr && is_a_finding(*steps) && time->decision == Decision::inconclusive)
+    time->explained_by = steps->metric.name;
+
   const bool slower = is_a_finding(*time);
   auto parts = outside;
   parts.insert(parts.end(), between.begin(), between.end());

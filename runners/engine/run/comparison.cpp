@@ -14,6 +14,7 @@
 #include "runners/analysis/gate/same_training.hpp"
 #include "runners/engine/run/launch_needs.hpp"
 #include "runners/engine/run/references.hpp"
+#include "runners/model/record/tally.hpp"
 #include "runners/system/files/digest.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/shell.hpp"
@@ -41,6 +42,18 @@ void add_cause(Verdict& verdict, const Measurement& base, const Measurement& hea
   auto [location, lines] = job_difference(base, head, metric, verdict.location);
   if (!location.empty()) verdict.location = std::move(location);
   verdict.cause.insert(verdict.cause.begin(), lines.begin(), lines.end());
+}
+
+// A line that leaks also takes time to do so, and is still one change.
+void fold_time_into_memory(std::vector<Verdict>& verdicts) {
+  const auto memory = std::ranges::find(verdicts, Metric(metrics::host_memory), &Verdict::metric);
+  if (memory == verdicts.end() || !is_a_finding(*memory) || memory->location.empty()) return;
+  for (auto& verdict : verdicts) {
+    const bool of_steps = verdict.metric == Metric{} || verdict.metric == metrics::steps;
+    if (!of_steps || !is_a_finding(verdict) || verdict.location != memory->location) continue;
+    verdict.explained_by = memory->metric.name;
+    memory->cause.push_back(verdict.cause.at(0));
+  }
 }
 
 // A count that rose with the time is shown under it.
@@ -279,7 +292,8 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
             live_ ? changed_packages_ : changed_packages(reference.origin, head_.origin);
         !packages.empty()) {
       const bool has_sentence = !verdict.cause.empty() && !case_run.result.job.segments.empty();
-      verdict.cause.insert(verdict.cause.begin() + (has_sentence ? 1 : 0), fmt::format("installed packages that it imports have changed: {}",
+      verdict.cause.insert(verdict.cause.begin() + (has_sentence ? 1 : 0),
+                           fmt::format("installed packages that it imports have changed: {}",
                                        fmt::join(packages, ", ")));
     }
     const auto& invocation = request_.invocation;
@@ -295,6 +309,7 @@ std::vector<Verdict> Comparison::conclude(CaseRun& case_run) {
     verdict.reproduce = pasteable_command(words);
   }
   add_evidence(all);
+  fold_time_into_memory(all);
   return all;
 }
 
