@@ -44,6 +44,7 @@ std::vector<Project> vanished_projects(const fs::path& checkout, const fs::path&
 Project with_usual_limits(Project project) {
   for (auto& job : project.jobs) {
     job.threshold = job.budget = job.timeout = job.filter = std::nullopt;
+    job.thresholds.clear();
     job.steps = 0;
   }
   return project;
@@ -112,7 +113,7 @@ ProjectJob BaseRules::stricter_than(const ProjectJob& job) const {
 }
 
 ProjectContext BaseRules::context_of(const ProjectJob& job, bool answers_for_all) const {
-  ProjectContext context{.changes = changes_};
+  ProjectContext context{.thresholds = {.own = job.thresholds}, .changes = changes_};
   if (answers_for_all) {
     // A suite's cases keep their ids whichever job measures them.
     context.is_orphan = [jobs = head_.jobs](const std::string& name, const std::string& suite) {
@@ -126,6 +127,8 @@ ProjectContext BaseRules::context_of(const ProjectJob& job, bool answers_for_all
   if (!base_) return context;
   context.base_baselines = base_->baselines;
   context.lost = lost_projects_;
+  if (const auto* base_job = predecessor_of(job, *base_, head_))
+    context.thresholds.base = base_job->thresholds;
   // A new job may be an old one under another name, which --job would then pass over.
   const bool is_new = job_named(*base_, job.name) == nullptr;
   for (const auto& base_job : base_->jobs) {

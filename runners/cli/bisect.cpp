@@ -84,6 +84,7 @@ Bisections parse_bisect(const BisectOptions& options) {
                           .bad = options.bad.value_or(failed ? "" : "HEAD"),
                           .baseline = job.baseline,
                           .restart = options.restart};
+    request.run.project.thresholds = job.project.thresholds;
     if (failed && !narrow_to_job(request, *failed, job)) continue;
     if (failed) aim_at_failure(request, *failed, options.record);
     all.requests.push_back(std::move(request));

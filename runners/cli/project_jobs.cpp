@@ -172,6 +172,10 @@ std::vector<RunOptions> with_project_jobs(const RunOptions& typed) {
     auto& options = all.emplace_back(options_for(base.stricter_than(job), typed));
     options.project = base.context_of(job, typed.jobs.empty() && all.size() == 1);
     options.project.whole_job = whole_jobs;
+    if (auto& thresholds = options.project.thresholds; was_typed("--threshold", typed)) {
+      thresholds.own.erase(Metric{}.name);
+      if (thresholds.base) thresholds.base->erase(Metric{}.name);
+    }
     std::erase_if(options.project.lost,
                   [&](auto& one) { return !reported.insert(one.first).second; });
   }

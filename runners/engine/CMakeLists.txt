@@ -9,8 +9,8 @@ trainbench_sources(trainbench_engine checkout added_files.cpp changed_files.cpp 
   installed_copies.cpp installed_extensions.cpp installer.cpp kept_workers.cpp local_files.cpp
   packages.cpp range.cpp requirement_changes.cpp requirements.cpp rewrites.cpp)
 trainbench_sources(trainbench_engine run calibrate.cpp compare.cpp comparison.cpp
-  comparison_opening.cpp explain.cpp jobs.cpp launch_needs.cpp open.cpp recorder.cpp references.cpp
-  replays.cpp run.cpp)
+  comparison_opening.cpp explain.cpp jobs.cpp launch_needs.cpp open.cpp project_thresholds.cpp
+  recorder.cpp references.cpp replays.cpp run.cpp)
 trainbench_sources(trainbench_engine schedule budget.cpp case_run.cpp effort.cpp experiment.cpp
   horizon.cpp inspect.cpp joint_reply.cpp launch.cpp plan.cpp pool.cpp rank_coordinator.cpp sampler.cpp
   schedule.cpp side.cpp warm_worker.cpp summary.cpp worker.cpp)

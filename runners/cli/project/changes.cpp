@@ -122,6 +122,11 @@ std::vector<std::string> changes_between(const Project& base, const Project& hea
           fmt::format("the job {} is new, so both sides run the new command", job.name));
       continue;
     }
+    if (job.thresholds != base_job->thresholds) {
+      changes.push_back(fmt::format(
+          "the thresholds of {} differ, and the stricter of each counts until that is merged",
+          job.name));
+    }
     const auto now = settings_of(job);
     const auto used = settings_of(stricter_of(*base_job, job));
     for (const auto& [key, then] : settings_of(*base_job)) {

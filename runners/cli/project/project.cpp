@@ -6,6 +6,7 @@
 #include <ranges>
 #include <regex>
 
+#include "runners/model/record/metric.hpp"
 #include "runners/system/files/files.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/shell.hpp"
@@ -109,9 +110,32 @@ class Keys {
   std::vector<std::string> known_;
 };
 
+void read_thresholds(const toml::node& node, ProjectJob& job) {
+  if (!node.is_table())
+    Keys::refuse_value(node, "thresholds", "a table, such as { evaluation = \"50%\" }");
+  Keys keys(node, "thresholds");
+  const auto read = [&](const char* key, const std::string& metric) {
+    std::optional<std::string> text;
+    keys.read(key, text, "25%", parse_percentage);
+    if (text) job.thresholds[metric] = parse_percentage(*text, key);
+  };
+  for (const auto& spec : metrics::measured) {
+    if (spec.segment && spec.segment != SegmentKind::steps)
+      read(names_of(SegmentKind{}).at(static_cast<std::size_t>(*spec.segment)), spec.name);
+  }
+  read("job", metrics::job.name);
+  read("memory", metrics::host_memory.name);
+  read("device_memory", metrics::device_memory.name);
+  read("throughput", Metric{}.name);
+  if (const auto* steps = node.as_table()->get("steps"))
+    Keys::refuse(*steps, "the threshold for the training steps is called throughput");
+  keys.refuse_others();
+}
+
 // Reads the settings that the project may give all its jobs, and that a job may override.
 void read_shared_settings(Keys& keys, ProjectJob& job) {
   keys.read("threshold", job.threshold, "5%", parse_percentage);
+  if (const auto* thresholds = keys.find("thresholds")) read_thresholds(*thresholds, job);
   keys.read("budget", job.budget, "10m", parse_duration);
   keys.read("timeout", job.timeout, "10m", parse_duration);
   keys.read("device", job.device, "cpu");
@@ -149,7 +173,7 @@ void refuse_idle_keys(const toml::node& node, const ProjectJob& job) {
                                         key, kinds, job.name));
     }
   };
-  if (!job.script) only_for("a script", {"step", "steps", "same_training"});
+  if (!job.script) only_for("a script", {"step", "steps", "same_training", "thresholds"});
   if (job.command) only_for("a script, a suite or a worker", {"device"});
   if (job.script || job.command) {
     only_for("a suite or a worker", {"data"});
@@ -192,6 +216,7 @@ ProjectJob read_job(const toml::node& node, const std::string& name, ProjectJob 
                     name));
   }
   refuse_idle_keys(node, job);
+  if (!job.script) job.thresholds.clear();
   return job;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct ProjectJob {
   std::optional<std::string> data;
   std::optional<std::string> device;
   std::optional<std::string> threshold;
+  std::map<std::string, double> thresholds;  // The keys are the names of metrics.
   std::optional<std::string> budget;
   std::optional<std::string> timeout;
   std::vector<std::string> allowed_writes;

@@ -13,6 +13,7 @@
 #include "runners/analysis/gate/judge_counts.hpp"
 #include "runners/analysis/gate/same_training.hpp"
 #include "runners/engine/run/launch_needs.hpp"
+#include "runners/engine/run/project_thresholds.hpp"
 #include "runners/engine/run/references.hpp"
 #include "runners/system/files/digest.hpp"
 #include "runners/system/text/error.hpp"
@@ -85,6 +86,7 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
       gate_.launch_deviation[suite.name] = *deviation;
   }
   std::visit([&](const auto& against) { open(against, sink); }, request.against);
+  add_thresholds(gate_.policy, request.project.thresholds);
   note_environments();
 }
 
