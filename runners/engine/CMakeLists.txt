@@ -3,7 +3,7 @@ trainbench_harness_target(trainbench_engine)
 trainbench_sources(trainbench_engine adapters adapter.cpp gbench_program.cpp node_agent.cpp
   whole_process.cpp)
 trainbench_sources(trainbench_engine bisect ancestry.cpp bisect.cpp commit_runner.cpp driver.cpp
-  environment_diff.cpp journal.cpp noisy_bisect.cpp posterior.cpp)
+  environment_diff.cpp gauge.cpp journal.cpp noisy_bisect.cpp posterior.cpp)
 trainbench_sources(trainbench_engine checkout added_files.cpp changed_files.cpp checkout.cpp
   fingerprint.cpp generated_modules.cpp git.cpp ignored_lines.cpp installation.cpp
   installed_copies.cpp installed_extensions.cpp installer.cpp kept_workers.cpp local_files.cpp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runners/engine/bisect/commit_runner.hpp"
+#include "runners/engine/bisect/gauge.hpp"
 #include "runners/engine/bisect/journal.hpp"
 #include "runners/engine/bisect/noisy_bisect.hpp"
 
@@ -20,12 +21,21 @@ class BisectDriver {
  private:
   class Measurer;
   using CommitChanges = std::vector<CommitChange>;
+  struct Trail {
+    Gauge gauge;
+    std::vector<double> log_ratios;  // The gauge gave these for the two ends.
+  };
 
   void search(const CaseResult& result, const std::vector<Verdict>& verdicts, Bisection& found);
   CommitChanges follow_count(const CaseResult& result, const Verdict& verdict);
-  CommitChanges follow_noisy(const CaseResult& result, const Verdict& verdict,
+  Trail cheapest_trail(const CaseResult& result, const Verdict& verdict);
+  CommitChanges follow_noisy(const CaseResult& result, const Verdict& verdict, const Trail& trail,
                              std::vector<Node> suspects, Bisection& found);
-  Culprit describe(const CaseResult& result, const Metric& metric, const CommitChange& step);
+  Culprit describe(const CaseResult& result, const Gauge& gauge, const CommitChange& step);
+  void add_profile(Culprit& culprit, const CaseResult& result, const Metric& metric,
+                   const CommitChange& step);
+  void add_job(Culprit& culprit, const CaseResult& result, const Gauge& gauge,
+               const CommitChange& step);
   [[nodiscard]] double threshold_for(const CaseResult& result, const Metric& metric) const;
 
   const RunRequest& request_;

@@ -260,7 +260,9 @@ void Experiment::profile(CaseRun& case_run, Arm arm, Priority priority, Focus fo
     show(case_run.suite->name + ": profiling", case_run);
     const auto observed =
         step_of(side) + side.work.value_or(Work{}).ops * cost_of_observing_an_operator;
-    const auto covered = std::max<std::int64_t>(case_run.steps, 1);
+    // A job that was followed to its end never had its number of steps chosen.
+    const auto covered =
+        std::max<std::int64_t>(case_run.steps > 0 ? case_run.steps : steps_covered(side), 1);
     const auto steps = focus == Focus::timed_steps && observed * covered < max_count_time
                            ? covered
                            : std::min(covered, steps_within(1.5s, observed, 2, 25));

@@ -14,8 +14,10 @@ std::string ratio_text(double ratio, std::optional<double> low, std::optional<do
 
 Item item_for(const Culprit& culprit) {
   Item item{.title = fmt::format("{:.12} {}", culprit.commit, culprit.subject)};
-  item.lines.push_back(fmt::format("{} of {}: {} over {} {:.12}", culprit.metric, culprit.id,
-                                   ratio_text(culprit.ratio, culprit.low, culprit.high),
+  const bool is_new = !culprit.low && culprit.metric.ends_with("_seconds");
+  const auto size =
+      is_new ? "new since" : ratio_text(culprit.ratio, culprit.low, culprit.high) + " over";
+  item.lines.push_back(fmt::format("{} of {}: {} {} {:.12}", culprit.metric, culprit.id, size,
                                    culprit.untested.empty() ? "its parent" : "its ancestor",
                                    culprit.parent));
   if (!culprit.untested.empty()) {
