@@ -1,8 +1,9 @@
 add_library(trainbench_analysis STATIC)
 trainbench_harness_target(trainbench_analysis)
 trainbench_sources(trainbench_analysis diagnose antipatterns.cpp blocks.cpp breakdown.cpp
-  device_findings.cpp device_text.cpp difference.cpp findings.cpp growth.cpp job_difference.cpp
-  overhead.cpp ranks.cpp remedies.cpp resources.cpp shares.cpp slowed_line.cpp wasted_compute.cpp)
+  device_findings.cpp device_text.cpp difference.cpp findings.cpp growth.cpp job_causes.cpp
+  job_difference.cpp overhead.cpp ranks.cpp remedies.cpp resources.cpp shares.cpp slowed_line.cpp
+  wasted_compute.cpp)
 trainbench_sources(trainbench_analysis gate acceptances.cpp baselines.cpp calibration.cpp
   compare.cpp equal_data.cpp judge.cpp judge_counters.cpp judge_counts.cpp judge_job.cpp
   judge_measured.cpp judge_time.cpp merge.cpp one_finding.cpp outcome.cpp

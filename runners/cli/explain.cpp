@@ -5,7 +5,7 @@
 
 #include "runners/analysis/diagnose/breakdown.hpp"
 #include "runners/analysis/diagnose/difference.hpp"
-#include "runners/analysis/diagnose/findings.hpp"
+#include "runners/analysis/diagnose/job_causes.hpp"
 #include "runners/analysis/traces/trace_files.hpp"
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
@@ -70,28 +70,39 @@ std::string title(const CaseResult& result) {
   return result.status == Status::ok ? result.id : fmt::format("{}: {}", result.id, result.status);
 }
 
+std::string stake_in_the_job(const JobCause& cause) {
+  if (cause.job_share.value_or(0) <= 0 || cause.finding.kind == "compute_bound") return {};
+  const auto share = format_percentage(*cause.job_share);
+  if (cause.is_a_segment) return fmt::format("it takes {} of the job", share);
+  return fmt::format("a cure would save about {} of the step, and {} of the job",
+                     format_percentage(cause.finding.share), share);
+}
+
 void explain_one(const Record& record, const CaseResult& result) {
   print_line(title(result), Tone::heading);
   print_paragraph(result.message, 2);
   for (const auto& warning : result.warnings) print_paragraph(warning, 2, Tone::doubtful);
   if (steps_covered(result) > 0) print_paragraph(metrics_text(result), 2);
   print_paragraph(step_text(result), 2);
+  for (const auto& line : job_summary(result)) print_paragraph(line, 2);
   for (const auto& verdict : record.verdicts) {
     if (verdict.id != result.id || verdict.decision != Decision::regressed) continue;
     print_paragraph(fmt::format("regressed in {}:", verdict.metric.name), 2, Tone::bad);
     for (const auto& line : verdict.cause) print_paragraph(line, 4);
   }
-  const auto findings = find_causes(result);
+  const auto findings = job_causes(result);
   if (!findings.empty()) print_line("");
-  for (const auto& finding : findings | std::views::take(causes_shown)) print_finding(finding, 2);
-  for (const auto& finding : findings | std::views::drop(causes_shown)) {
+  for (const auto& cause : findings | std::views::take(causes_shown))
+    print_finding(cause.finding, 2, stake_in_the_job(cause));
+  for (const auto& cause : findings | std::views::drop(causes_shown)) {
+    const auto& finding = cause.finding;
     print_paragraph(
         fmt::format("Also {}{}: {}.", finding.kind, at_location(finding.location), finding.message),
         2);
   }
   if (result.profile && result.profile->counts_only) {
     print_paragraph(
-        "Its work was only counted, so there are no findings and these times are rough. For a "
+        "Its work was only counted, so its steps have no findings and these times are rough. For a "
         "profile, use bench explain --script, or bench run --no-baseline.",
         2);
   } else if (findings.empty() && result.profile && result.status != Status::invalid) {
@@ -107,8 +118,9 @@ Record profile(const ExplainOptions& options) {
   Progress progress;
   Record record;
   for (const auto& script : parse_scripts(options.worker, options.axes).own) {
+    const auto steps = options.worker.steps;
     record.cases.push_back(
-        profile_script(*script, options.worker.steps, patience, sink_for(progress)));
+        profile_script(*script, steps, patience, sink_for(progress), steps == 0));
   }
   if (const auto uploads = take_upload_note(); !uploads.empty()) progress.say(uploads);
   return record;
@@ -183,10 +195,16 @@ int explain_command(ExplainOptions options) {
   auto in_order = cases;  // The output follows the order of the arguments.
   if (traces) std::ranges::reverse(in_order);
   if (options.json) {
-    std::vector<Finding> findings;
     JsonOut json;
+    auto findings = JsonOut::array();
     for (const auto* result : in_order) {
-      std::ranges::move(find_causes(*result), std::back_inserter(findings));
+      for (const auto& cause : job_causes(*result)) {
+        findings.push_back(as_json(cause.finding));
+        findings.back()["job_share"] = as_json(cause.job_share);
+      }
+      const auto& job = result->job;
+      const bool whole = result->job_steps > 0 && !job.segments.empty();
+      const auto job_seconds = whole ? std::optional(job.seconds()) : std::nullopt;
       const auto profile = result->profile.value_or(Profile{});
       json["cases"].push_back({{"id", result->id},
                                {"status", as_json(result->status)},
@@ -201,6 +219,8 @@ int explain_command(ExplainOptions options) {
                                {"work", as_json(result->work)},
                                {"share_of_matmul_rate", as_json(share_of_matmul_rate(*result))},
                                {"coverage", as_json(result->coverage)},
+                               {"segments", as_json(job.segments)},
+                               {"job_seconds", as_json(job_seconds)},
                                {"phases", as_json(profile.phases)},
                                {"operators", as_json(profile.operators)},
                                {"functions", as_json(profile.functions)},
@@ -213,7 +233,7 @@ int explain_command(ExplainOptions options) {
                                {"ranks", as_json(result->ranks)},
                                {"warnings", result->warnings}});
     }
-    json["findings"] = as_json(findings);
+    json["findings"] = std::move(findings);
     if (pair) json["difference"] = difference;
     if (!caution.empty()) json["notes"] = {caution};
     fmt::print("{}", indented(json));

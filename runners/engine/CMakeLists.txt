@@ -12,8 +12,8 @@ trainbench_sources(trainbench_engine run calibrate.cpp compare.cpp comparison.cp
   comparison_opening.cpp explain.cpp jobs.cpp launch_needs.cpp open.cpp project_thresholds.cpp
   recorder.cpp references.cpp replays.cpp run.cpp)
 trainbench_sources(trainbench_engine schedule budget.cpp case_run.cpp effort.cpp experiment.cpp
-  horizon.cpp inspect.cpp joint_reply.cpp launch.cpp plan.cpp pool.cpp rank_coordinator.cpp sampler.cpp
-  schedule.cpp side.cpp warm_worker.cpp summary.cpp worker.cpp)
+  follow.cpp horizon.cpp inspect.cpp joint_reply.cpp launch.cpp plan.cpp pool.cpp
+  rank_coordinator.cpp sampler.cpp schedule.cpp side.cpp warm_worker.cpp summary.cpp worker.cpp)
 trainbench_sources(trainbench_engine targets any_program.cpp build.cpp bundled.cpp dependencies.cpp
   job_at_commit.cpp base_code.cpp own_worker.cpp relocation.cpp script.cpp script_case.cpp
   script_variables.cpp target.cpp uploads.cpp variants.cpp)

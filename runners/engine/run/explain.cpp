@@ -1,5 +1,6 @@
 #include "runners/engine/run/explain.hpp"
 
+#include "runners/engine/schedule/follow.hpp"
 #include "runners/system/text/error.hpp"
 
 namespace trainbench::inline engine {
@@ -17,11 +18,11 @@ std::int64_t steps_to_observe_instead(const Reply& reply) {
 }  // namespace
 
 CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
-                          const ProgressSink& sink) {
+                          const ProgressSink& sink, bool follows) {
   // The agent enforces `patience` step by step. This limit only catches an agent that is stuck.
   Side side{.program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60))};
   auto& program = side.program;
-  sink.say("The script will be launched up to three times, with TRAINBENCH=1, and ended early. " +
+  sink.say("The script will be launched up to five times, with TRAINBENCH=1, and ended early. " +
            script.fate_of_writes());
   CaseRun case_run{.result = {.id = script.id()}, .head = &side};
   auto& result = case_run.result;
@@ -77,6 +78,11 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
     AgentConfig{.explain_steps = "", .explain_patience = ""}.add_to(program.command.env);
     case_run.suite = &side.handshake.suites.at(0);
     experiment.trace(case_run, Arm::head, Priority::required);
+  }
+  if (follows && result.status == Status::ok) {
+    sink.show("following the job", result.id);
+    experiment.close();
+    follow_job(side, result);
   }
   return result;
 }

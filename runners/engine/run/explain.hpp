@@ -6,8 +6,9 @@
 namespace trainbench::inline engine {
 
 // Launches the script once, and profiles it from its first step on. If a step outlasts `patience`,
-// what was seen by then is the result. On a device, a second launch records a trace.
+// what was seen by then is the result. On a device, a second launch records a trace. If
+// `follows`, a last one follows the job beyond its steps.
 CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
-                          const ProgressSink& sink = {});
+                          const ProgressSink& sink = {}, bool follows = false);
 
 }  // namespace trainbench::inline engine

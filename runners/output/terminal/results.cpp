@@ -192,15 +192,15 @@ std::string environment_line(const Environment& environment) {
   return line;
 }
 
-void print_finding(const Finding& finding, int indent) {
+void print_finding(const Finding& finding, int indent, const std::string& stake) {
   const auto share = format_percentage(finding.share);
-  const auto stake = finding.kind == "compute_bound"
+  const auto costs = !stake.empty() ? ": " + stake : finding.kind == "compute_bound"
                          ? ": arithmetic takes " + share + " of the step"
                      : finding.kind == "slow_start" ? ": it takes " + share + " of the job"
                      : finding.share > 0 ? ": a cure would save about " + share + " of the step"
                                          : "";
   const auto rank = finding.rank ? fmt::format(", on rank {}", *finding.rank) : "";
-  print_paragraph(finding.kind + rank + at_location(finding.location) + stake, indent,
+  print_paragraph(finding.kind + rank + at_location(finding.location) + costs, indent,
                   Tone::heading);
   if (!finding.source.empty()) print_paragraph("> " + finding.source, indent + 2);
   print_paragraph("Evidence: " + finding.message + ".", indent + 2);

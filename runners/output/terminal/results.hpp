@@ -13,6 +13,7 @@ std::string environment_line(const Environment& environment);
 void print_results(const Record& record);
 // Prints the results of a bisection or a tuning.
 void print_chapters(const Record& record);
-void print_finding(const Finding& finding, int indent);
+// `stake` replaces the words on what share of a step it costs.
+void print_finding(const Finding& finding, int indent, const std::string& stake = {});
 
 }  // namespace trainbench::inline output
