@@ -6,6 +6,8 @@
 
 #include "runners/analysis/diagnose/findings.hpp"
 #include "runners/analysis/gate/same_training.hpp"
+#include "runners/analysis/stats/launches.hpp"
+#include "runners/engine/schedule/follow.hpp"
 #include "runners/engine/schedule/summary.hpp"
 #include "runners/system/text/error.hpp"
 
@@ -33,7 +35,20 @@ std::optional<double> largest_loss_gap(const TrainingTrace& one, const TrainingT
   return largest;
 }
 
+// The untimed steps count for what they take beyond steady ones, as when they compile.
+double start_seconds(const Measurement& trial, std::int64_t warm_up) {
+  const double steady = trial.launches.front().front() * static_cast<double>(warm_up);
+  return value_of(trial, metrics::setup).value_or(0) +
+         std::max(0.0, value_of(trial, metrics::first_step).value_or(0) - steady);
+}
+
 }  // namespace
+
+double Candidate::extra_setup() const {
+  constexpr double seconds_that_matter = 1;
+  const double extra = extra_setups.empty() ? 0 : median(extra_setups);
+  return extra < seconds_that_matter ? 0 : extra;
+}
 
 std::vector<std::string> Candidate::names() const {
   std::vector<std::string> all(levers.size());
@@ -152,8 +167,22 @@ void TrialRunner::run_trials(const std::vector<Candidate*>& candidates, const st
     } else {
       candidate.log_ratios.push_back(
           std::log(result.launches.front().front() / plain.launches.front().front()));
+      candidate.extra_setups.push_back(start_seconds(result, case_run_.warm_up) -
+                                       start_seconds(plain, case_run_.warm_up));
     }
   }
+}
+
+const Measurement& TrialRunner::job() {
+  if (job_) return *job_;
+  sink_.show("following the job", "");
+  experiment_.close();
+  follow_job(side_, job_.emplace(Measurement{.job_steps = case_run_.result.job_steps}));
+  return *job_;
+}
+
+double TrialRunner::step_seconds() const {
+  return std::exp(median(log_medians(case_run_.result.launches)));
 }
 
 std::optional<TrainingTrace> TrialRunner::record_training(Side& side, std::int64_t steps,

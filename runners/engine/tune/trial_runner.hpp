@@ -11,12 +11,15 @@ namespace trainbench::inline engine {
 struct Candidate {
   std::vector<Suggestion> levers;
   std::vector<double> log_ratios;  // Each launch adds its time over the plain script's.
+  std::vector<double> extra_setups;  // Each adds the seconds by which it started more slowly.
   std::string failure;
   std::optional<TrainingVerdict> training;
   std::optional<double> loss_difference;
 
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] Estimate estimate() const { return trimmed_mean(log_ratios); }
+  // Returns the seconds that it adds to a job's start, or 0 if that is within the noise.
+  [[nodiscard]] double extra_setup() const;
 };
 
 class TrialRunner {
@@ -39,6 +42,10 @@ class TrialRunner {
   [[nodiscard]] const CaseResult& plain() const { return case_run_.result; }
   // Returns the estimated cost of a launch of the plain script.
   [[nodiscard]] Seconds launch_time() const { return launch_time_; }
+  // Returns the plain script's whole job, which the first call follows in a launch of its own.
+  const Measurement& job();
+  // Returns the plain script's time for a step, over all trials.
+  [[nodiscard]] double step_seconds() const;
   // Returns a record of the plain script, with every launch that it has had.
   [[nodiscard]] Record record();
 
@@ -57,6 +64,7 @@ class TrialRunner {
   Experiment experiment_;
   // The plain script's training trace and perturbed runs are cached by the number of steps.
   std::map<std::int64_t, Measurement> recorded_;
+  std::optional<Measurement> job_;
   Seconds launch_time_{};
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <set>
 
+#include "runners/analysis/diagnose/job_causes.hpp"
 #include "runners/engine/tune/trial_plan.hpp"
 #include "runners/engine/tune/trial_runner.hpp"
 #include "runners/output/messages/searches.hpp"
@@ -124,10 +126,50 @@ class Tuner {
     return candidate.failure.empty() && candidate.estimate().centre < gain_ / 2;
   }
 
+  [[nodiscard]] double saving_a_step(const Candidate& candidate) const {
+    return -std::expm1(candidate.estimate().centre) * runner_.step_seconds();
+  }
+
+  // The trials may hold a rare cost more often than the job does, and no edit saves all of a loop.
+  [[nodiscard]] double saving_in(const JobLength& job, const Candidate& candidate) const {
+    return std::min(saving_a_step(candidate) * job.steps,
+                    -std::expm1(candidate.estimate().centre) * job.loop_seconds);
+  }
+
+  // Leaves a note if the job is too short to win back what the levers add to its start.
+  bool pays_off(const Candidate& candidate) {
+    const double cost = candidate.extra_setup();
+    const auto job = cost > 0 ? job_length(runner_.job()) : std::nullopt;
+    if (!job || saving_in(*job, candidate) > cost) return true;
+    tuning_.notes.push_back(fmt::format(
+        "{} shortens a step, but adds {} to the start and saves only {} in this job's {} steps.",
+        fmt::join(candidate.names(), " with "), format_seconds(cost),
+        format_seconds(saving_in(*job, candidate)), format_count(std::round(job->steps))));
+    too_costly_.insert(candidate.names());
+    return false;
+  }
+
+  void note_gain_for_the_job(const Candidate& candidate) {
+    const double cost = candidate.extra_setup();
+    const auto& plain = runner_.job();
+    if (const auto job = job_length(plain)) {
+      const double after = job->seconds - saving_in(*job, candidate) + cost;
+      tuning_.notes.push_back(fmt::format(
+          "The whole job would take about {} of its time: {} -> {}{}.",
+          format_ratio(after / job->seconds), format_seconds(job->seconds), format_seconds(after),
+          plain.job_steps > 0 ? "" : ", going by its first steps and its loop's length"));
+    }
+    if (cost == 0) return;
+    tuning_.notes.push_back(
+        fmt::format("The start takes {} longer, which is won back after about {} steps.",
+                    format_seconds(cost), format_count(std::ceil(cost / saving_a_step(candidate)))));
+  }
+
   [[nodiscard]] Candidates winners() {
     Candidates found;
     for (auto& candidate : singles_) {
-      if (is_faster(candidate) && keeps_the_numbers(candidate)) found.push_back(&candidate);
+      if (is_faster(candidate) && keeps_the_numbers(candidate) && pays_off(candidate))
+        found.push_back(&candidate);
     }
     std::ranges::sort(found, {},
                       [](const Candidate* candidate) { return candidate->estimate().centre; });
@@ -202,6 +244,8 @@ class Tuner {
                                         format_percentage(request_.threshold))));
       return;
     }
+    if (!pays_off(candidate)) return;
+    note_gain_for_the_job(candidate);
     const auto estimate = candidate.estimate();
     tuning_.best = {.levers = candidate.names(),
                     .ratio = std::exp(estimate.centre),
@@ -219,7 +263,8 @@ class Tuner {
     if (!candidate.failure.empty()) return LeverResult::failed;
     if (std::ranges::count(best, candidate.levers.front().name) > 0)
       return LeverResult::recommended;
-    if (candidate.estimate().centre >= gain_) return LeverResult::no_gain;
+    if (candidate.estimate().centre >= gain_ || too_costly_.contains(candidate.names()))
+      return LeverResult::no_gain;
     if (!keeps_the_numbers(candidate)) return LeverResult::changes_numbers;
     return best.empty() ? LeverResult::unconfirmed : LeverResult::redundant;
   }
@@ -257,6 +302,7 @@ class Tuner {
   double gain_;  // An edit is worthwhile below this log ratio.
   TrialRunner runner_;
   std::deque<Candidate> singles_;
+  std::set<std::vector<std::string>> too_costly_;  // These levers start too slowly for the job.
   Tuning tuning_;
 };
 

@@ -98,7 +98,7 @@ std::vector<Chapter> chapters_of(const Record& record) {
 std::string tuning_headline(const Tuning& tuning) {
   const auto& best = tuning.best;
   if (best.levers.empty()) {
-    return "Nothing to recommend: no lever was shown to be faster and to learn the same.";
+    return "Nothing to recommend: no lever was shown to make the job faster and to learn the same.";
   }
   return fmt::format(
       "With {}, a step takes {} of its time, as confirmed in {}.",

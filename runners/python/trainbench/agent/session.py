@@ -275,8 +275,13 @@ class Session:
             self.window, self.clock = request["steps"], framework.start_clock()
         elif op == "prepare":
             ended = {"status": "error", "message": "the script ended as it warmed up"}
-            prepared = self.answer(source, request)
-            self.countdown = Countdown(last, lambda: self.serve(source, prepared), lambda: ended)
+            prepared, began = self.answer(source, request), perf_counter()
+
+            def warmed_up() -> None:
+                prepared["prepared"]["first_step_seconds"] = perf_counter() - began
+                self.serve(source, prepared)
+
+            self.countdown = Countdown(last, warmed_up, lambda: ended)
         elif "nudge" in request:  # The timed steps ran unobserved, so a perturbed run must too.
             framework.record_training(request["nudge"])
             recorded = framework.training
