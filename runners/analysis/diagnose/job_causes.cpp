@@ -188,8 +188,8 @@ std::vector<JobCause> job_causes(const CaseResult& result) {
     is_a_segment = finding.kind == "slow_start";
     job_share = finding.share * (is_a_segment ? 1 : steps);
   }
-  std::ranges::stable_sort(std::ranges::find_if_not(causes, grows), causes.end(), std::greater{},
-                           &JobCause::job_share);
+  std::ranges::stable_sort(causes, std::greater{},
+                           [](const JobCause& one) { return grows(one) ? 2 : *one.job_share; });
   for (const auto& rule : segment_rules) add_segment(causes, result, rule);
   return causes;
 }

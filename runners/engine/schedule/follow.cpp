@@ -26,10 +26,10 @@ void follow_job(Side& side, Measurement& result) {
   std::optional<Sample> last;
   try {
     Worker worker(std::move(program), side.loaded);
-    worker.handshake();
+    const CaseKey key{.suite = worker.handshake().suites.at(0).name};
     worker.set_deadline(Clock::now() + std::chrono::duration_cast<Clock::duration>(2 * horizon));
     for (std::int64_t steps = 1; steps > 0;) {
-      auto sample = worker.ask({.op = Op::sample, .steps = steps}).sample;
+      auto sample = worker.ask({.op = Op::sample, .key = key, .steps = steps}).sample;
       if (!sample || !sample->job || !sample->coverage) break;
       last = std::move(sample);
       const auto& done = *last->coverage;

@@ -80,6 +80,16 @@ def test_a_lever_that_changes_the_second_epoch_is_not_recommended(bench, tune):
     assert record["best"]["levers"] == [] and record["levers"][0]["same_training"] is False
 
 
+@pytest.mark.parametrize("steps, pays_off", [(400, False), (2800, True)])
+def test_compiling_is_recommended_only_if_the_job_wins_its_start_back(bench, tune, steps, pays_off):
+    (bench.folder / "job.sh").write_text(f"exec {PYTHON} {ROOT}/tests/invented_job.py")
+    (bench.folder / "job.json").write_text(json.dumps({"samples": 32 * steps, "evaluation": 0}))
+    record = json.loads(tune("--script", "sh job.sh", "--lever", "compile", "--json").stdout)
+    assert record["best"]["levers"] == ["compile"] * pays_off
+    words = "would take about 0.86x" if pays_off else "saves only 2.00 s in this job's 400 steps"
+    assert words in record["tuning"]["notes"][0]
+
+
 def test_what_cannot_be_tuned_is_refused(tune):
     assert_refused(tune(), "one script")
     assert_refused(tune("--script", SCRIPT, "--budget", "soon"), "--budget")
