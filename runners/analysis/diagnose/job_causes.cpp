@@ -11,7 +11,7 @@
 namespace trainbench::inline analysis {
 namespace {
 
-using Lines = std::vector<JobLine>;
+using JobLines = std::vector<JobLine>;
 
 constexpr double seconds_that_matter = 1;
 
@@ -52,22 +52,22 @@ double share_of_job(const Measurement& result, SegmentKind kind, double seconds)
   return seconds / loop_seconds(result.job) * (length ? length->loop_seconds / length->seconds : 1);
 }
 
-Lines lines_in(const Job& job, SegmentKind kind) {
+JobLines lines_of_segment(const Job& job, SegmentKind kind) {
   auto lines = job.lines;
   std::erase_if(lines, [&](const JobLine& line) { return line.segment != kind; });
   return lines;
 }
 
-bool has_line(const Lines& lines, const std::string& location) {
+bool has_line(const JobLines& lines, const std::string& location) {
   return std::ranges::count(lines, location, &JobLine::location) > 0;
 }
 
 // Every job imports its libraries and takes a first step, so those lines are left out. PyTorch
 // imports its compiler when the first optimizer is made.
-Lines own_setup_lines(const Job& job) {
+JobLines own_setup_lines(const Job& job) {
   static const std::regex imports(R"(^\s*(import|from)\s|optim\.|Adam|SGD|torch\.compile)");
-  const auto all = lines_in(job, SegmentKind::setup);
-  const auto in_steps = lines_in(job, SegmentKind::steps);
+  const auto all = lines_of_segment(job, SegmentKind::setup);
+  const auto in_steps = lines_of_segment(job, SegmentKind::steps);
   auto own = all;
   for (const auto& usual : all) {
     if (!has_line(in_steps, usual.location) && !std::regex_search(usual.source, imports)) continue;
@@ -81,9 +81,9 @@ Lines own_setup_lines(const Job& job) {
 
 // A sampler cannot tell other work from the steps around it. Its line is one that takes about as
 // long as the segment, and that a usual step does not spend its time in.
-Lines lines_of_other_work(const CaseResult& result, double seconds) {
+JobLines lines_of_other_work(const CaseResult& result, double seconds) {
   const auto operators = result.profile ? result.profile->operators : std::vector<Operator>{};
-  auto lines = lines_in(result.job, SegmentKind::steps);
+  auto lines = lines_of_segment(result.job, SegmentKind::steps);
   std::erase_if(lines, [&](const JobLine& line) {
     return line.seconds < 0.7 * seconds || line.seconds > 1.5 * seconds ||
            std::ranges::any_of(operators, [&](const Operator& row) {
@@ -94,7 +94,7 @@ Lines lines_of_other_work(const CaseResult& result, double seconds) {
 }
 
 // A line is charged with all that it calls, so this takes the deepest that holds most of the time.
-std::optional<JobLine> hottest(const Lines& lines) {
+std::optional<JobLine> deepest_costly(const JobLines& lines) {
   if (lines.empty()) return std::nullopt;
   const double most = std::ranges::max(lines, {}, &JobLine::seconds).seconds;
   return std::ranges::max(lines, {}, [&](const JobLine& line) {
@@ -114,14 +114,14 @@ std::string evidence_of(const Segment& segment, double seconds) {
 }
 
 // The profiled steps may have held an evaluation or a checkpoint, and then have a finding for it.
-bool is_about(const Finding& known, const SegmentRule& rule, const Lines& lines) {
+bool is_about(const Finding& known, const SegmentRule& rule, const JobLines& lines) {
   if (rule.segment == SegmentKind::compile) return known.kind == "recompilation";
   if (rule.segment == SegmentKind::setup) return false;
   if (!lines.empty()) return has_line(lines, known.location);
   return rule.segment != SegmentKind::other && known.kind == rule.kind;
 }
 
-bool grows(const JobCause& cause) {
+bool is_growth(const JobCause& cause) {
   const auto& kind = cause.finding.kind;
   return kind == "growing_step" || kind == "graph_kept" || kind == "growing_memory";
 }
@@ -132,8 +132,8 @@ void add_segment(std::vector<JobCause>& causes, const CaseResult& result, const 
   const auto lines = at_start ? own_setup_lines(result.job)
                      : rule.segment == SegmentKind::other
                          ? lines_of_other_work(result, segment.seconds)
-                         : lines_in(result.job, rule.segment);
-  const auto line = hottest(lines).value_or(JobLine{});
+                         : lines_of_segment(result.job, rule.segment);
+  const auto line = deepest_costly(lines).value_or(JobLine{});
   const double seconds = at_start ? std::min(line.seconds, segment.seconds) : segment.seconds;
   const double share = share_of_job(result, rule.segment, seconds);
   if (share < worthwhile || seconds < seconds_that_matter) return;
@@ -158,11 +158,11 @@ void add_segment(std::vector<JobCause>& causes, const CaseResult& result, const 
     return !one.is_a_segment && is_about(one.finding, rule, lines);
   });
   if (known != causes.end()) {
-    if (grows(*known) || known->job_share >= share) return;
+    if (is_growth(*known) || known->job_share >= share) return;
     cause = {.finding = known->finding, .job_share = share};
     causes.erase(known);
   }
-  const auto smaller = [&](const JobCause& one) { return !grows(one) && one.job_share < share; };
+  const auto smaller = [&](const JobCause& one) { return !is_growth(one) && one.job_share < share; };
   causes.insert(std::ranges::find_if(causes, smaller), std::move(cause));
 }
 
@@ -189,7 +189,7 @@ std::vector<JobCause> job_causes(const CaseResult& result) {
     job_share = finding.share * (is_a_segment ? 1 : steps);
   }
   std::ranges::stable_sort(causes, std::greater{},
-                           [](const JobCause& one) { return grows(one) ? 2 : *one.job_share; });
+                           [](const JobCause& one) { return is_growth(one) ? 2 : *one.job_share; });
   for (const auto& rule : segment_rules) add_segment(causes, result, rule);
   return causes;
 }

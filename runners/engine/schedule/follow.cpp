@@ -9,10 +9,10 @@
 namespace trainbench::inline engine {
 namespace {
 
-constexpr Seconds turn{0.25};
+constexpr Seconds turn_length{0.25};
 constexpr Seconds first_outlook{5};  // From then on, the agent says what it expects of the job.
 
-bool goes_on(const JobProgress& job, Seconds spent, bool known_to_end) {
+bool is_worth_following(const JobProgress& job, Seconds spent, bool known_to_end) {
   const bool ends = known_to_end || (job.share > 0 && spent / *job.share < horizon);
   return spent <= (ends ? horizon : job.unreached.empty() ? first_outlook : horizon / 2);
 }
@@ -34,9 +34,9 @@ void follow_job(Side& side, Measurement& result) {
       last = std::move(sample);
       const auto& done = *last->coverage;
       const Seconds spent(done.mean_seconds * static_cast<double>(done.steps()));
-      if (done.ended || !goes_on(*last->job, spent, result.job_steps > 0)) break;
+      if (done.ended || !is_worth_following(*last->job, spent, result.job_steps > 0)) break;
       steps = static_cast<std::int64_t>(
-          std::clamp(turn.count() / done.median_seconds, 1.0, 4.0 * static_cast<double>(steps)));
+          std::clamp(turn_length.count() / done.median_seconds, 1.0, 4.0 * static_cast<double>(steps)));
     }
   } catch (const OutOfTime&) {
     result.warnings.emplace_back("the job was not followed further, because a step took too long");
