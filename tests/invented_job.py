@@ -4,15 +4,16 @@ import json
 import os
 from pathlib import Path
 
+AGENT = dict(entry.split("=", 1) for entry in os.environ["TRAINBENCH_AGENT"].split("\x1e")[:-1])
 EPOCH = 3200  # The job evaluates and saves after this many samples.
 USUAL = {"setup": 2, "step": 0.01, "evaluation": 0.5, "checkpoint": 0, "memory": 1e9, "leak": 0}
 JOB = USUAL | {"batch": 32, "samples": 4 * EPOCH} | json.loads(Path("job.json").read_text())
-if "compile" in os.environ.get("TRAINBENCH_LEVERS", ""):
+if "compile" in AGENT.get("levers", ""):
     JOB |= {"step": JOB["step"] / 2, "warm_up": 10}
 LAST = JOB["samples"] // JOB["batch"]
 SUITE = {
     "name": "script",
-    "axes": [{"name": "command", "choices": [os.environ["TRAINBENCH_SCRIPT"]]}],
+    "axes": [{"name": "command", "choices": [AGENT["script"]]}],
     "scales": {"quick": {"effort": "quick"}},
     "sampling": "stretch",
 }
@@ -49,7 +50,12 @@ def sample(before, steps, ended):
     return {
         "seconds": turn or mean,
         "coverage": covered | {"mean_seconds": mean, "median_seconds": JOB["step"]},
-        "job": {"segments": segments(steps), "peak_bytes": memory, "lines": lines},
+        "job": {
+            "segments": segments(steps),
+            "peak_bytes": memory,
+            "lines": lines,
+            "share": steps / LAST,
+        },
     }
 
 

@@ -87,6 +87,7 @@ void explain_one(const Record& record, const CaseResult& result) {
   for (const auto& line : job_summary(result)) print_paragraph(line, 2);
   for (const auto& verdict : record.verdicts) {
     if (verdict.id != result.id || verdict.decision != Decision::regressed) continue;
+    if (!verdict.explained_by.empty()) continue;
     print_paragraph(fmt::format("regressed in {}:", verdict.metric.name), 2, Tone::bad);
     for (const auto& line : verdict.cause) print_paragraph(line, 4);
   }

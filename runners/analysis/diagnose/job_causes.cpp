@@ -70,12 +70,13 @@ JobLines own_setup_lines(const Job& job) {
   const auto in_steps = lines_of_segment(job, SegmentKind::steps);
   auto own = all;
   for (const auto& usual : all) {
-    if (!has_line(in_steps, usual.location) && !std::regex_search(usual.source, imports)) continue;
+    if (!std::regex_search(usual.source, imports)) continue;
     for (auto& line : own) {
       if (line.location == usual.location || std::ranges::count(usual.callers, line.location) > 0)
         line.seconds -= usual.seconds;
     }
   }
+  std::erase_if(own, [&](const JobLine& line) { return has_line(in_steps, line.location); });
   return own;
 }
 
@@ -162,7 +163,9 @@ void add_segment(std::vector<JobCause>& causes, const CaseResult& result, const 
     cause = {.finding = known->finding, .job_share = share};
     causes.erase(known);
   }
-  const auto smaller = [&](const JobCause& one) { return !is_growth(one) && one.job_share < share; };
+  const auto smaller = [&](const JobCause& one) {
+    return !is_growth(one) && one.job_share < share;
+  };
   causes.insert(std::ranges::find_if(causes, smaller), std::move(cause));
 }
 

@@ -184,7 +184,8 @@ BisectDriver::CommitChanges BisectDriver::follow_noisy(const CaseResult& result,
   const auto& spec = verdict.metric.spec();
   if (log_ratios.empty()) return {};
   std::optional whole = size_of_the_whole(log_ratios);
-  // The gate has held such a metric to its threshold, and a culprit needs a good part of its growth.
+  // The gate has held such a metric to its threshold, and a culprit needs a good part of its
+  // growth.
   const double smallest = spec.gated ? whole->centre / 3 : threshold_for(result, verdict.metric);
   Measurer measurer(*this, result, trail.gauge);
   NoisyBisect search(ancestry_, measurer, smallest,

@@ -35,8 +35,8 @@ void follow_job(Side& side, Measurement& result) {
       const auto& done = *last->coverage;
       const Seconds spent(done.mean_seconds * static_cast<double>(done.steps()));
       if (done.ended || !is_worth_following(*last->job, spent, result.job_steps > 0)) break;
-      steps = static_cast<std::int64_t>(
-          std::clamp(turn_length.count() / done.median_seconds, 1.0, 4.0 * static_cast<double>(steps)));
+      steps = static_cast<std::int64_t>(std::clamp(turn_length.count() / done.median_seconds, 1.0,
+                                                   4.0 * static_cast<double>(steps)));
     }
   } catch (const OutOfTime&) {
     result.warnings.emplace_back("the job was not followed further, because a step took too long");

@@ -10,7 +10,7 @@ namespace trainbench::inline engine {
 // A candidate is a set of levers, with all that its launches have shown.
 struct Candidate {
   std::vector<Suggestion> levers;
-  std::vector<double> log_ratios;  // Each launch adds its time over the plain script's.
+  std::vector<double> log_ratios;    // Each launch adds its time over the plain script's.
   std::vector<double> extra_setups;  // Each adds the seconds by which it started more slowly.
   std::string failure;
   std::optional<TrainingVerdict> training;

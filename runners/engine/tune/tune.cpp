@@ -160,9 +160,9 @@ class Tuner {
           plain.job_steps > 0 ? "" : ", going by its first steps and its loop's length"));
     }
     if (cost == 0) return;
-    tuning_.notes.push_back(
-        fmt::format("The start takes {} longer, which is won back after about {} steps.",
-                    format_seconds(cost), format_count(std::ceil(cost / saving_a_step(candidate)))));
+    tuning_.notes.push_back(fmt::format(
+        "The start takes {} longer, which is won back after about {} steps.", format_seconds(cost),
+        format_count(std::ceil(cost / saving_a_step(candidate)))));
   }
 
   [[nodiscard]] Candidates winners() {

@@ -194,7 +194,8 @@ std::string environment_line(const Environment& environment) {
 
 void print_finding(const Finding& finding, int indent, const std::string& stake) {
   const auto share = format_percentage(finding.share);
-  const auto costs = !stake.empty() ? ": " + stake : finding.kind == "compute_bound"
+  const auto costs = !stake.empty() ? ": " + stake
+                     : finding.kind == "compute_bound"
                          ? ": arithmetic takes " + share + " of the step"
                      : finding.kind == "slow_start" ? ": it takes " + share + " of the job"
                      : finding.share > 0 ? ": a cure would save about " + share + " of the step"
