@@ -97,7 +97,7 @@ def test_the_steps_time_is_taken_without_the_profiler(explain):
 
 
 def test_a_cost_on_every_fiftieth_step_is_seen(explain):
-    case, _ = explain("loops.py checkpoint")
+    case, _ = explain("loops.py checkpoint 230")
     assert {step["step"] for step in case["coverage"]["slowest"][:2]} == {51, 101}
     assert case["functions"][0]["name"] == "checkpoint"
 

@@ -32,7 +32,7 @@ def explain(bench):
         record = json.loads((PROFILES / f"{profile}.json").read_text())
         segments = [{"kind": kind, "count": 4, "seconds": took} for kind, took in seconds.items()]
         keys = ("segment", "location", "source", "seconds")
-        lines = [dict(zip(keys, line)) for line in lines]
+        lines = [dict(zip(keys, line, strict=True)) for line in lines]
         record["cases"][0] |= {"segments": segments, "job_lines": lines, "job_steps": 4} | fields
         path = bench.new_path("record")
         path.write_text(json.dumps(record))
