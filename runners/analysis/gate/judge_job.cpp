@@ -99,8 +99,8 @@ class JobJudge {
                       (1 - outside) * input_.time_rule().noise.launch);
   }
 
-  [[nodiscard]] double limit_of(const MetricSpec& spec, double base) const {
-    const auto& policy = input_.gate.policy;
+  [[nodiscard]] double limit_under(const Policy& policy, const MetricSpec& spec,
+                                   double base) const {
     const double threshold = input_.time_rule().threshold;
     const double drift = input_.paired() || !spec.drifts ? 0 : input_.time_rule().drift;
     const double usual = std::max(threshold, !spec.drifts   ? share_of_memory
@@ -109,7 +109,7 @@ class JobJudge {
     const double share = policy.threshold(input_.head.id, spec.name, usual);
     // A larger batch may take memory in proportion.
     const double allowance = spec.drifts ? drift : std::max(data_, 1.0) - 1;
-    if (policy.names_metric(input_.head.id, spec.name) && share != usual)
+    if (policy.names_metric(input_.head.id, spec.name))
       return std::max(base * (share + drift), spec.drifts ? fewest_seconds_by_rule : 0);
     const double of_the_job =
         has_ended(base_) ? threshold * base_.job.seconds() : seconds_that_matter;
@@ -139,7 +139,11 @@ class JobJudge {
     if (!in_pairs)
       growth.standard_error =
           std::hypot(growth.standard_error, assumed / std::sqrt(2 * base.size()));
-    const double limit = limit_of(spec, before) + relabelled(spec.segment);
+    // A change cannot loosen its own gate.
+    const auto& policy = input_.gate.policy;
+    const double limit = std::min(limit_under({.rules = policy.rules}, spec, before),
+                                  limit_under(policy.at_base(), spec, before)) +
+                         relabelled(spec.segment);
     const auto showing =
         std::ranges::count_if(growths, [&](double one) { return one > limit / 2; });
     if (growth.centre <= limit || 2 * showing <= std::ssize(growths)) {

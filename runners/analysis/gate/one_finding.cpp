@@ -33,8 +33,9 @@ void explain_sum(const ComparisonInput& input, Verdict& sum, double growth, doub
   const Part* largest = nullptr;
   for (const auto& part : parts) {
     const auto& verdict = *part.verdict;
-    const bool within_own_rule = verdict.decision == Decision::unchanged &&
-                                 input.gate.policy.names_metric(verdict.id, verdict.metric.name);
+    const bool within_own_rule =
+        verdict.decision == Decision::unchanged &&
+        input.gate.policy.at_base().names_metric(verdict.id, verdict.metric.name);
     const bool is_excused = !verdict.muted.empty() || within_own_rule;
     if (part.growth <= 0 || !(is_excused || fails_the_run(verdict))) continue;
     (is_excused ? excused : failing) += part.growth;

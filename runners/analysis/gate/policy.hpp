@@ -26,6 +26,8 @@ struct Policy {
   std::optional<std::vector<PolicyRule>> base_rules;
   std::vector<std::string> notes;  // Each reports an expired rule or an ignored key.
 
+  [[nodiscard]] Policy at_base() const { return {.rules = base_rules.value_or(rules)}; }
+
   // Where several rules give a threshold, the last one wins.
   [[nodiscard]] double threshold(const std::string& id, const std::string& metric,
                                  double usual) const;

@@ -13,6 +13,7 @@
 #include "runners/analysis/gate/judge_counts.hpp"
 #include "runners/analysis/gate/same_training.hpp"
 #include "runners/engine/run/launch_needs.hpp"
+#include "runners/engine/run/project_thresholds.hpp"
 #include "runners/engine/run/references.hpp"
 #include "runners/model/record/tally.hpp"
 #include "runners/system/files/digest.hpp"
@@ -102,6 +103,7 @@ Comparison::Comparison(const RunRequest& request, Part& part, Plan& plan, const 
     for (auto& [key, noise] : gate_.learnt) noise.drift.reset();
   }
   std::visit([&](const auto& against) { open(against, sink); }, request.against);
+  add_thresholds(gate_.policy, request.project.thresholds);
   note_environments();
 }
 

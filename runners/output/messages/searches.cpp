@@ -14,8 +14,10 @@ std::string ratio_text(double ratio, std::optional<double> low, std::optional<do
 
 Item item_for(const Culprit& culprit) {
   Item item{.title = fmt::format("{:.12} {}", culprit.commit, culprit.subject)};
-  item.lines.push_back(fmt::format("{} of {}: {} over {} {:.12}", culprit.metric, culprit.id,
-                                   ratio_text(culprit.ratio, culprit.low, culprit.high),
+  const bool is_new = !culprit.low && culprit.metric.ends_with("_seconds");
+  const auto size =
+      is_new ? "new since" : ratio_text(culprit.ratio, culprit.low, culprit.high) + " over";
+  item.lines.push_back(fmt::format("{} of {}: {} {} {:.12}", culprit.metric, culprit.id, size,
                                    culprit.untested.empty() ? "its parent" : "its ancestor",
                                    culprit.parent));
   if (!culprit.untested.empty()) {
@@ -96,7 +98,7 @@ std::vector<Chapter> chapters_of(const Record& record) {
 std::string tuning_headline(const Tuning& tuning) {
   const auto& best = tuning.best;
   if (best.levers.empty()) {
-    return "Nothing to recommend: no lever was shown to be faster and to learn the same.";
+    return "Nothing to recommend: no lever was shown to make the job faster and to learn the same.";
   }
   return fmt::format(
       "With {}, a step takes {} of its time, as confirmed in {}.",

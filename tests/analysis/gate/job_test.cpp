@@ -187,6 +187,13 @@ TEST(WholeJob, ASegmentThatIsAllowedToGrowExcusesOnlyItself) {
   EXPECT_THAT(findings(paired({.step = 0.012, .evaluation = 5}), gate), testing::Contains("time"));
 }
 
+TEST(WholeJob, AChangeCannotAllowItsOwnSegmentToGrow) {
+  const PolicyRule rule{.pattern = "script", .metric = "evaluation_seconds", .threshold = 30};
+  const Gate gate{.policy = {.rules = {rule}, .base_rules = std::vector<PolicyRule>{}}};
+  EXPECT_THAT(findings(paired({.evaluation = 5}), gate), ElementsAre("evaluation_seconds"));
+  EXPECT_THAT(findings(paired({.evaluation = 12}, {.evaluation = 10}), gate), ElementsAre("time"));
+}
+
 TEST(WholeJob, OnePairCannotFailAJob) {
   const auto verdicts = verdicts_on(paired({.setup = 9}, {}, 1));
   EXPECT_EQ(std::ranges::count_if(verdicts, fails_the_run), 0);
