@@ -38,7 +38,8 @@ def test_more_work_on_one_rank_fails_the_gate_and_two_sides_share_no_port(projec
     assert run.exit == 1, run.out + run.err
     [flops] = run.verdicts("flops").values()
     assert flops["ratio"] == pytest.approx(1.15)
-    assert "rank 1 holds the others up" in flops["cause"][0]
+    [finding] = run.findings()
+    assert any("rank 1 holds the others up" in line for line in finding["cause"])
 
 
 def test_two_nodes_give_one_record(project):

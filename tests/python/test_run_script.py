@@ -165,3 +165,14 @@ def test_a_variables_value_is_in_no_error(bench, command):
 
 def test_two_scripts_cannot_share_a_name(bench):
     assert_refused(bench("run", *["--script", "python x.py", "--name", "a"] * 2), "'a' twice")
+
+
+def test_the_agent_does_not_import_the_compiler_for_a_script_that_never_does(bench):
+    loop = "for _ in range(9):\n    weight.sum().backward()\n    weight.data -= 1\n"
+    check = "    assert 'torch._dynamo' not in sys.modules or torch._C._len_torch_dispatch_stack()"
+    source = f"import sys, torch\nweight = torch.ones(4, requires_grad=True)\n{loop}{check}"
+    (bench.folder / "train.py").write_text(source)
+    script = f"{sys.executable} train.py"
+    flags = ("--step", "backward", "--threshold", "10000%")
+    run = bench.run("--script", script, "--against-script", script, *flags)
+    assert run.exit == 0, run.out + run.err

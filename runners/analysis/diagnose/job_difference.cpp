@@ -52,7 +52,13 @@ std::optional<GrownLine> grown_line(const Job& base, const Job& head, double Job
     return std::tuple(fits, fits && is_new, fits && holds_most, entry.line->callers.size(),
                       entry.growth());
   };
-  return std::ranges::max(by_text | std::views::values, {}, rank);
+  const auto best = std::ranges::max(by_text | std::views::values, {}, rank);
+  // A line such as `main()` holds whatever is spread over many others, and says nothing.
+  const bool holds_all = best.line->callers.empty() && best.before > 0.02 * best.after &&
+                         std::ranges::count_if(head.lines, [&](const JobLine& line) {
+                           return std::ranges::count(line.callers, best.line->location) > 0;
+                         }) > 3;
+  return holds_all ? std::nullopt : std::optional(best);
 }
 
 SegmentKind most_grown(const Job& base, const Job& head, bool in_the_loop) {
@@ -76,6 +82,8 @@ std::string size_text(const Segment& base, const Segment& head) {
   if (base.count == head.count)
     return fmt::format("{}: {} -> {} each{}", name, each(base), each(head),
                        head.kind == SegmentKind::steps ? "" : " time");
+  if (base.count == 0)
+    return fmt::format("{}, {}", whole, head.count == 1 ? "once" : counted(head.count, "time"));
   return fmt::format("{}, {} -> {} times", whole, format_count(static_cast<double>(base.count)),
                      format_count(static_cast<double>(head.count)));
 }
@@ -143,7 +151,7 @@ JobDifference job_difference(const Measurement& base, const Measurement& head, c
   const auto after = head.job.segment(kind);
   const bool other_batch = !of_memory && !metric.spec().segment && data_ratio(head, base) != 1;
   // A sampler cannot tell the rest of a loop from its steps.
-  const bool unmarked = kind == SegmentKind::other || kind == SegmentKind::shutdown;
+  const bool unmarked = kind == SegmentKind::other;
   std::optional<GrownLine> grown;
   if (of_memory) {
     const double more = value_of(head, metric).value_or(0) - value_of(base, metric).value_or(0);

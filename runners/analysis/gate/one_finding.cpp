@@ -86,16 +86,21 @@ void fold_into_findings(const ComparisonInput& input, Verdicts& verdicts) {
     for (const auto& part : between) sum += std::max(0.0, part.growth);
     if (is_troubled(*time)) explain_sum(input, *time, sum, threshold * loop, between);
   }
+  // Steps that are far slower are confirmed in their segment before the finer test of `time` is.
+  if (steps != nullptr && fails_the_run(*steps) && is_troubled(*time) &&
+      time->decision == Decision::inconclusive && pace.growth > growth_of(*steps) / 2 &&
+      time->ratio > 1 + threshold) {
+    time->decision = Decision::regressed;
+    time->alarming = false;
+    time->note.clear();
+  }
   if (steps != nullptr && is_troubled(*steps))
     explain_sum(input, *steps, growth_of(*steps), threshold * steps->before.value(), {pace});
 
-  // The steps' own segment can be confirmed before the finer test of `time` is.
-  if (steps != nullptr && is_a_finding(*steps) && time->decision == Decision::inconclusive)
-    time->explained_by = steps->metric.name;
-
   const bool slower = is_a_finding(*time);
   auto parts = outside;
-  parts.insert(parts.end(), between.begin(), between.end());
+  for (const auto& part : between)
+    parts.push_back(slower && !fails_the_run(*part.verdict) ? Part{&*time, part.growth} : part);
   parts.push_back(steps != nullptr && is_a_finding(*steps) ? Part{steps, growth_of(*steps)} : pace);
   for (auto& verdict : verdicts) {
     if (!is_troubled(verdict)) continue;

@@ -15,10 +15,10 @@ namespace {
 
 using Setting = std::optional<std::string>;
 
-// These defaults apply where a job sets nothing. For steps, the default is an upper limit.
+// These defaults apply where a job sets nothing. The whole job is more than any number of steps.
 constexpr const char* usual_threshold = "5%";
 constexpr const char* usual_timeout = "10m";
-constexpr int usual_steps = 100;
+constexpr int usual_steps = std::numeric_limits<int>::max();
 
 // Commands and steps are left out. Each side runs its own, and a command may hold a secret.
 std::map<std::string, std::string> settings_of(const ProjectJob& job) {

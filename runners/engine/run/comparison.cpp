@@ -244,7 +244,10 @@ std::optional<Explanation> Comparison::wants_profile(const CaseRun& case_run) co
     const bool at_start = verdict.metric == metrics::startup && wanted.sampled_steps != 0;
     wanted.sampled_steps = at_start ? 1 : 0;
   }
-  if (leads(*time) && !(head.base && data_ratio(head, *head.base) != 1)) {
+  // A step that holds less data, and is no slower, needs no other explanation.
+  const bool less_data = head.base && data_ratio(head, *head.base) < 1 &&
+                         head.seconds <= 1.1 * head.base->seconds.value_or(0);
+  if (leads(*time) && !less_data) {
     const bool even = case_run.base != nullptr && is_spread_evenly(head, head.base.value());
     if (even || steps_covered(head) <= most_observed_steps || case_run.base == nullptr) {
       wanted.focus =

@@ -109,6 +109,12 @@ TEST(WholeJob, EachSegmentThatGrowsIsOneFinding) {
   EXPECT_THAT(findings(paired({.step = 0.019})), ElementsAre("time"));
 }
 
+TEST(WholeJob, StepsThatAreFarSlowerFailInTwoPairs) {
+  const auto verdicts = verdicts_on(paired({.step = 0.02, .host_reads = 120}, {}, 2));
+  EXPECT_TRUE(is_a_finding(verdicts.front()));
+  EXPECT_EQ(std::ranges::count_if(verdicts, is_a_finding), 1);
+}
+
 TEST(WholeJob, AFindingGivesItsSegmentItsSizeAndTheJobs) {
   EXPECT_EQ(sentence(paired({.evaluation = 5.7}), metrics::evaluation),
             "evaluation: 100 ms -> 1.90 s each time; the job takes 1.55x");

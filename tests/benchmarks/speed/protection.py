@@ -36,6 +36,7 @@ class Copy:
 
     def __init__(self, bench: Path, way: str) -> None:
         command = [str(bench), "explain", "--script", f"{sys.executable} job.py pipes/{way}"]
+        command += ["--steps", "2"]
         command += ["--allow-writes", "/" if way == "none" else "pipes"]
         variables = os.environ | {"TRAINBENCH_PROTECTION": way, "OMP_NUM_THREADS": "1"}
         start = time.monotonic()

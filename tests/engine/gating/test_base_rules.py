@@ -55,7 +55,7 @@ def test_neither_a_new_name_nor_a_broken_base_file_voids_the_rules(sleeper):
     sleeper.merge()
     sleeper.script(SLOW)
     sleeper.jobs(job(more='threshold = "5000%"'))
-    assert sleeper.gate().exit == 1
+    assert sleeper.gate("--steps", 10).exit == 1
 
 
 def test_a_change_cannot_time_fewer_steps(sleeper):

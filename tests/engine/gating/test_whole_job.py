@@ -39,6 +39,7 @@ def test_set_up_a_late_cost_and_shutdown_are_found_with_their_lines(sleeper):
     sleeper.jobs(WHOLE)
     finite(sleeper)
     sleeper.branch()
+    sleeper.jobs(WHOLE + "steps = 150\n")  # The base's whole job is stricter.
     finite(sleeper, "time.sleep(0.9)", "if i == 200: time.sleep(0.8)", "time.sleep(0.7)")
     run = sleeper.gate()
     found = {v["metric"]: v["location"] for v in run.findings()}

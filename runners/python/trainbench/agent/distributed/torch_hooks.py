@@ -8,10 +8,10 @@ from typing import Any, Callable
 
 import torch
 import torch.distributed as dist
-from torch._compile import _disable_dynamo
 
 from trainbench.agent.distributed import coordinator
 from trainbench.agent.distributed.waits import WAITS
+from trainbench.runtime import dynamo
 from trainbench.runtime.config import config
 
 
@@ -70,7 +70,7 @@ def _timed(original: Callable[..., Any]) -> Callable[..., Any]:
 
 def _time_the_end_of_backward() -> None:
     backward = torch.autograd.backward
-    untraced = _disable_dynamo(_backward_and_its_end)
+    untraced = dynamo.untraced(_backward_and_its_end)
 
     @functools.wraps(backward)
     def timed_backward(*args: Any, **kwargs: Any) -> Any:

@@ -30,7 +30,7 @@ class JobMonitor:
         self._device_peak: Callable[[], float] = lambda: 0
         self._highest_on_device = 0.0
         self._started = started
-        self._lines: Callable[[], list[Message]] = list
+        self._lines: Callable[[bool], list[Message]] = lambda _: []
 
     def hook(self, samples_lines: bool) -> None:
         self.clock.replace_those_of_python()
@@ -40,7 +40,7 @@ class JobMonitor:
 
             self._lines = JobLines(
                 self.clock.now,
-                self.segments.current,
+                self.segments,
                 lambda: peak_resident_bytes() + self.peak_device_bytes(),
             ).message
 
@@ -63,7 +63,7 @@ class JobMonitor:
             "peak_device_bytes": self.peak_device_bytes(),
             "inputs": self.segments.inputs,
             "loader_starts": self.segments.loader_starts,
-            "lines": self._lines(),
+            "lines": self._lines(ended),
         }
         if timed_seconds > OUTLOOK_AFTER and not ended:
             from trainbench.agent.job import outlook

@@ -54,6 +54,7 @@ class Segments:
         self.inputs = 0  # The script has taken this many steps in an environment since set-up.
         self.loader_starts = 0
         self.in_setup = True
+        self.intervals = 0  # This many have ended, counting set-up and shutdown.
         self._now = now
         self._thread = threading.get_ident()
         self._began = self._switched = started
@@ -124,6 +125,7 @@ class Segments:
 
     def _end_interval(self) -> Marks:
         self._switch()
+        self.intervals += 1
         marks, self._marks, self._began = self._marks, Marks({}, {}), self._switched
         return marks
 

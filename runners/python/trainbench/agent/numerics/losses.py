@@ -7,9 +7,8 @@ import functools
 from typing import Any, Callable, ContextManager
 
 import torch
-from torch._compile import _disable_dynamo
 
-from trainbench.runtime import graphs
+from trainbench.runtime import dynamo, graphs
 
 
 class Losses:
@@ -37,7 +36,7 @@ class Losses:
 
     def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
         original = getattr(owner, name)
-        untraced = _disable_dynamo(lambda *args, **kwargs: around(*args, **kwargs))
+        untraced = dynamo.untraced(lambda *args, **kwargs: around(*args, **kwargs))
 
         @functools.wraps(original)
         def wrapper(*args: Any, **kwargs: Any) -> Any:

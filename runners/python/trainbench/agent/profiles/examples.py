@@ -7,9 +7,9 @@ import warnings
 from typing import Any, Mapping
 
 import torch
-from torch._compile import _disable_dynamo
 
 from trainbench.profiler.operators.observer import FEW_STEPS
+from trainbench.runtime import dynamo
 from trainbench.runtime.channel import Message
 
 
@@ -47,7 +47,7 @@ class ExampleCounter:
         self._fed: tuple[int, ...] = ()
         self._samples = self._tokens = 0
         warnings.filterwarnings("ignore", ".*when there are global hooks on modules")
-        look = _disable_dynamo(lambda module, args: self._look(module, args))
+        look = dynamo.untraced(lambda module, args: self._look(module, args))
         self.stop = torch.nn.modules.module.register_module_forward_pre_hook(look).remove
 
     def _look(self, module: torch.nn.Module, args: tuple[Any, ...]) -> None:

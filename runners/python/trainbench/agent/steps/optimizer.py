@@ -8,7 +8,6 @@ from types import FrameType
 from typing import Any, Callable
 
 import torch
-from torch._compile import _disable_dynamo
 from torch.optim import Optimizer
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
@@ -16,7 +15,7 @@ from torch.optim.optimizer import (
 )
 
 from trainbench.profiler.operators.observer import Observer
-from trainbench.runtime import graphs
+from trainbench.runtime import dynamo, graphs
 
 TAKE_OVER_AFTER = 16
 MAX_SKIPS = 32  # After this many in a row a scaler has tried every scale, so the loss is at fault.
@@ -72,8 +71,8 @@ class OptimizerSteps:
         if torch.__version__ < "2.3":
             keep_hooks_after_compile()
         # A compiled training step must call these, not trace them.
-        register_optimizer_step_pre_hook(_disable_dynamo(lambda o, *_: self.before(o)))
-        register_optimizer_step_post_hook(_disable_dynamo(lambda o, *_: self.after(o)))
+        register_optimizer_step_pre_hook(dynamo.untraced(lambda o, *_: self.before(o)))
+        register_optimizer_step_post_hook(dynamo.untraced(lambda o, *_: self.after(o)))
         scaler: Any = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
         scaled_step = scaler.step
 

@@ -7,7 +7,8 @@ import threading
 from typing import Any, Callable
 
 import torch
-from torch._compile import _disable_dynamo
+
+from trainbench.runtime import dynamo
 
 
 class GradMode:
@@ -45,4 +46,4 @@ class GradMode:
                 note(block, before)
             return result
 
-        setattr(kind, name, functools.wraps(original)(_disable_dynamo(call_and_note)))
+        setattr(kind, name, functools.wraps(original)(dynamo.untraced(call_and_note)))
