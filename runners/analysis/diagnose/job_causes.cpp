@@ -204,6 +204,7 @@ std::vector<std::string> job_summary(const Measurement& result) {
   const Coverage followed{
       .first = 1, .last = job.segment(SegmentKind::steps).count, .ended = result.job_steps > 0};
   std::vector<std::string> parts;
+  parts.reserve(job.segments.size());
   for (const auto& segment : job.segments) {
     parts.push_back(fmt::format("{} {}", metrics::of_segment(segment.kind).words,
                                 format_seconds(segment.seconds)));

@@ -74,7 +74,7 @@ std::string size_text(const Segment& base, const Segment& head) {
   const auto each = [](const Segment& one) {
     return format_seconds(one.seconds / static_cast<double>(std::max<std::int64_t>(one.count, 1)));
   };
-  const auto whole =
+  auto whole =
       fmt::format("{}: {} -> {}", name, base.count == 0 ? "none" : format_seconds(base.seconds),
                   format_seconds(head.seconds));
   if (head.kind == SegmentKind::setup) return whole + " at start-up";

@@ -279,6 +279,7 @@ namespace {
 // its scatter from step to step.
 double loss_trend(const TrainingTrace& training) {
   std::vector<double> losses;
+  losses.reserve(training.losses.size());
   for (const auto& loss : training.losses) losses.push_back(loss.value_or(0));
   const auto quarter = std::ssize(losses) / 4;
   if (quarter < 2) return 0;
