@@ -23,6 +23,15 @@ struct GrownLine {
   [[nodiscard]] double growth() const { return after - before; }
 };
 
+// A line such as `main()` holds all the others, and says nothing.
+bool runs_the_job(const Job& job, const JobLine& line) {
+  const auto in_steps = [&](const JobLine& other) {
+    return other.segment == SegmentKind::steps &&
+           std::ranges::count(other.callers, line.location) > 0;
+  };
+  return line.callers.empty() && std::ranges::count_if(job.lines, in_steps) > 2;
+}
+
 // An edit moves the lines below it, and two scripts have two names, so lines match by their text.
 std::optional<GrownLine> grown_line(const Job& base, const Job& head, double JobLine::* cost,
                                     std::optional<SegmentKind> segment, double expected) {
@@ -30,6 +39,7 @@ std::optional<GrownLine> grown_line(const Job& base, const Job& head, double Job
   const auto counts = [&](const JobLine& line) { return !segment || line.segment == *segment; };
   const auto key = [](const JobLine& line) { return line.source; };
   for (const auto& line : head.lines | std::views::filter(counts)) {
+    if (runs_the_job(head, line)) continue;
     auto& entry = by_text[key(line)];
     if (entry.line == nullptr || line.*cost > entry.line->*cost) entry.line = &line;
     entry.after += line.*cost;
@@ -53,12 +63,10 @@ std::optional<GrownLine> grown_line(const Job& base, const Job& head, double Job
                       entry.growth());
   };
   const auto best = std::ranges::max(by_text | std::views::values, {}, rank);
-  // A line such as `main()` holds whatever is spread over many others, and says nothing.
-  const bool holds_all = best.line->callers.empty() && best.before > 0.02 * best.after &&
-                         std::ranges::count_if(head.lines, [&](const JobLine& line) {
-                           return std::ranges::count(line.callers, best.line->location) > 0;
-                         }) > 3;
-  return holds_all ? std::nullopt : std::optional(best);
+  // What a leak keeps is often allocated by other lines, each of which then holds a part of it.
+  const bool spread = cost == &JobLine::bytes && best.before > 0.02 * best.after &&
+                      best.growth() < share_for_an_old_line * expected;
+  return spread ? std::nullopt : std::optional(best);
 }
 
 SegmentKind most_grown(const Job& base, const Job& head, bool in_the_loop) {

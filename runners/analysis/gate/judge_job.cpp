@@ -148,7 +148,7 @@ class JobJudge {
         std::ranges::count_if(growths, [&](double one) { return one > limit / 2; });
     if (growth.centre <= limit || 2 * showing <= std::ssize(growths)) {
       const bool whole = spec.segment || !spec.drifts || has_ended(input_.head);
-      if (whole && -growth.centre > std::max(limit, growth.margin(0.025)))
+      if (whole && -growth.centre > std::max(2 * limit, growth.margin(0.025)))
         verdict.decision = Decision::improved;
       return verdict;
     }

@@ -94,7 +94,11 @@ std::optional<Priority> need_for_a_launch(const CaseRun& case_run, std::vector<V
             moved_the_wrong_way(verdict, result));
   };
   // A whole job is costly to repeat, and one that has failed fails whatever else is undecided.
-  if (result.job.followed && std::ranges::any_of(verdicts, is_a_finding)) return std::nullopt;
+  // A count is not final, because more launches may show that its work costs no time.
+  const auto is_final = [](const Verdict& verdict) {
+    return is_a_finding(verdict) && verdict.metric.kind != MetricKind::count;
+  };
+  if (result.job.followed && std::ranges::any_of(verdicts, is_final)) return std::nullopt;
   const bool open = std::ranges::any_of(verdicts, worth_a_look);
   if (launches >= usual_pairs)
     return open && launches < most_pairs ? std::optional(Priority::optional) : std::nullopt;

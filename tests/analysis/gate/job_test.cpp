@@ -120,6 +120,30 @@ TEST(WholeJob, AFindingGivesItsSegmentItsSizeAndTheJobs) {
             "evaluation: 100 ms -> 1.90 s each time; the job takes 1.55x");
 }
 
+TEST(WholeJob, TheLineIsTheDeepestThatHoldsTheGrowthAndNeverTheWholeProgram) {
+  const auto lines = [](double evaluating) {
+    std::vector<JobLine> all;
+    const auto add = [&](SegmentKind kind, const char* at, double seconds,
+                         std::vector<std::string> callers) {
+      all.push_back({.segment = kind,
+                     .location = at,
+                     .source = at,
+                     .callers = std::move(callers),
+                     .seconds = seconds});
+    };
+    for (const auto* at : {"a:1", "a:2", "a:3"}) add(SegmentKind::steps, at, 2, {"a:99"});
+    add(SegmentKind::evaluation, "a:99", evaluating, {});
+    add(SegmentKind::evaluation, "a:10", 0.6 * evaluating, {"a:99"});
+    add(SegmentKind::evaluation, "a:11", 0.4 * evaluating, {"a:99"});
+    add(SegmentKind::evaluation, "a:20", 0.3 * evaluating, {"a:10", "a:99"});
+    return all;
+  };
+  auto result = paired({.evaluation = 5.7});
+  result.job.lines = lines(5.7);
+  result.base.value().job.lines = lines(0.3);
+  EXPECT_EQ(job_difference(result.base.value(), result, metrics::evaluation).location, "a:10");
+}
+
 TEST(WholeJob, CompilingFailsEvenIfTheStepsAreFaster) {
   EXPECT_THAT(findings(paired({.compile = 9, .step = 0.0075}, {.compile = 1})),
               ElementsAre("compile_seconds"));
