@@ -121,7 +121,8 @@ Found op_loop(const Profile& profile) {
 }
 
 // Without no_grad, validation's wait for its batches looks like training's. Only its line differs.
-double share_of_other_loaders(const Profile& profile) {
+// The busier loader is taken to be validation's if validation also has most of the forward passes.
+double share_of_other_loaders(const Profile& profile, double share_of_forward) {
   double all = 0;
   double others = 0;
   for (const auto& function : profile.functions) {
@@ -129,7 +130,9 @@ double share_of_other_loaders(const Profile& profile) {
     all += function.seconds;
     if (function.location != phase_location(profile, "data")) others += function.seconds;
   }
-  return all > 0 ? phase_share(profile, "data") * others / all : 0;
+  if (others == 0) return 0;
+  const double lesser = std::min(others, all - others) / all;
+  return phase_share(profile, "data") * (share_of_forward > 0.5 ? 1 - lesser : lesser);
 }
 
 Found evaluation_in_step(const Profile& profile) {
@@ -152,8 +155,10 @@ Found evaluation_in_step(const Profile& profile) {
   const double share =
       std::max(phase_share(profile, "evaluation"), operator_share(profile, infers)) +
       (unfollowed == 0 ? 0
-       : profile.waste ? operator_share(profile, unused) + share_of_other_loaders(profile)
-                       : phase_share(profile, "forward") * unfollowed / forward);
+       : profile.waste
+           ? operator_share(profile, unused) +
+                 share_of_other_loaders(profile, unfollowed / (unfollowed + trained / 2))
+           : phase_share(profile, "forward") * unfollowed / forward);
   if (trained == 0 || inferred == 0) return {};
   const auto& most = heaviest(profile, infers);
   const bool singly =

@@ -1,7 +1,9 @@
+// These launches sample the stack through a whole job, to find the lines that its time goes to.
 #include "runners/engine/schedule/follow.hpp"
 
 #include <algorithm>
 
+#include "runners/engine/schedule/experiment.hpp"
 #include "runners/engine/schedule/horizon.hpp"
 #include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/text/shell.hpp"
@@ -17,15 +19,44 @@ bool is_worth_following(const JobProgress& job, Seconds spent, bool known_to_end
   return spent <= (ends ? horizon : job.unreached.empty() ? first_outlook : horizon / 2);
 }
 
-}  // namespace
-
-void follow_job(Side& side, Measurement& result) {
-  auto program = side.program;
+Program with_line_sampler(Program program) {
   AgentConfig{.samples_lines = "1"}.add_to(program.command.env);
   program.command.env[seed_variable] = "0";
+  return program;
+}
+
+}  // namespace
+
+void Experiment::sample_job(CaseRun& case_run, Arm arm, Priority priority, std::int64_t steps) {
+  auto& side = case_run.measurement(arm);
+  if (side.job.segments.empty() || side.status != Status::ok) return;
+  show(case_run.suite->name + ": sampling the job", case_run);
+  const Seconds cost(steps == 0 ? side.job.seconds()
+                                : side.coverage.value_or(Coverage{}).mean_seconds *
+                                      static_cast<double>(steps));
+  const auto deadline = budget_.allow(priority, cost + case_run.side(arm)->start_time);
+  close();
+  try {
+    if (!deadline) throw OutOfTime{};
+    Worker worker(with_line_sampler(case_run.side(arm)->program), case_run.side(arm)->loaded);
+    worker.set_deadline(*deadline);
+    // A job that ended gets one step more than it has, and so runs to its end.
+    const auto all = steps_covered(side) + (has_ended(side) ? 1 : 0);
+    const auto reply = worker.ask(
+        {.op = Op::sample, .key = side.key, .steps = steps == 0 ? all : steps}, 4 * cost);
+    side.job.lines = reply.sample.value().job.value_or(JobProgress{}).lines;
+  } catch (const OutOfTime&) {
+    side.warnings.emplace_back("the budget left no time to find the line");
+  } catch (const Fault& fault) {
+    side.warnings.push_back("the launch that looks for the line failed: " +
+                            abbreviate_home(fault.message));
+  }
+}
+
+void follow_job(Side& side, Measurement& result) {
   std::optional<Sample> last;
   try {
-    Worker worker(std::move(program), side.loaded);
+    Worker worker(with_line_sampler(side.program), side.loaded);
     const CaseKey key{.suite = worker.handshake().suites.at(0).name};
     worker.set_deadline(Clock::now() + std::chrono::duration_cast<Clock::duration>(2 * horizon));
     for (std::int64_t steps = 1; steps > 0;) {

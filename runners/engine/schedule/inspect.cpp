@@ -10,7 +10,6 @@
 #include "runners/analysis/stats/estimate.hpp"
 #include "runners/analysis/traces/trace_files.hpp"
 #include "runners/engine/schedule/experiment.hpp"
-#include "runners/model/protocol/agent_config.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/shell.hpp"
 
@@ -276,34 +275,6 @@ void Experiment::profile(CaseRun& case_run, Arm arm, Priority priority, Focus fo
     if (!profiled || side.status != Status::ok) return;
   }
   trace(case_run, arm, priority);
-}
-
-void Experiment::sample_job(CaseRun& case_run, Arm arm, Priority priority, std::int64_t steps) {
-  auto& side = case_run.measurement(arm);
-  if (side.job.segments.empty() || side.status != Status::ok) return;
-  show(case_run.suite->name + ": sampling the job", case_run);
-  const Seconds cost(steps == 0 ? side.job.seconds()
-                                : step_of(side).count() * static_cast<double>(steps));
-  const auto deadline = budget_.allow(priority, cost + case_run.side(arm)->start_time);
-  close();
-  auto program = case_run.side(arm)->program;
-  AgentConfig{.samples_lines = "1"}.add_to(program.command.env);
-  program.command.env[seed_variable] = "0";
-  try {
-    if (!deadline) throw OutOfTime{};
-    Worker worker(std::move(program), case_run.side(arm)->loaded);
-    worker.set_deadline(*deadline);
-    // A job that ended gets one step more than it has, and so runs to its end.
-    const auto all = steps_covered(side) + (has_ended(side) ? 1 : 0);
-    const auto reply = worker.ask(
-        {.op = Op::sample, .key = side.key, .steps = steps == 0 ? all : steps}, 4 * cost);
-    side.job.lines = reply.sample.value().job.value_or(JobProgress{}).lines;
-  } catch (const OutOfTime&) {
-    side.warnings.emplace_back("the budget left no time to find the line");
-  } catch (const Fault& fault) {
-    side.warnings.push_back("the launch that looks for the line failed: " +
-                            abbreviate_home(fault.message));
-  }
 }
 
 void Experiment::trace(CaseRun& case_run, Arm arm, Priority priority) {

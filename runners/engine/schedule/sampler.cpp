@@ -129,7 +129,7 @@ class SameStepsSampler : public Sampler {
         return static_cast<std::int64_t>(std::ceil(std::min(seconds / turns.fastest, 1e9)));
       };
       const auto whole =
-          case_run.steps > 0 ? case_run.steps : std::max(usual_stops.back(), 4 * done);
+          case_run.steps > 0 ? case_run.steps : std::max(usual_stops.back(), 2 * done);
       least = std::min(queue_steps_, lasting(long_step));
       steps =
           std::max({std::min(lasting(usual_turn), whole / least_turns), whole / most_turns, least});
@@ -156,7 +156,11 @@ class SameStepsSampler : public Sampler {
     // A script that ended just after a turn took no step in the next one.
     const auto before_last =
         std::reduce(case_run.turns.begin(), case_run.turns.begin() + std::ssize(windows) - 1);
-    if (coverage->steps() <= before_last) windows.pop_back();
+    if (coverage->steps() <= before_last) {
+      windows.pop_back();
+    } else if (coverage->ended) {  // Its last turn weighs only as much as the steps that it took.
+      side.turn_steps[windows.size() - 1] = coverage->steps() - before_last;
+    }
     if (const auto& job = timings.back().job) {
       if (side.job.segments.empty()) {
         for (const auto& sample : timings)

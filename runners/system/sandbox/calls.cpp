@@ -168,7 +168,7 @@ void Calls::open(Tracee& tracee, const Call& call) {
                              .follows = (flags & O_NOFOLLOW) == 0 && !only_new});
   if (!place.exists()) {
     if ((flags & O_CREAT) == 0) fail_with(ENOENT);
-    view_.prepare_create(place, S_IFREG);
+    view_.prepare_file(place);
   } else if (only_new) {
     fail_with(EEXIST);
   } else if ((flags & O_TMPFILE) == O_TMPFILE) {
@@ -220,10 +220,9 @@ void Calls::link(Tracee& tracee, const Call& call) {
                   : find(tracee, arguments);
   if (!from.exists()) fail_with(ENOENT);
   auto to = find_vacancy(tracee, call.second, S_IFREG);
-  const bool is_link = S_ISLNK(from.status.st_mode);
-  if (is_link || S_ISREG(from.status.st_mode)) view_.copy_up(from, true);
+  if (S_ISLNK(from.status.st_mode) || S_ISREG(from.status.st_mode)) view_.copy_up(from, true);
   if (from.is_folder() || !view_.is_writable(from.real)) fail_with(EPERM);
-  view_.prepare_create(to, is_link ? S_IFLNK : S_IFREG);
+  view_.prepare_link(from, to);
   pass_on(tracee, arguments, from);
   pass_on(tracee, call.second, to);
 }

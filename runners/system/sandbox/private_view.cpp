@@ -73,6 +73,11 @@ bool is_beyond_reach(const std::string& link, const std::string& target) {
                                   : target.find(':') != std::string::npos);
 }
 
+// It may be another launch's.
+bool is_a_checkpoint_store(std::string_view name) {
+  return name.starts_with('.') && name.substr(1).starts_with(Store::prefix);
+}
+
 bool is_there(const std::string& real) { return fs::exists(fs::symlink_status(real)); }
 
 // The launch may see a folder where there really is a file, or a link that leads somewhere else.
@@ -88,7 +93,7 @@ bool can_be_a_folder(std::string real) {
 void fail_with(int error) { throw std::system_error(error, std::generic_category()); }
 
 PrivateView::PrivateView(const Store& store, const Sandbox& sandbox, DirtyTable dirty)
-    : store_(store), dirty_(dirty) {
+    : store_(store), checkpoints_(store.on_disk()), project_(sandbox.real_start), dirty_(dirty) {
   for (const auto& path : sandbox.writable) shared_.push_back(without_root(path));
   // Only inodes are marked dirty. Names would send every read of the data through the tracer.
   std::vector marked{store.on_disk(), store.in_memory()};
@@ -121,7 +126,8 @@ std::string PrivateView::seen_as(const std::string& real) const {
 }
 
 bool PrivateView::is_own(const std::string& real) const {
-  return is_within(real, store_.on_disk().native()) || is_within(real, store_.in_memory().native());
+  return is_within(real, store_.on_disk().native()) ||
+         is_within(real, store_.in_memory().native()) || checkpoints_.holds(real);
 }
 
 bool PrivateView::is_shared(const std::string& path) const {
@@ -200,7 +206,7 @@ std::vector<FolderEntry> PrivateView::list(const std::string& seen_folder) const
   const auto inside = seen_folder + '/';
   std::vector<FolderEntry> entries;
   while (const auto* entry = readdir(folder.get())) {
-    if (!changes_.contains(inside + entry->d_name))
+    if (!changes_.contains(inside + entry->d_name) && !is_a_checkpoint_store(entry->d_name))
       entries.push_back({entry->d_name, entry->d_ino, entry->d_type});
   }
   for (auto change = changes_.lower_bound(inside);
@@ -257,11 +263,25 @@ void PrivateView::check_folder_of(const Place& place) const {
   check(access(real_of(folder_of(place.seen)).c_str(), W_OK | X_OK));
 }
 
+fs::path PrivateView::checkpoint_store_for(const Place& place) {
+  if (project_.empty() || is_within(place.seen, shared_memory)) return {};
+  auto folder = folder_of(place.seen);
+  while (!folder.empty() && is_own(real_of(folder))) folder = folder_of(folder);
+  const auto real = real_of(folder);
+  // A checkout in the cache stands for the project, so both sides write to the project's disk.
+  static const auto cache = resolved(cache_folder());
+  return checkpoints_.folder_for(name_of(place.seen),
+                                 is_inside(real, cache) ? project_ : fs::path(real));
+}
+
+void PrivateView::move_into(Place& place, const fs::path& folder) {
+  place.real = folder / ('~' + std::to_string(++names_given_));
+  place.diverted = true;
+}
+
 void PrivateView::move_into_store(Place& place, bool in_memory) {
   in_memory |= is_within(place.seen, shared_memory);
-  place.real =
-      (in_memory ? store_.in_memory() : store_.on_disk()) / ('~' + std::to_string(++names_given_));
-  place.diverted = true;
+  move_into(place, in_memory ? store_.in_memory() : store_.on_disk());
 }
 
 void PrivateView::prepare_create(Place& place, mode_t type) {
@@ -288,10 +308,28 @@ void PrivateView::prepare_socket(Place& place) {
   record(place.seen, place.real);
 }
 
+void PrivateView::prepare_file(Place& place) {
+  prepare_create(place, S_IFREG);
+  if (!is_own(place.real)) return;
+  if (const auto folder = checkpoint_store_for(place); !folder.empty()) {
+    move_into(place, folder);
+    record(place.seen, place.real);
+  }
+}
+
+// A hard link cannot leave its file system.
+void PrivateView::prepare_link(const Place& from, Place& to) {
+  prepare_create(to, S_ISLNK(from.status.st_mode) ? S_IFLNK : S_IFREG);
+  if (!is_own(to.real) || !checkpoints_.holds(from.real)) return;
+  move_into(to, folder_of(from.real));
+  record(to.seen, to.real);
+}
+
 void PrivateView::copy_up(Place& place, bool with_contents) {
   if (is_writable(place.real)) return;
   const auto original = place.real;
-  move_into_store(place, false);
+  const auto folder = with_contents ? fs::path() : checkpoint_store_for(place);
+  folder.empty() ? move_into_store(place, false) : move_into(place, folder);
   if (with_contents) {
     copy_sparsely(original, place.real);
   } else {
@@ -337,7 +375,8 @@ void PrivateView::rename(const Place& from, Place to) {
   // cache that way, because no cache's program would put it there.
   const bool leaves =
       is_shared(to.seen) || (!mixed && is_writable(from.real) && may_keep_as(from, to.seen));
-  const bool movable = is_own(from.real) || (!mixed && added_.contains(from.real));
+  const bool movable = (is_own(from.real) && !checkpoints_.holds(from.real)) ||
+                       (!mixed && added_.contains(from.real));
 
   bool gone = false;
   take_changes_inside(to.seen);

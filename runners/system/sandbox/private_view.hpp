@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "runners/system/sandbox/caches.hpp"
+#include "runners/system/sandbox/checkpoint_stores.hpp"
 #include "runners/system/sandbox/dirty_table.hpp"
 #include "runners/system/sandbox/sandbox.hpp"
 #include "runners/system/sandbox/store.hpp"
@@ -53,9 +54,11 @@ class PrivateView {
   [[nodiscard]] std::optional<timespec> changed_at(const std::string& seen_folder) const;
   [[nodiscard]] std::vector<FolderEntry> list(const std::string& seen_folder) const;
 
-  // These three leave `place.real` writable.
+  // These five leave `place.real` writable.
   void prepare_create(Place& place, mode_t type);
   void prepare_socket(Place& place);  // A socket's path must be short.
+  void prepare_file(Place& place);    // The launch is about to create the file and write to it.
+  void prepare_link(const Place& from, Place& to);
   void copy_up(Place& place, bool with_contents);
 
   void remove(const Place& place);
@@ -73,12 +76,16 @@ class PrivateView {
   [[nodiscard]] bool may_keep(const std::string& seen, mode_t type) const;
   [[nodiscard]] bool may_keep_as(const Place& from, const std::string& seen) const;
   void check_folder_of(const Place& place) const;
+  std::filesystem::path checkpoint_store_for(const Place& place);
+  void move_into(Place& place, const std::filesystem::path& folder);
   void move_into_store(Place& place, bool in_memory);
   void record(const std::string& seen, const std::string& real);
   void move_added(const std::string& from, const std::string& to);
   Paths take_changes_inside(const std::string& seen_folder);
 
   const Store& store_;
+  CheckpointStores checkpoints_;
+  std::filesystem::path project_;  // Only a script's launch has one.
   std::vector<std::string> shared_;
   const Caches& caches_ = Caches::named();
   std::set<std::string> added_;  // The launch has really made these, in caches.

@@ -6,12 +6,15 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "runners/system/sandbox/checkpoint_stores.hpp"
+
 namespace trainbench::inline sys {
 namespace fs = std::filesystem;
 namespace {
 
 // A launch may have left folders that even their owner cannot enter.
 void remove_tree(const fs::path& folder) {
+  CheckpointStores::remove_those_of(folder);
   std::error_code failed;
   fs::remove_all(folder, failed);
   if (!failed) return;

@@ -31,6 +31,7 @@ def test_pytorchs_evaluation_checkpoint_and_memory_are_each_a_finding_with_its_l
     [case] = run.cases.values()
     counts = {segment["kind"]: segment["count"] for segment in case["segments"]}
     assert (counts["steps"], counts["evaluation"], counts["checkpoint"]) == (59, 3, 3)
+    assert sum(case["turn_steps"][: len(case["windows"][-1])]) == 59  # No turn is overweighted.
     assert case["job_seconds"] > 3.3 and not (bench.folder / "last.pt").exists()
     assert "covered the whole job" in run.record["outcome"]["headline"]
 

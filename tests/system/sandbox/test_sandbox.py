@@ -195,6 +195,52 @@ def test_an_old_commit_finds_its_own_contents_at_a_tracked_files_absolute_path(b
     assert (setting.read_text(), setting.stat().st_mtime_ns) == ("new", before)
 
 
+SAVES = """
+import os, sys
+device, log = sys.argv[1:]
+os.makedirs("out/run")
+for name in ("out/run/last.pt.tmp", "best.pt", "notes.txt"):
+    with open(name, "w") as file:
+        file.write(name)
+os.rename("out/run/last.pt.tmp", "out/run/last.pt")
+os.link("out/run/last.pt", "out/run/kept")
+os.rename("out/run", "out/done")
+names = ("out/done/last.pt", "out/done/kept", "best.pt", "notes.txt")
+seen = [os.stat(name).st_dev == int(device) for name in names]
+seen += [sorted(set(os.listdir()) - {".git"}), open("out/done/kept").read()]
+print(*seen, file=open(log, "a"), flush=True)
+def step(): sum(range(1000))
+for _ in range(20): step()
+"""
+
+
+def test_both_sides_save_checkpoints_on_the_projects_own_disk(bench):
+    if not HAS_NAMESPACES:
+        pytest.skip("this machine forbids user namespaces")
+    project, log = bench.folder / "other disk", bench.folder / "log"
+    project.mkdir()
+    (bench.folder / "save.py").write_text(SAVES)
+    (bench.folder / "gate.sh").write_text(f"""
+        set -e; mount -t tmpfs none '{project}'; cd '{project}'
+        cp ../save.py .; echo mine >best.pt
+        git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm old
+        echo >>save.py; stat -c %y . >../before
+        '{bench.program}' run --script "{sys.executable} save.py $(stat -c %d .) '{log}'" \\
+            --step save:step --against HEAD --scale smoke --allow-writes '{log}' --out ../out || :
+        stat -c %y . | cmp - ../before; ls -A; cat best.pt
+    """)
+    finished = subprocess.run(
+        ["unshare", "-rm", "sh", bench.folder / "gate.sh"],
+        env=bench.env | {"TRAINBENCH_PROTECTION": "redirect"},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.stdout.split()[-4:] == [".git", "best.pt", "save.py", "mine"], finished
+    assert set(log.read_text().splitlines()) == {
+        "True True True False ['best.pt', 'notes.txt', 'out', 'save.py'] out/run/last.pt.tmp"
+    }
+
+
 def test_calls_that_the_tracer_cannot_redirect_seem_absent(bench):
     open_by_handle_at, io_uring_setup, openat2, fchmodat2, setxattrat = 304, 425, 437, 452, 463
     getpid, x32 = 39, 1 << 30
