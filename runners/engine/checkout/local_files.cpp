@@ -5,6 +5,7 @@
 #include <map>
 
 #include "runners/engine/checkout/git.hpp"
+#include "runners/system/sandbox/sandbox.hpp"
 
 namespace trainbench::inline engine {
 namespace fs = std::filesystem;
@@ -74,6 +75,7 @@ std::vector<fs::path> listed_paths(const fs::path& root, const std::vector<std::
     for (const auto& line : git(root / repository, words).lines)
       paths.push_back(repository / (line.ends_with('/') ? line.substr(0, line.size() - 1) : line));
   }
+  std::erase_if(paths, belongs_to_sandbox);  // A live launch may keep its checkpoints here.
   return paths;
 }
 

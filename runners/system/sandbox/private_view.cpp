@@ -73,11 +73,6 @@ bool is_beyond_reach(const std::string& link, const std::string& target) {
                                   : target.find(':') != std::string::npos);
 }
 
-// It may be another launch's.
-bool is_a_checkpoint_store(std::string_view name) {
-  return name.starts_with('.') && name.substr(1).starts_with(Store::prefix);
-}
-
 bool is_there(const std::string& real) { return fs::exists(fs::symlink_status(real)); }
 
 // The launch may see a folder where there really is a file, or a link that leads somewhere else.
@@ -206,7 +201,7 @@ std::vector<FolderEntry> PrivateView::list(const std::string& seen_folder) const
   const auto inside = seen_folder + '/';
   std::vector<FolderEntry> entries;
   while (const auto* entry = readdir(folder.get())) {
-    if (!changes_.contains(inside + entry->d_name) && !is_a_checkpoint_store(entry->d_name))
+    if (!changes_.contains(inside + entry->d_name) && !belongs_to_sandbox(entry->d_name))
       entries.push_back({entry->d_name, entry->d_ino, entry->d_type});
   }
   for (auto change = changes_.lower_bound(inside);

@@ -95,7 +95,7 @@ fs::path bytecode_folder() { return fs::absolute(cache_folder() / "bytecode"); }
 
 bool belongs_to_sandbox(const fs::path& file) {
   return file.filename() == preload_name ||
-         file.native().find(fmt::format("/{}", Store::prefix)) != std::string::npos;
+         file.native().find(Store::prefix) != std::string::npos;
 }
 
 }  // namespace trainbench::inline sys
