@@ -94,8 +94,7 @@ Sandbox choose_sandbox(const std::vector<fs::path>& allowed, const fs::path& pro
 fs::path bytecode_folder() { return fs::absolute(cache_folder() / "bytecode"); }
 
 bool belongs_to_sandbox(const fs::path& file) {
-  return file.filename() == preload_name ||
-         file.native().find(Store::prefix) != std::string::npos;
+  return file.filename() == preload_name || file.native().find(Store::prefix) != std::string::npos;
 }
 
 }  // namespace trainbench::inline sys

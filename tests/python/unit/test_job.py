@@ -72,6 +72,20 @@ def test_what_every_step_does_without_gradients_is_part_of_the_step():
     assert job.totals(usual=0.04) == {"setup": (1, 2), "steps": (30, 1.2)}
 
 
+def test_work_that_follows_a_queued_evaluation_is_no_part_of_it():
+    job = Job()
+
+    def between(step):
+        if step == 30:
+            finished = job.segments.add_queued_block("evaluate", 0)
+            job.time.sleep(0.2)
+            finished()
+            job.time.sleep(1)
+
+    totals = job.run(60, between).totals()
+    assert (totals["evaluation"], totals["other"]) == ((1, 0.2), (1, 1))
+
+
 def test_compiling_within_an_evaluation_is_compiling():
     job = Job()
 

@@ -187,7 +187,10 @@ class Session:
         self.clock = None
         self.times.add(window)
         self.job.segments.add_times(window)
-        self.waited += WAITS.take()
+        waited = WAITS.take()
+        if ended and self.times.steps > len(window):  # Waits after the last step are no step's.
+            waited = len(window) * self.waited / (self.times.steps - len(window))
+        self.waited += waited
         if not self.times.steps:
             return too_short(source)
         covered = self.times.message(ended, trains=source.framework.trains)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import statistics
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable
 
 import jax
 
@@ -15,6 +18,16 @@ def finish_work() -> None:
     for array in jax.live_arrays():
         if not array.is_deleted():
             array.block_until_ready()
+
+
+# It is no daemon thread, because one that is inside JAX when Python exits aborts the process.
+_WAITER = ThreadPoolExecutor(1)
+
+
+def when_ready(result: Any, finished: Callable[[], None]) -> None:
+    """Waits on another thread, so that the script's queue stays as it is."""
+    with contextlib.suppress(RuntimeError):  # Python is already exiting.
+        _WAITER.submit(jax.block_until_ready, result).add_done_callback(lambda _: finished())
 
 
 class JaxClock(HostClock):

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 from trainbench.agent.clocks.host import HostClock
-from trainbench.agent.clocks.xla import JaxClock, finish_work
+from trainbench.agent.clocks.xla import JaxClock, finish_work, when_ready
 from trainbench.agent.frameworks.base import Framework, Profile, StepListener, StepSource
 from trainbench.agent.frameworks.xla_compiler import Xla
 from trainbench.agent.frameworks.xla_profile import JaxProfile
@@ -40,19 +40,22 @@ class Jax(Framework):
             return
         self.trains |= call.differentiates
         self._xla.called(call)
-        self._mark_segments(call)
+        self._mark_segments(call, result)
         if self._profile:
             self._profile.called(call, result)
         self._session.saw(StepSource("jit", call.name, self, call.differentiates))
 
-    def _mark_segments(self, call: Call) -> None:
+    def _mark_segments(self, call: Call, result: Any) -> None:
         """A jitted function that few steps call, and that takes no gradient, evaluates."""
         segments = self._session.job.segments
         if self._xla.count != self._marked[0]:
             marked, self._marked = self._marked[1], (self._xla.count, self._xla.seconds())
             segments.add_call("compile", self._marked[1] - marked)
-        if self._session.setup_seconds and self.trains and not call.differentiates:
-            segments.add_open_block(call.name)
+        evaluates = self._session.setup_seconds and self.trains and not call.differentiates
+        if not evaluates or is_traced(result):
+            return
+        if finished := segments.add_queued_block(call.name, call.seconds):
+            when_ready(result, finished)
 
     def _derived(self) -> None:
         self.trains = True

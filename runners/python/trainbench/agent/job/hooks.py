@@ -45,6 +45,8 @@ CALLS = {
         "flax.training.checkpoints:save_checkpoint",
         "orbax.checkpoint:Checkpointer.save",
         "orbax.checkpoint:AsyncCheckpointer.save",
+        "orbax.checkpoint:AsyncCheckpointer.wait_until_finished",
+        "orbax.checkpoint:CheckpointManager.wait_until_finished",
     ],
     WEIGHTS: ["torch.nn.modules.module:Module.state_dict"],
 }

@@ -115,9 +115,18 @@ class Segments:
         if place and marks is self._marks:  # A block that holds whole steps is no evaluation.
             self.add_block(place, start, self._now() - self._in_calls)
 
-    def add_open_block(self, place: Hashable) -> None:
-        """Notes work that has only been queued. It gets whatever the interval has to spare."""
-        self.add_block(place, 0, float("inf"))
+    def add_queued_block(self, place: Hashable, took: float) -> Callable[[], None] | None:
+        """Notes work that a call has only queued. Returns what to call once that is done, from any
+        thread. Until then, the block gets whatever its interval has to spare."""
+        if self._open_calls:
+            return None
+        blocks = self._marks.blocks
+        self.add_block(place, self._now() - self._in_calls - took, float("inf"))
+
+        def finished() -> None:
+            blocks[place] = (blocks[place][0], self._now() - self._in_calls)
+
+        return None if self._is_usual(place) else finished
 
     def add_block(self, place: Hashable, start: float, end: float) -> None:
         blocks = self._marks.blocks

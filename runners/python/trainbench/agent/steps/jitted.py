@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from time import perf_counter
 from typing import Any, Callable, NamedTuple
 
 import jax
@@ -16,6 +17,7 @@ class Call(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     differentiates: bool
+    seconds: float  # The host spent this long in the call.
 
 
 def is_traced(result: Any) -> bool:
@@ -77,7 +79,7 @@ class JaxCalls:
         kind.__call__ = call_compiled
 
     def run(self, function: Any, call: Any, name: str, args: Any, kwargs: Any) -> Any:
-        gradients = self._gradients
+        gradients, began = self._gradients, perf_counter()
         self._depth += 1
         try:
             result = call(*args, **kwargs)
@@ -87,7 +89,8 @@ class JaxCalls:
             self._differentiating.add(name)
         if self._depth == 0:
             differentiates = name in self._differentiating
-            self._returned(Call(function, name, args, kwargs, differentiates), result)
+            seconds = perf_counter() - began
+            self._returned(Call(function, name, args, kwargs, differentiates, seconds), result)
         return result
 
     def _compiling(self, jit: Any) -> Any:
