@@ -1,4 +1,6 @@
-"""What a profiler's trace showed: a timeline of the host and the device, and why that was idle."""
+"""What a trace showed: a timeline, why the device was idle, and its operators' floors."""
+
+from collections import defaultdict
 
 from matplotlib.figure import Figure
 
@@ -22,7 +24,18 @@ from report.chart import (
 
 MOST_TIMELINES = 4
 WORK = {"computing": BLUE, "communicating": GREEN, "copying": SKY}
-IDLE = {"loader": RED, "copies": ORANGE, "synchronise": PINK, "host": GREY, "queued": "#d8dbe0"}
+IDLE = {
+    "loader": RED,
+    "copies": ORANGE,
+    "synchronise": PINK,
+    "allocator": "#f0e442",
+    "new_shapes": GREEN,
+    "blocking_launches": "#222222",
+    "compiler": SKY,
+    "host": GREY,
+    "queued": "#d8dbe0",
+}
+MOST_OPERATORS = 12
 LANES = {
     "host": ("host", PHASES),
     "device": ("device busy", WORK),
@@ -32,7 +45,8 @@ LANES = {
 
 def trace_charts(cases: list[Json]) -> list[Chart | None]:
     traced = [case for case in cases if case.get("profile", {}).get("traced", {}).get("strips")]
-    return [*map(timeline_chart, traced[:MOST_TIMELINES]), idle_chart(traced)]
+    first = traced[:MOST_TIMELINES]
+    return [*map(timeline_chart, first), idle_chart(traced), *map(floor_chart, first)]
 
 
 def timeline_chart(case: Json) -> Chart:
@@ -69,9 +83,33 @@ def idle_chart(cases: list[Json]) -> Chart | None:
     axes.barh(range(len(rows)), left, 0.7, color=BLUE, label="busy")
     for cause, colour in IDLE.items():
         widths = [parts.get(cause, 0) for parts in idle]
+        if not any(widths):
+            continue
         axes.barh(range(len(rows)), widths, 0.7, left, color=colour, label=cause)
         left = [start + width for start, width in zip(left, widths, strict=True)]
     axes.set(xlim=(0, 1.03 * max(left)), xlabel="the device's time a step")
     axes.xaxis.set_major_formatter(duration)
-    figure.legend(loc="outside upper right", ncols=1 + len(IDLE))
+    figure.legend(loc="outside upper right", ncols=5)
     return Chart("Why the device is idle", figure)
+
+
+def floor_chart(case: Json) -> Chart | None:
+    floors: dict[str, float] = defaultdict(float)
+    gaps: dict[str, float] = defaultdict(float)
+    for row in case["profile"].get("device", {}).get("operators", []):
+        if "floor_seconds" in row:
+            name = f"{label(row['name'])} in {row['phase']}"
+            floors[name] += row["floor_seconds"]
+            gaps[name] += row.get("seconds", 0) - row["floor_seconds"]
+    names = sorted(gaps, key=lambda name: -gaps[name])[:MOST_OPERATORS]
+    if not names:
+        return None
+    figure, axes = rows_canvas(names)
+    least = [floors[name] for name in names]
+    axes.barh(range(len(names)), least, 0.7, color=BLUE, label="floor")
+    above = [gaps[name] for name in names]
+    axes.barh(range(len(names)), above, 0.7, least, color=ORANGE, label="time above the floor")
+    axes.set(xlabel="the device's time a step")
+    axes.xaxis.set_major_formatter(duration)
+    figure.legend(loc="outside upper right", ncols=2)
+    return Chart(f"Operators against their floors, for {label(case['id'])}", figure)

@@ -9,9 +9,12 @@ trainbench_sources(trainbench_analysis gate acceptances.cpp baselines.cpp calibr
   judge_measured.cpp judge_time.cpp merge.cpp nightly_noise.cpp one_finding.cpp outcome.cpp
   policy.cpp rule.cpp same_training.cpp)
 trainbench_sources(trainbench_analysis history history.cpp)
-trainbench_sources(trainbench_analysis results gbench_in.cpp result_files.cpp)
+trainbench_sources(trainbench_analysis kernels alignment.cpp attention.cpp fusion.cpp
+  kernel_findings.cpp layout.cpp operator_changes.cpp slow_kernel.cpp tensor_cores.cpp)
+trainbench_sources(trainbench_analysis results gbench_in.cpp other_files.cpp result_files.cpp)
 trainbench_sources(trainbench_analysis stats change_points.cpp estimate.cpp launches.cpp)
-trainbench_sources(trainbench_analysis traces device.cpp host.cpp idle.cpp operator_times.cpp
+trainbench_sources(trainbench_analysis traces cards.cpp cut_off.cpp device.cpp device_operators.cpp
+  host.cpp idle.cpp kernel_names.cpp operator_cost.cpp operator_times.cpp
   recording.cpp spans.cpp summary.cpp trace_files.cpp trace_text.cpp)
 trainbench_optimise_fully(stats/change_points.cpp traces/recording.cpp traces/trace_text.cpp)
 target_link_libraries(trainbench_analysis

@@ -4,8 +4,10 @@
 #include <ranges>
 
 #include "runners/analysis/diagnose/breakdown.hpp"
+#include "runners/analysis/diagnose/device_findings.hpp"
 #include "runners/analysis/diagnose/difference.hpp"
 #include "runners/analysis/diagnose/job_causes.hpp"
+#include "runners/analysis/results/other_files.hpp"
 #include "runners/analysis/traces/trace_files.hpp"
 #include "runners/cli/options.hpp"
 #include "runners/cli/project_jobs.hpp"
@@ -71,11 +73,11 @@ std::string title(const CaseResult& result) {
 }
 
 std::string stake_in_the_job(const JobCause& cause) {
-  if (cause.job_share.value_or(0) <= 0 || cause.finding.kind == "compute_bound") return {};
+  if (cause.job_share.value_or(0) <= 0 || cause.finding.kind == FindingKind::compute_bound)
+    return {};
   const auto share = format_percentage(*cause.job_share);
   if (cause.is_a_segment) return fmt::format("it takes {} of the job", share);
-  return fmt::format("a cure would save about {} of the step, and {} of the job",
-                     format_percentage(cause.finding.share), share);
+  return fmt::format("{}, and {} of the job", stake_text(cause.finding), share);
 }
 
 void explain_one(const Record& record, const CaseResult& result) {
@@ -183,6 +185,7 @@ int explain_command(ExplainOptions options) {
     throw InputError(
         "explain takes a RECORD, a profiler's TRACE, or --script COMMAND. After `bench init` it "
         "needs none of them");
+  refuse_other_tools_file(options.record);
   const bool traces = std::filesystem::is_directory(options.record) || holds_traces(options.record);
   const auto [record, cases, pair, caution] =
       traces ? from_traces(options)
@@ -243,8 +246,15 @@ int explain_command(ExplainOptions options) {
   if (pair) {
     print_line(fmt::format("From {} to {}", cases[1]->id, cases[0]->id), Tone::heading);
     print_paragraph(caution, 2, Tone::doubtful);
-    if (cases[0]->seconds && cases[1]->seconds)
+    if (traces &&
+        std::ranges::all_of(cases, [](auto* one) { return one->seconds && traced_device(*one); })) {
+      print_paragraph(
+          "step, estimated without the profiler: " +
+              time_change(without_profiler(*cases[1]).seconds, without_profiler(*cases[0]).seconds),
+          2);
+    } else if (cases[0]->seconds && cases[1]->seconds) {
       print_paragraph("step: " + time_change(*cases[1]->seconds, *cases[0]->seconds), 2);
+    }
     for (const auto& line : difference) print_paragraph(line, 2);
   }
   for (const auto* result : in_order) {

@@ -117,6 +117,7 @@ def test_time_is_charged_to_lines_and_to_modules_in_both_passes(project):
         "forward",
         "backward",
     }
+    assert "Linear" in {module["class"] for module in case["modules"]}
     assert sum(phase["seconds"] for phase in case["phases"]) == pytest.approx(case["seconds"], 0.01)
 
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <regex>
+#include <set>
 
 #include "runners/analysis/diagnose/device_findings.hpp"
 #include "runners/analysis/diagnose/device_text.hpp"
@@ -38,10 +40,15 @@ void add_heaviest_operators(const Profile& profile, std::vector<std::string>& li
   std::vector<Operator> rows;
   std::ranges::copy(std::views::values(by_name), std::back_inserter(rows));
   std::ranges::stable_sort(rows, std::greater(), &Operator::seconds);
+  // On a device each row has the longer of its host's and its kernels' time, which may add up to
+  // more.
+  double whole = 0;
+  for (const auto& row : rows) whole += row.seconds;
+  whole = std::max(whole, profile.seconds);
   if (!rows.empty()) lines.emplace_back("heaviest operators:");
   for (const auto& row : rows | std::views::take(operators_shown)) {
     lines.push_back(fmt::format(
-        "  {:>5} {} in {}, {} call{}{}", format_percentage(row.seconds / profile.seconds), row.name,
+        "  {:>5} {} in {}, {} call{}{}", format_percentage(row.seconds / whole), row.name,
         row.phase, format_count(row.calls), row.calls == 1 ? "" : "s", at_location(row.location)));
   }
 }
@@ -65,7 +72,7 @@ void add_ranking(std::string title, const Shares& shares, std::vector<std::strin
   lines.push_back(std::move(title));
   for (const auto& [name, share] : ranked | std::views::take(operators_shown)) {
     if (share >= least_shown)
-      lines.push_back(fmt::format("  {:>5} {}", format_percentage(share), name));
+      lines.push_back(fmt::format("  {:>5} {}", format_percentage(std::min(share, 1.0)), name));
   }
 }
 
@@ -93,10 +100,37 @@ void add_heaviest_lines(const Profile& profile, std::vector<std::string>& lines)
       shares, lines);
 }
 
-void add_heaviest_modules(const Profile& profile, std::vector<std::string>& lines) {
+// Where one line runs the whole step, as `trainer.train()` does, the library's own lines say more.
+void add_library_lines(const Undisturbed& real, std::vector<std::string>& lines) {
+  std::map<std::string, std::set<std::string>> phases;
+  for (const auto& line : real.lines) phases[line.location].insert(line.phase);
+  const auto runs_the_loop = [](const auto& entry) {
+    return entry.second.contains("backward") && entry.second.size() > 1;
+  };
+  if (std::ranges::none_of(phases, runs_the_loop)) return;
   Shares shares;
-  for (const auto& part : profile.modules) shares[part.name] += part.seconds / profile.seconds;
-  add_ranking("heaviest modules, forward and backward:", shares, lines);
+  for (const auto& [line, seconds] : real.library_lines) shares[line] = seconds / real.seconds;
+  add_ranking("heaviest lines in the library that runs the loop:", shares, lines);
+}
+
+// "model.layers.7.attn.q_proj" has the role "model.layers.*.attn". A bare sequence has no roles.
+std::string role_of_module(const std::string& name) {
+  static const std::regex repeated(R"(^(.*?)\.\d+(\.[A-Za-z_]\w*).*)");
+  return std::regex_replace(name, repeated, "$1.*$2");
+}
+
+void add_heaviest_modules(const Profile& profile, std::vector<std::string>& lines) {
+  double whole = 0;
+  for (const auto& part : profile.modules) whole += part.seconds;
+  whole = std::max(whole, profile.seconds);
+  Shares roles;
+  Shares classes;
+  for (const auto& part : profile.modules) {
+    roles[role_of_module(part.name)] += part.seconds / whole;
+    if (!part.type.empty()) classes[part.type] += part.seconds / whole;
+  }
+  add_ranking("heaviest modules, forward and backward:", roles, lines);
+  add_ranking("heaviest classes of module:", classes, lines);
 }
 
 }  // namespace
@@ -152,6 +186,7 @@ std::vector<std::string> breakdown(const CaseResult& result) {
     lines.push_back(phases_line("phases", profile.phases, profile.seconds));
   }
   if (real != nullptr && real->seconds > 0 && !profile.traced) add_heaviest_lines(profile, lines);
+  if (real != nullptr && real->seconds > 0) add_library_lines(*real, lines);
   add_heaviest_modules(profile, lines);
   // In a trace an operator's time is the host's, and the kernels say more.
   if (result.work || traced_device(result) == nullptr) add_heaviest_operators(profile, lines);
@@ -167,7 +202,8 @@ std::string what_was_checked(const CaseResult& result) {
            "writes, compilations.";
   std::vector<std::string> parts{"waits for data", "reads by the host", "loops of small operators",
                                  "validation inside the step", "memory layouts"};
-  if (traced_device(result) != nullptr) parts.emplace_back("why the device is idle");
+  if (traced_device(result) != nullptr)
+    parts.insert(parts.end(), {"why the device is idle", "its kernels"});
   if (profile.waste) {
     parts.insert(parts.end(), {"number types", "padding", "unused results and gradients",
                                "repeated work", "growth from step to step"});

@@ -10,14 +10,13 @@ namespace trainbench::inline analysis {
 // Returns null unless a trace showed the device.
 const DeviceWork* traced_device(const Measurement& measurement);
 
-// Estimates the device's step without the profiler, which slows the host's launches down. The
-// measured step tells by how much, and that is taken from the time spent waiting for the host.
+// Estimates the device's step without the profiler, which slows the host down. A live run knows the
+// true step. For a file, the profiler's cost is estimated from the number of its events.
 DeviceWork without_profiler(const Measurement& measurement);
 
 double idle_seconds(const DeviceWork& device, Idleness cause);
 
-// These two need a traced device.
-std::vector<Finding> device_findings(const Measurement& measurement);
-std::optional<Finding> busy_device(const Measurement& measurement);
+// The device must have been traced.
+std::vector<Finding> idle_findings(const Measurement& measurement);
 
 }  // namespace trainbench::inline analysis

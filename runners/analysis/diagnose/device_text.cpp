@@ -1,11 +1,15 @@
 #include "runners/analysis/diagnose/device_text.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ranges>
 
 #include "runners/analysis/diagnose/breakdown.hpp"
 #include "runners/analysis/diagnose/device_findings.hpp"
+#include "runners/analysis/diagnose/findings.hpp"
+#include "runners/analysis/kernels/kernel_findings.hpp"
+#include "runners/analysis/kernels/operator_changes.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {
@@ -14,23 +18,28 @@ namespace {
 constexpr std::size_t rows_shown = 6;
 constexpr double least_share_shown = 0.005;
 constexpr double least_move_shown = 0.02;  // The unit is a share of the step.
+constexpr double usual_gap = 20e-6;        // An H100 leaves about 2 us between two queued kernels.
 constexpr double running_ahead = 1.1;      // The device's step takes this many times the host's.
 
 std::string_view words_for(Idleness cause) {
-  constexpr std::array words{"waiting for the loader", "after blocking copies",
-                             "after synchronising", "waiting for the host",
-                             "between queued kernels"};
+  constexpr std::array words{
+      "waiting for the loader",  "after blocking copies",   "after synchronising",
+      "waiting for the host",    "between queued kernels",  "in the allocator",
+      "planning for new shapes", "after blocking launches", "compiling"};
   return words.at(static_cast<std::size_t>(cause));
 }
 
 std::string words_for(const Kernel& kernel) {
-  return fmt::format("{:.48}{}{} in {}", kernel.name, kernel.launched_by.empty() ? "" : " for ",
+  return fmt::format("{:.72}{}{} in {}", kernel.name, kernel.launched_by.empty() ? "" : " for ",
                      kernel.launched_by, kernel.phase);
 }
 
 std::string work_line(const DeviceWork& device) {
-  auto line = fmt::format("a step copies {} to the device and {} back",
-                          format_bytes(device.bytes_to_device), format_bytes(device.bytes_to_host));
+  auto line =
+      device.bytes_to_device + device.bytes_to_host == 0
+          ? "a step copies nothing"
+          : fmt::format("a step copies {} to the device and {} back",
+                        format_bytes(device.bytes_to_device), format_bytes(device.bytes_to_host));
   if (device.copy_seconds > 0 && device.bytes_to_device + device.bytes_to_host == 0)
     line = "the trace gives no sizes for its copies";
   if (device.kernel_seconds) {
@@ -91,10 +100,16 @@ std::vector<std::string> device_lines(const Measurement& measurement) {
   std::vector lines{fmt::format("{}: busy for {} of the trace, from its first work to its last",
                                 device.name.empty() ? "device" : device.name,
                                 format_percentage(device.busy_share.value_or(0)))};
-  const auto& traced = measurement.profile->traced;
-  if (traced && traced->steps > 0 && device.seconds > running_ahead * traced->seconds) {
-    lines.push_back(fmt::format("the device takes {} for each step, so the host is running ahead",
-                                format_seconds(device.seconds)));
+  const auto& traced = measurement.profile.value().traced.value();
+  if (traced.steps > 0) {
+    lines.push_back(
+        fmt::format("a step launches {} of work, which is {} of its {}{} without the profiler",
+                    format_seconds(device.busy_seconds), share(device.busy_seconds),
+                    measurement.work ? "" : "estimated ", format_seconds(device.seconds)));
+  }
+  if (traced.steps > 0 && device.busy_seconds > running_ahead * traced.seconds) {
+    lines.push_back(fmt::format("the host takes only {} for each step, and is running ahead",
+                                format_seconds(traced.seconds)));
   }
   std::vector<std::string> parts;
   for (const auto& idle : device.idle) {
@@ -102,6 +117,14 @@ std::vector<std::string> device_lines(const Measurement& measurement) {
       parts.push_back(fmt::format("{} {}", share(idle.seconds), words_for(idle.cause)));
   }
   if (!parts.empty()) lines.push_back(fmt::format("idle, of the step: {}", fmt::join(parts, ", ")));
+  const double queued = idle_seconds(device, Idleness::queued);
+  if (queued > noticeable_share * device.seconds &&
+      queued > usual_gap * device.kernel_launches.value_or(0)) {
+    lines.emplace_back(
+        "those gaps between queued kernels are too long to be the device's own. It waits for "
+        "another "
+        "process or rank, or the trace lacks some kernels");
+  }
   if (device.overlap_share) {
     lines.push_back(
         fmt::format("communication: computing overlaps {} of it, and the rest is {} of the step",
@@ -113,6 +136,7 @@ std::vector<std::string> device_lines(const Measurement& measurement) {
     parts.push_back(phase.name + " " + format_seconds(phase.seconds));
   if (parts.empty()) return lines;
   lines.push_back(fmt::format("kernels by phase: {}", fmt::join(parts, ", ")));
+  std::ranges::move(floor_lines(device), std::back_inserter(lines));
   lines.emplace_back("leading kernels, a step:");
   for (const auto& kernel : device.kernels | std::views::take(rows_shown)) {
     lines.push_back(fmt::format("  {:>7} {}, {} call{}", format_seconds(kernel.seconds),
@@ -127,9 +151,14 @@ std::vector<std::string> device_difference(const Measurement& before, const Meas
   const auto base = without_profiler(before);
   const auto now = without_profiler(after);
   const double least = least_move_shown * std::min(base.seconds, now.seconds);
-  std::vector<std::string> lines;
+  auto lines = operator_changes(base, now, least);
+  const bool told = !lines.empty();
+  lines.push_back(fmt::format("device work: {}, in {} -> {} kernel launches",
+                              time_change(base.busy_seconds, now.busy_seconds),
+                              format_count(std::round(base.kernel_launches.value_or(0))),
+                              format_count(std::round(now.kernel_launches.value_or(0)))));
   add_moves(times_by_use(base), times_by_use(now), least, lines);
-  add_moves(times_by_kernel(base), times_by_kernel(now), least / 2, lines);
+  if (!told) add_moves(times_by_kernel(base), times_by_kernel(now), least / 2, lines);
   return lines;
 }
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "runners/analysis/diagnose/breakdown.hpp"
+#include "runners/analysis/diagnose/device_findings.hpp"
 #include "runners/analysis/diagnose/device_text.hpp"
 #include "runners/analysis/diagnose/findings.hpp"
 #include "runners/analysis/diagnose/ranks.hpp"
@@ -107,14 +108,14 @@ std::vector<std::string> new_causes(const Measurement& before, const Measurement
   std::vector<std::string> lines;
   if (base.threads > 0 && head.threads > 0 && base.threads != head.threads)
     lines.push_back(fmt::format("threads: {} -> {}", base.threads, head.threads));
-  if (!base.waste || !head.waste) return lines;
+  if ((!base.waste || !head.waste) && (!base.traced || !head.traced)) return lines;
   const auto known = find_causes({before});
   for (const auto& finding : find_causes({after})) {
     const bool had = std::ranges::any_of(known, [&](const Finding& earlier) {
       return earlier.kind == finding.kind && 2 * earlier.share >= finding.share;
     });
-    if (had || finding.kind == "compute_bound" || finding.kind == "slow_start" ||
-        finding.kind == "straggler")
+    if (had || finding.kind == FindingKind::compute_bound ||
+        finding.kind == FindingKind::slow_start || finding.kind == FindingKind::straggler)
       continue;
     lines.push_back(
         fmt::format("new: {}{}: {}", finding.kind, at_location(finding.location), finding.message));
@@ -242,8 +243,15 @@ std::vector<std::string> profile_difference(const Measurement& before, const Mea
               "the machine, or host code between operators"
             : "the calls and shapes match, but only one side recorded its types and threads");
   }
-  lines.insert(lines.begin() + 1, causes.begin(), causes.end());
-  lines.insert(lines.begin() + 1, on_device.begin(), on_device.end());
+  // A file's phases and operators are the host's, and say nothing where the device's work moved.
+  if (!on_device.empty() && !after.work) {
+    const auto was = without_profiler(before);
+    const auto now = without_profiler(after);
+    if (std::abs(now.busy_seconds - was.busy_seconds) > std::abs(now.seconds - was.seconds) / 2)
+      lines.clear();
+  }
+  causes.insert(causes.begin(), on_device.begin(), on_device.end());
+  lines.insert(lines.begin() + (on_device.empty() ? 1 : 0), causes.begin(), causes.end());
   return lines;
 }
 

@@ -11,6 +11,9 @@ namespace trainbench::inline analysis {
 inline constexpr double noticeable_share = 0.10;
 inline constexpr double noticeable_wait = 0.05;
 
+// Findings are ranked by this.
+double weight_of(const Finding& finding);
+
 // Whatever grows comes first, and then the cause whose fix would save most.
 std::vector<Finding> find_causes(const CaseResult& result);
 

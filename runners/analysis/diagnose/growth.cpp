@@ -2,7 +2,7 @@
 
 #include "runners/analysis/diagnose/blocks.hpp"
 #include "runners/analysis/diagnose/breakdown.hpp"
-#include "runners/analysis/diagnose/questions.hpp"
+#include "runners/analysis/diagnose/detectors.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {
@@ -18,7 +18,7 @@ Found growing_graph(const Profile& profile, const WasteReport& needs) {
   });
   if (longer == needs.growth.end() || !needs.memory.keeps_graph) return {};
   return Finding{
-      .kind = "growing_step",
+      .kind = FindingKind::growing_step,
       .message = fmt::format("the step grows, because each backward pass goes back through the "
                              "graphs of all earlier steps. Its calls of {} rose from {} to {}",
                              longer->name, format_count(longer->first), format_count(longer->last)),
@@ -41,7 +41,7 @@ Found growing_operator(const Profile& profile, const WasteReport& needs) {
   const auto amount = growth.figure == "calls" ? format_count : format_bytes;
   const bool joins = growth.name == "aten::cat" || growth.name == "aten::stack";
   return Finding{
-      .kind = "growing_step",
+      .kind = FindingKind::growing_step,
       .message = fmt::format("the step grows, because this {} {} more each time. That rose from {} "
                              "to {} a step",
                              growth.name,
@@ -62,7 +62,7 @@ Found growing_block(const Profile& profile) {
     const auto found = std::ranges::find(growing, block.name, &GrowingBlock::block);
     if (found == growing.end()) continue;
     return Finding{
-        .kind = "growing_step",
+        .kind = FindingKind::growing_step,
         .message = fmt::format("the step grows, because this line takes longer each time. It rose "
                                "from {} to {} a step, {}",
                                format_seconds(found->first), format_seconds(found->last),
@@ -85,7 +85,7 @@ Found growing_phase(const Profile& profile) {
   const auto hooks = std::ranges::find_if(profile.sources, [](const auto& source) {
     return source.second.find("register_") != std::string::npos;
   });
-  return Finding{.kind = "growing_step",
+  return Finding{.kind = FindingKind::growing_step,
                  .message = fmt::format("the step grows, because its {} phase takes longer each "
                                         "time. That rose from {} to {} a step",
                                         found->block, format_seconds(found->first),
@@ -113,7 +113,7 @@ Found growing_memory(const Profile& profile, const KeptMemory& memory) {
                                   : ". This line keeps something from each step";
   }
   if (!memory.holder.empty()) message += ", in " + memory.holder;
-  return Finding{.kind = memory.keeps_graph ? "graph_kept" : "growing_memory",
+  return Finding{.kind = memory.keeps_graph ? FindingKind::graph_kept : FindingKind::growing_memory,
                  .message = std::move(message),
                  .remedy = memory.keeps_graph
                                ? "Keep value.item() or value.detach(), and not the tensor itself."

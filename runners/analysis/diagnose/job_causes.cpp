@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <regex>
 
+#include "runners/analysis/diagnose/detectors.hpp"
 #include "runners/analysis/diagnose/findings.hpp"
-#include "runners/analysis/diagnose/questions.hpp"
 #include "runners/model/record/coverage.hpp"
 #include "runners/system/text/units.hpp"
 
@@ -17,21 +17,21 @@ constexpr double seconds_that_matter = 1;
 
 struct SegmentRule {
   SegmentKind segment;
-  const char* kind;
+  FindingKind kind;
   const char* remedy;
 };
 
 constexpr std::array segment_rules{
-    SegmentRule{SegmentKind::setup, "slow_start",
+    SegmentRule{SegmentKind::setup, FindingKind::slow_start,
                 "Cache what this line builds, or build it only when it is needed."},
-    SegmentRule{SegmentKind::compile, "slow_start",
+    SegmentRule{SegmentKind::compile, FindingKind::slow_start,
                 "Keep the compiler's cache between jobs, compile one block that repeats, or do not "
                 "compile so short a job."},
-    SegmentRule{SegmentKind::evaluation, "evaluation_in_step",
+    SegmentRule{SegmentKind::evaluation, FindingKind::evaluation_in_step,
                 "Evaluate less often, on fewer examples, or in larger batches."},
-    SegmentRule{SegmentKind::checkpoint, "file_writes",
+    SegmentRule{SegmentKind::checkpoint, FindingKind::file_writes,
                 "Save less often, save less, or save in the background."},
-    SegmentRule{SegmentKind::other, "slow_line",
+    SegmentRule{SegmentKind::other, FindingKind::slow_line,
                 "Do this work once, less often, or in the background."}};
 
 bool recurs(SegmentKind kind) {
@@ -116,7 +116,7 @@ std::string evidence_of(const Segment& segment, double seconds) {
 
 // The profiled steps may have held an evaluation or a checkpoint, and then have a finding for it.
 bool is_about(const Finding& known, const SegmentRule& rule, const JobLines& lines) {
-  if (rule.segment == SegmentKind::compile) return known.kind == "recompilation";
+  if (rule.segment == SegmentKind::compile) return known.kind == FindingKind::recompilation;
   if (rule.segment == SegmentKind::setup) return false;
   if (!lines.empty()) return has_line(lines, known.location);
   return rule.segment != SegmentKind::other && known.kind == rule.kind;
@@ -124,7 +124,8 @@ bool is_about(const Finding& known, const SegmentRule& rule, const JobLines& lin
 
 bool is_growth(const JobCause& cause) {
   const auto& kind = cause.finding.kind;
-  return kind == "growing_step" || kind == "graph_kept" || kind == "growing_memory";
+  return kind == FindingKind::growing_step || kind == FindingKind::graph_kept ||
+         kind == FindingKind::growing_memory;
 }
 
 void add_segment(std::vector<JobCause>& causes, const CaseResult& result, const SegmentRule& rule) {
@@ -148,12 +149,12 @@ void add_segment(std::vector<JobCause>& causes, const CaseResult& result, const 
                  .job_share = share,
                  .is_a_segment = true};
   if (rule.segment == SegmentKind::other && result.job.loader_starts > segment.count) {
-    cause.finding.kind = "data_stall";
+    cause.finding.kind = FindingKind::data_stall;
     cause.finding.remedy = "Make the loader once, with persistent_workers=True.";
   }
   std::erase_if(causes, [&](const JobCause& known) {
-    return known.finding.kind == "compute_bound" ||
-           (at_start && known.finding.kind == "slow_start");
+    return known.finding.kind == FindingKind::compute_bound ||
+           (at_start && known.finding.kind == FindingKind::slow_start);
   });
   const auto known = std::ranges::find_if(causes, [&](const JobCause& one) {
     return !one.is_a_segment && is_about(one.finding, rule, lines);
@@ -188,11 +189,12 @@ std::vector<JobCause> job_causes(const CaseResult& result) {
   const double steps =
       share_of_job(result, SegmentKind::steps, result.job.segment(SegmentKind::steps).seconds);
   for (auto& [finding, job_share, is_a_segment] : causes) {
-    is_a_segment = finding.kind == "slow_start";
+    is_a_segment = finding.kind == FindingKind::slow_start;
     job_share = finding.share * (is_a_segment ? 1 : steps);
   }
-  std::ranges::stable_sort(causes, std::greater{},
-                           [](const JobCause& one) { return is_growth(one) ? 2 : *one.job_share; });
+  std::ranges::stable_sort(causes, std::greater{}, [&](const JobCause& one) {
+    return is_growth(one) ? 2 : weight_of(one.finding) * (one.is_a_segment ? 1 : steps);
+  });
   for (const auto& rule : segment_rules) add_segment(causes, result, rule);
   return causes;
 }

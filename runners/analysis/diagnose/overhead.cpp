@@ -3,8 +3,8 @@
 
 #include "runners/analysis/diagnose/blocks.hpp"
 #include "runners/analysis/diagnose/breakdown.hpp"
+#include "runners/analysis/diagnose/detectors.hpp"
 #include "runners/analysis/diagnose/device_findings.hpp"
-#include "runners/analysis/diagnose/questions.hpp"
 #include "runners/analysis/diagnose/remedies.hpp"
 #include "runners/system/text/units.hpp"
 
@@ -14,14 +14,14 @@ namespace {
 // A model's own elementwise lines are rarely mistakes, so they must stand out further.
 constexpr double worthwhile_in_a_model = 0.25;
 constexpr double one_costly_operator = 0.35;
-constexpr double saved_by_fusing = 0.6;
+constexpr double costly_optimizer = 0.25;
 
 Finding file_writes(const Block& block, const Undisturbed& real) {
   const auto steps = real.coverage.steps();
   const bool always = 10 * real.writing_steps >= 9 * steps;
   const double each =
       real.written_bytes * static_cast<double>(steps) / static_cast<double>(real.writing_steps);
-  return {.kind = "file_writes",
+  return {.kind = FindingKind::file_writes,
           .message = fmt::format(
               "this line writes {} to a file on {}, and the time goes {}", format_bytes(each),
               always ? "each step" : fmt::format("{} of {} steps", real.writing_steps, steps),
@@ -64,7 +64,7 @@ Finding slow_line(const Block& block, const Profile& profile) {
   }
   if (line.model)
     remedy += " A result that never changes can be computed once, and kept as a buffer.";
-  return {.kind = "slow_line",
+  return {.kind = FindingKind::slow_line,
           .message = std::move(message),
           .share = block.share,
           .remedy = std::move(remedy),
@@ -88,7 +88,7 @@ Found dense_embedding(const Profile& profile) {
     return dense(row) || (all_rows && row.phase != "forward");
   };
   return Finding{
-      .kind = "dense_embedding",
+      .kind = FindingKind::dense_embedding,
       .message = fmt::format("a batch uses at most {} rows of the embedding table{}, and each step "
                              "computes a dense gradient and an update for all {}",
                              format_count(static_cast<double>(values_in(table.shapes[0])) /
@@ -114,16 +114,18 @@ Found slow_optimizer(const Profile& profile) {
       std::ranges::any_of(profile.undisturbed.value().lines,
                           [](const LineTime& line) { return line.calls.starts_with("keras."); });
   return Finding{
-      .kind = "slow_optimizer",
+      .kind = FindingKind::slow_optimizer,
       .message = fmt::format("the optimizer takes {} of the step. It runs {} operators, which go "
                              "over the weights several times",
                              format_percentage(share), format_count(calls)),
-      .share = share * saved_by_fusing,
+      .share = share,
+      .stake = Stake::cost,
       .remedy =
           in_keras ? "Take a larger batch, or use Keras's JAX backend, which compiles the update."
                    : "Use a fused optimizer: give Adam, AdamW, Adagrad or SGD fused=True. A larger "
                      "batch also makes the update matter less.",
-      .location = phase_location(profile, "optimizer")};
+      .location = phase_location(profile, "optimizer"),
+      .lever = in_keras ? "" : "fused_optimizer"};
 }
 
 // Between a network's matmuls, no one operator should take much of the step.
@@ -139,22 +141,24 @@ Found costly_operator(const Profile& profile) {
       heaviest(profile, [&](const Operator& r) { return between(r) && r.name == most.first; });
   const auto remedy = remedy_for(row.name);
   return Finding{
-      .kind = "costly_operator",
+      .kind = FindingKind::costly_operator,
       .message = fmt::format("{}{} multiplies no matrices, and takes {} of the step. It runs on {}",
                              row.name, in_module(row),
                              format_percentage(most.second / profile.seconds), shapes_text(row)),
       .share = most.second / profile.seconds,
+      .stake = Stake::cost,
       .remedy = remedy.empty() ? "Check that module's settings and its input's size "
                                  "and layout, or replace it with a cheaper one."
                                : remedy,
-      .location = row.location};
+      .location = row.location,
+      .lever = remedy.find("channels_last") == remedy.npos ? "" : "channels_last"};
 }
 
 bool is_explained(const Block& block, const Findings& known) {
   return std::ranges::any_of(known, [&](const Finding& finding) {
     // Threads that share a core wait for each other in every operator, however small it is.
     const bool reaches = block.locations.contains(finding.location) ||
-                         (finding.kind == "too_many_threads" && block.runs_operators);
+                         (finding.kind == FindingKind::too_many_threads && block.runs_operators);
     return reaches && finding.share > block.share / 2;
   });
 }
@@ -187,7 +191,7 @@ Findings overheads(const CaseResult& result, const Findings& known) {
   const auto before = findings.size();
   keep(findings, dense_embedding(profile));
   if (findings.size() > before) return findings;
-  if (!profile.device) keep(findings, slow_optimizer(profile));
+  if (!profile.device) keep(findings, slow_optimizer(profile), costly_optimizer);
   if (known.empty() && findings.empty() && profile.waste)
     keep(findings, costly_operator(profile), one_costly_operator);
   return findings;

@@ -36,7 +36,7 @@ std::optional<Finding> straggler(const std::vector<Rank>& ranks, double least_sh
   const auto& typical = *lag->typical;
   const double waited = lag->seconds;
   Finding finding{
-      .kind = "straggler",
+      .kind = FindingKind::straggler,
       .message = fmt::format("rank {} holds the others up, and they wait {} a step for it",
                              late.rank, format_seconds(waited)),
       .share = std::min(1.0, waited / typical.seconds),

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "runners/analysis/diagnose/breakdown.hpp"
-#include "runners/analysis/diagnose/questions.hpp"
+#include "runners/analysis/diagnose/detectors.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {
@@ -41,59 +41,78 @@ Finding torch_recompilation(const Undisturbed& real) {
                           "compiled function."};
 }
 
-Found recompilation(const Profile& profile, const Undisturbed& real) {
-  if (!real.compilations || real.compilations->count <= few_compilations) return {};
-  const auto phase = std::ranges::find(real.phases, "compile", &PhaseTime::name);
-  const auto line = std::ranges::find(real.lines, "compile", &LineTime::phase);
-  if (phase == real.phases.end() || line == real.lines.end()) return {};
-  auto finding =
-      real.compilations->compiler.empty() ? torch_recompilation(real) : jax_recompilation(real);
-  finding.kind = "recompilation";
-  finding.share = phase->seconds / real.seconds;
-  finding.location = line->location.empty() ? phase_location(profile, "forward") : line->location;
-  return finding;
-}
+struct Setting {
+  std::string evidence;
+  std::string remedy;
+  std::string lever;
+};
 
 Found doubtful_setting(const Profile& profile, const Trial& trial) {
   const auto cores = profile.undisturbed.value().cores;
   const auto threads = fmt::format("PyTorch runs {} on {}",
                                    counted(static_cast<std::size_t>(profile.threads), "thread"),
                                    counted(static_cast<std::size_t>(cores), "usable core"));
-  const std::map<std::string, std::pair<std::string, std::string>> texts{
-      {"too_many_threads",
+  const std::map<FindingKind, Setting> texts{
+      {FindingKind::too_many_threads,
        {threads + ", so the threads wait for each other",
-        fmt::format("Call torch.set_num_threads({0}), or set OMP_NUM_THREADS={0}.", cores)}},
-      {"too_few_threads",
+        fmt::format("Call torch.set_num_threads({0}), or set OMP_NUM_THREADS={0}.", cores),
+        "fewer_threads"}},
+      {FindingKind::too_few_threads,
        {threads,
-        "Raise torch.set_num_threads or OMP_NUM_THREADS, unless other jobs need the cores."}},
-      {"anomaly_mode",
+        "Raise torch.set_num_threads or OMP_NUM_THREADS, unless other jobs need the cores.",
+        "more_threads"}},
+      {FindingKind::anomaly_mode,
        {"autograd's anomaly detection is on. It records a traceback for each operator, and checks "
         "each gradient",
-        "Take out set_detect_anomaly or detect_anomaly, except while you look for a NaN."}},
-      {"onednn_off", {"oneDNN is switched off", "Leave torch.backends.mkldnn.enabled on."}},
-      {"cudnn_off", {"cuDNN is switched off", "Leave torch.backends.cudnn.enabled on."}},
-      {"tracemalloc", {"tracemalloc records every allocation", "Take out tracemalloc.start()."}},
-      {"python_tracer",
+        "Take out set_detect_anomaly or detect_anomaly, except while you look for a NaN.",
+        "anomaly_mode_off"}},
+      {FindingKind::onednn_off,
+       {"oneDNN is switched off", "Leave torch.backends.mkldnn.enabled on.", "vendor_kernels"}},
+      {FindingKind::cudnn_off,
+       {"cuDNN is switched off", "Leave torch.backends.cudnn.enabled on.", "vendor_kernels"}},
+      {FindingKind::tracemalloc,
+       {"tracemalloc records every allocation", "Take out tracemalloc.start().",
+        "tracemalloc_off"}},
+      {FindingKind::python_tracer,
        {"a debugger, a profiler or a coverage tool traces all Python code", "Train without it."}}};
-  const auto text = texts.find(trial.name);
+  const auto text = std::ranges::find_if(
+      texts, [&](const auto& one) { return format_as(one.first) == trial.name; });
   if (text == texts.end()) return {};
   return Finding{
-      .kind = trial.name,
-      .message = text->second.first +
+      .kind = text->first,
+      .message = text->second.evidence +
                  (trial.ratio ? fmt::format(". With that put right, a step took {} as long",
                                             format_ratio(*trial.ratio))
                               : ". Its cost was not measured"),
       .share = std::max(0.0, 1 - trial.ratio.value_or(1)),
-      .remedy = text->second.second,
-      .location = trial.name.ends_with("threads") ? phase_location(profile, "forward") : ""};
+      .remedy = text->second.remedy,
+      .location = trial.name.ends_with("threads") ? phase_location(profile, "forward") : "",
+      .lever = text->second.lever};
 }
 
-Found competing_thread(const Undisturbed& real) {
+}  // namespace
+
+Found recompilation(const Profile& profile) {
+  const auto& real = profile.undisturbed.value();
+  if (!real.compilations || real.compilations->count <= few_compilations) return {};
+  const auto phase = std::ranges::find(real.phases, "compile", &PhaseTime::name);
+  const auto line = std::ranges::find(real.lines, "compile", &LineTime::phase);
+  if (phase == real.phases.end() || line == real.lines.end()) return {};
+  auto finding =
+      real.compilations->compiler.empty() ? torch_recompilation(real) : jax_recompilation(real);
+  finding.kind = FindingKind::recompilation;
+  finding.share = phase->seconds / real.seconds;
+  finding.location = line->location.empty() ? phase_location(profile, "forward") : line->location;
+  return finding;
+}
+
+Found competing_thread(const Profile& profile) {
+  const auto& real = profile.undisturbed.value();
   if (!real.other_thread || real.other_thread->share < busy_thread) return {};
   double waiting = 0;
   for (const auto& line : real.lines) waiting += line.block.empty() ? line.waiting_seconds : 0;
   return Finding{
-      .kind = "competing_thread",
+      .kind = FindingKind::competing_thread,
       .message = fmt::format("another Python thread runs here for {} of the time, and the training "
                              "thread waits for the interpreter's lock after each operator",
                              format_percentage(real.other_thread->share)),
@@ -117,24 +136,19 @@ Found tiny_batch(const CaseResult& result) {
   const auto forward = [](const Operator& row) { return row.flops > 0 && row.phase == "forward"; };
   if (operator_share(profile, few_rows) <= operator_share(profile, forward) / 2) return {};
   return Finding{
-      .kind = "small_batch",
+      .kind = FindingKind::small_batch,
       .message = fmt::format("a step has a batch of only {}, so its arithmetic runs at {} of the "
                              "rate of a large matmul. The saving is for each sample",
                              format_count(result.samples.value_or(1)), format_percentage(*rate)),
-      .share = (model_share(profile) + phase_share(profile, "optimizer")) *
-               (1 - std::max(*rate / starved_rate, examples / 64)),
+      .share = (model_share(profile) + phase_share(profile, "optimizer")) * (1 - *rate),
+      .stake = Stake::ceiling,
       .remedy = "Take more samples in a step.",
       .location = phase_location(profile, "forward")};
 }
 
-}  // namespace
-
-Findings resource_problems(const CaseResult& result) {
-  const auto& profile = result.profile.value();
-  if (!profile.undisturbed || profile.undisturbed->seconds <= 0) return {};
-  const auto& real = *profile.undisturbed;
+Findings doubtful_settings(const Profile& profile) {
+  const auto& real = profile.undisturbed.value();
   Findings findings;
-  keep(findings, recompilation(profile, real));
   for (const auto& trial : real.trials) {
     // These are mistakes even if a short trial shows no saving. Fewer threads can also do harm,
     // as where the others run on cores that the training thread may not use.
@@ -143,8 +157,6 @@ Findings resource_problems(const CaseResult& result) {
     const bool certain = trial.name == "anomaly_mode" || crowded;
     keep(findings, doubtful_setting(profile, trial), certain ? 0 : worthwhile);
   }
-  keep(findings, competing_thread(real));
-  if (!profile.device) keep(findings, tiny_batch(result));
   return findings;
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "runners/analysis/diagnose/breakdown.hpp"
-#include "runners/analysis/diagnose/questions.hpp"
+#include "runners/analysis/diagnose/detectors.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {
@@ -9,25 +9,24 @@ namespace {
 
 constexpr double slow_type = 0.6;  // A slow dtype has under this share of float32's throughput.
 constexpr double avoidable_padding = 0.25;
-constexpr double much_padding = 0.6;       // Batches of mixed lengths hold up to about half.
-constexpr double saved_by_grouping = 0.7;  // Grouping by length saves this share of the padding.
-constexpr double saved_by_flushing = 0.8;
+constexpr double much_padding = 0.6;  // Batches of mixed lengths hold up to about half.
 constexpr std::int64_t long_sequence = 128;
-constexpr double saved_in_products = 0.25;
-constexpr double saved_between_products = 0.7;
 
-Found slow_precision(const Profile& profile, const TypeRate& precision) {
+}  // namespace
+
+Found slow_precision(const Profile& profile) {
+  const auto precision = profile.waste.value().precision.value_or(TypeRate{});
   const bool wide = precision.type == "float64";
   if (!wide && precision.rate > slow_type) return {};
   const auto typed = [&](const Operator& row) { return row.type == precision.type; };
   const auto& row = heaviest(profile, [&](auto& r) { return typed(r) && r.flops > 0; });
-  const double rate = wide ? std::min(precision.rate, slow_type) : precision.rate;
   return Finding{
-      .kind = wide ? "float64" : "slow_precision",
+      .kind = wide ? FindingKind::float64 : FindingKind::slow_precision,
       .message = fmt::format("the arithmetic is in {}. A matmul in that type takes {} as "
                              "long as in float32 on this device",
                              precision.type, format_ratio(1 / std::max(precision.rate, 1e-6))),
-      .share = operator_share(profile, typed) * (1 - rate),
+      // Outside its matmuls, float64 moves twice the bytes of float32.
+      .share = operator_share(profile, typed) * (1 - std::min(precision.rate, wide ? 0.5 : 1)),
       .remedy = wide ? "Train in float32. Look for set_default_dtype, .double(), and NumPy arrays, "
                        "which are float64 unless told otherwise."
                      : "This device has no fast instructions for that type. Train in float32 here, "
@@ -35,31 +34,33 @@ Found slow_precision(const Profile& profile, const TypeRate& precision) {
       .location = row.location};
 }
 
-Found padding(const Profile& profile, const Padding& found) {
+Found padding(const Profile& profile) {
+  const auto found = profile.waste.value().padding.value_or(Padding{});
   const bool too_long = found.beyond_longest >= avoidable_padding;
   if (!too_long && found.share < much_padding) return {};
   const double longest = static_cast<double>(found.length) * (1 - found.beyond_longest);
   return Finding{
-      .kind = "padding",
+      .kind = FindingKind::padding,
       .message = fmt::format("{} of the tokens are padding. Sequences are padded to {}, and a "
                              "batch's longest has about {:.0f}",
                              format_percentage(found.share), found.length, longest),
-      .share =
-          model_share(profile) * std::max(found.beyond_longest, saved_by_grouping * found.share),
+      .share = model_share(profile) * (too_long ? found.beyond_longest : found.share),
+      .stake = too_long ? Stake::saving : Stake::ceiling,
       .remedy = too_long ? "Pad each batch to its own longest sequence, as padding=\"longest\" "
                            "does, and not to a fixed length."
                          : "Put sequences of similar length in one batch, or pack them.",
       .location = found.location};
 }
 
-Found unused_gradients(const Profile& profile, const WasteReport& needs) {
+Found unused_gradients(const Profile& profile) {
+  const auto& needs = profile.waste.value();
   if (!needs.unheld && !needs.cleared) return {};
   const bool unheld =
       needs.unheld && (!needs.cleared || needs.unheld->values > needs.cleared->values);
   const auto& weights = unheld ? *needs.unheld : *needs.cleared;
   const auto needless = wasted(&Waste::needless);
   return Finding{
-      .kind = "unused_gradients",
+      .kind = FindingKind::unused_gradients,
       .message = fmt::format(
           "gradients are computed for {} ({} weights), {}", weights.name,
           format_count(weights.values),
@@ -72,13 +73,14 @@ Found unused_gradients(const Profile& profile, const WasteReport& needs) {
       .location = heaviest(profile, needless).location};
 }
 
-Found repeated_work(const Profile& profile, const WasteReport& needs) {
+Found repeated_work(const Profile& profile) {
+  const auto& needs = profile.waste.value();
   const auto repeated = [](const Operator& row) {
     return row.phase == "backward" && row.grad ? 0 : wasted(&Waste::repeated)(row);
   };
   const auto& row = heaviest(profile, repeated);
   return Finding{
-      .kind = "repeated_work",
+      .kind = FindingKind::repeated_work,
       .message = fmt::format(
           "{}{} computes the same result again, {}", row.name, in_module(row),
           needs.repeats_within_a_step ? "within one step" : "as it did in an earlier step"),
@@ -101,7 +103,7 @@ Found recomputation(const Profile& profile) {
   for (const auto& line : real.lines)
     sampled += line.phase == "backward" && line.model ? line.seconds / real.seconds : 0;
   return Finding{
-      .kind = "recomputation",
+      .kind = FindingKind::recomputation,
       .message = "the backward pass runs the forward pass again, as activation checkpointing does",
       .share = std::max(share, sampled),
       .remedy =
@@ -110,7 +112,7 @@ Found recomputation(const Profile& profile) {
 }
 
 // A fused attention kernel never materialises the whole matrix of scores.
-Found unfused_attention(const Profile& profile) {
+Found attention_in_pieces(const Profile& profile) {
   const auto over_positions = [](const Operator& row) {
     const auto& shape = row.output;
     return row.name == "aten::_softmax" && shape.size() >= 3 && shape.back() >= long_sequence &&
@@ -122,15 +124,15 @@ Found unfused_attention(const Profile& profile) {
     return values_in(shape) == values_in(softmax.output) && shape.back() == softmax.output.back();
   };
   const auto on_scores = [&](const Operator& row) {
-    const bool touches = is_scores(row.output) || std::ranges::any_of(row.shapes, is_scores);
-    return !touches ? 0 : row.flops > 0 ? saved_in_products : saved_between_products;
+    return is_scores(row.output) || std::ranges::any_of(row.shapes, is_scores);
   };
   return Finding{
-      .kind = "unfused_attention",
+      .kind = FindingKind::unfused_attention,
       .message = fmt::format(
           "attention{} builds its whole {} matrix of scores, and goes over it several times",
           in_module(softmax), softmax.output),
       .share = operator_share(profile, on_scores),
+      .stake = Stake::cost,
       .remedy =
           "Use F.scaled_dot_product_attention. nn.MultiheadAttention does if it is given "
           "need_weights=False, and a Hugging Face model with attn_implementation=\"sdpa\".",
@@ -139,7 +141,7 @@ Found unfused_attention(const Profile& profile) {
 
 Found repeated_backward(const Profile& profile) {
   const auto retraced = wasted(&Waste::retraced);
-  return Finding{.kind = "repeated_backward",
+  return Finding{.kind = FindingKind::repeated_backward,
                  .message =
                      "several backward passes of a step go through the same graph, as "
                      "with retain_graph=True",
@@ -158,7 +160,7 @@ Found discarded_results(const Profile& profile) {
     return discarded(its_gradient ? row : r);
   };
   return Finding{
-      .kind = "discarded_results",
+      .kind = FindingKind::discarded_results,
       .message = fmt::format(
           "{}{} computes {} values, of which {} are never read or are ignored by the loss",
           row.name, in_module(row), format_count(static_cast<double>(values_in(row.output))),
@@ -172,31 +174,15 @@ Found denormals(const Profile& profile) {
   const auto denormal = wasted(&Waste::denormal);
   const auto& row = heaviest(profile, denormal);
   return Finding{
-      .kind = "denormals",
+      .kind = FindingKind::denormals,
       .message = fmt::format("{}{} works on denormal numbers, which are so close to zero that "
                              "most CPUs take many times as long",
                              row.name, in_module(row)),
-      .share = operator_share(profile, denormal) * saved_by_flushing,
+      .share = operator_share(profile, denormal),
+      .stake = Stake::cost,
       .remedy = "Call torch.set_flush_denormal(True) before the first operator.",
-      .location = row.location};
-}
-
-}  // namespace
-
-Findings wasted_compute(const Profile& profile) {
-  if (!profile.waste || profile.operators.empty()) return {};
-  const auto& needs = *profile.waste;
-  Findings findings;
-  if (needs.precision) keep(findings, slow_precision(profile, *needs.precision));
-  if (needs.padding) keep(findings, padding(profile, *needs.padding));
-  keep(findings, unused_gradients(profile, needs));
-  keep(findings, repeated_work(profile, needs));
-  keep(findings, recomputation(profile));
-  keep(findings, repeated_backward(profile));
-  keep(findings, discarded_results(profile));
-  keep(findings, denormals(profile));
-  if (findings.empty()) keep(findings, unfused_attention(profile));
-  return findings;
+      .location = row.location,
+      .lever = "flushed_denormals"};
 }
 
 }  // namespace trainbench::inline analysis

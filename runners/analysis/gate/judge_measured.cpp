@@ -18,8 +18,7 @@ Values logs_towards_worse(const MetricSpec& spec, const Measurement& side) {
   return values;
 }
 
-TestResult judge_logs(Values after, const Values& before, bool paired, Rule rule) {
-  if (paired) rule.drift = 0;
+TestResult judge_logs(Values after, const Values& before, bool paired, const Rule& rule) {
   if (!paired || after.size() != before.size()) return judge_stored(after, before, rule);
   std::ranges::transform(after, before, after.begin(), std::minus{});
   return judge_paired({.log_ratios = after}, rule);
@@ -30,6 +29,10 @@ std::optional<Verdict> judge_spec(const MetricSpec& spec, const ComparisonInput&
   const auto& base = input.paired() ? *input.head.base : input.reference;
   const auto after = logs_towards_worse(spec, input.head);
   const auto before = logs_towards_worse(spec, base);
+  if (spec.traced && (before.empty() || after.empty())) {
+    if (device_type(input.environment) == "cpu") return std::nullopt;
+    return input.left_open(metric, "it needs a trace of each side's device");
+  }
   if (before.empty()) {
     if (after.empty()) return std::nullopt;
     return input.left_open(metric, "the reference does not hold this metric; save a new baseline");
@@ -46,7 +49,10 @@ std::optional<Verdict> judge_spec(const MetricSpec& spec, const ComparisonInput&
   rule.threshold = input.gate.policy.threshold(input.head.id, spec.name, input.gate.threshold);
   if (!spec.drifts) rule.drift = 0;
   rule.noise.launch = std::max(rule.noise.launch, spec.deviation);
-  const auto test_result = judge_logs(after, before, input.paired(), rule);
+  if (input.paired()) rule.drift = 0;
+  // A trace covers many steps of the device's own clock, so one of each side decides.
+  const auto test_result = spec.traced ? judge_lone(after.back() - before.back(), rule)
+                                       : judge_logs(after, before, input.paired(), rule);
   auto verdict = input.verdict(metric, test_result.decision);
   verdict.evidence = input.paired() ? Evidence::paired : Evidence::stored;
   verdict.before = value_of(base, metric);

@@ -16,6 +16,8 @@ enum class Role {
   loader,
   update,
   zeroing,
+  evaluation,
+  compiler,
   backward,
   collective,
   arithmetic,
@@ -29,6 +31,8 @@ bool has_any(std::string_view name, std::initializer_list<std::string_view> part
 Role role_of(const std::string& name) {
   if (name.starts_with("ProfilerStep")) return Role::step;
   if (name == "data") return Role::loader;  // C++ suites mark "data" and "optimizer".
+  if (name == "evaluation") return Role::evaluation;
+  if (name.ends_with("(dynamo_timed)") && name.find("compile") != name.npos) return Role::compiler;
   if (name.starts_with("Optimizer.step#") || name == "optimizer") return Role::update;
   if (name.starts_with("Optimizer.zero_grad#")) return Role::zeroing;
   if (name.starts_with("gloo:") || name.starts_with("mpi:")) return Role::collective;
@@ -52,7 +56,7 @@ Role role_of(const std::string& name) {
              : Role::none;
 }
 
-bool is_operator(Role role) { return role == Role::arithmetic || role == Role::operation; }
+bool operates(Role role) { return role == Role::arithmetic || role == Role::operation; }
 
 // Joins each of `parts` to the next, unless one of `breaks` comes between them.
 Spans bridged(const Spans& parts, std::vector<double> breaks) {
@@ -78,7 +82,7 @@ std::uint32_t training_thread(const Recording& recording, const std::vector<Role
     const auto role = roles[range.name];
     if (role == Role::step || role == Role::update) return range.place;
     const double length = range.end - range.start;
-    score[range.place] += role == Role::backward ? -3 * length : is_operator(role) ? length : 0;
+    score[range.place] += role == Role::backward ? -3 * length : operates(role) ? length : 0;
   }
   const auto best = std::ranges::max_element(score, {}, [](const auto& one) { return one.second; });
   return best == score.end() ? 0 : best->first;
@@ -100,6 +104,7 @@ Spans from_first_arithmetic(const Spans& runs, const Spans& arithmetic) {
 Host::Host(const Recording& recording) {
   std::vector<Role> roles;
   std::ranges::transform(recording.names, std::back_inserter(roles), role_of);
+  std::ranges::transform(roles, std::back_inserter(is_operator_), operates);
   const auto thread = training_thread(recording, roles);
   const auto anywhere = [&](Role role) {
     return spans_of(recording.ranges, [&](const Event& e) { return roles[e.name] == role; });
@@ -112,7 +117,7 @@ Host::Host(const Recording& recording) {
   for (const auto& range : recording.ranges) {
     if (roles[range.name] == Role::step && range.place == thread)
       steps_.push_back({range.start, range.end});
-    if (!is_operator(roles[range.name])) continue;
+    if (!is_operator(range)) continue;
     auto& outermost = operators_[range.place];
     if (outermost.empty() || range.start >= outermost.back().end) outermost.push_back(range);
   }
@@ -123,6 +128,7 @@ Host::Host(const Recording& recording) {
     window_ = Spans({(spans_of(recording.ranges, all) | spans_of(recording.work, all)).hull()});
   }
   communicating_ = anywhere(Role::collective);
+  compiling_ = anywhere(Role::compiler);
 
   const auto loader = on_thread(Role::loader);
   const auto nodes = anywhere(Role::backward);
@@ -150,6 +156,7 @@ Host::Host(const Recording& recording) {
     left = left - phases_.emplace_back(name, spans & left).second;
   };
   claim("data", loader);
+  claim("evaluation", on_thread(Role::evaluation));
   claim("backward", backward);
   claim("forward", forward - zeroing);
   claim("optimizer", updates | zeroing);

@@ -24,6 +24,8 @@ class Host {
   [[nodiscard]] const Spans& loading() const { return phases_.front().second; }
   // Returns the time inside collectives of a backend that runs on the host.
   [[nodiscard]] const Spans& communicating() const { return communicating_; }
+  [[nodiscard]] const Spans& compiling() const { return compiling_; }
+  [[nodiscard]] bool is_operator(const Event& range) const { return is_operator_[range.name]; }
   // Returns the outermost operators of each thread.
   [[nodiscard]] const std::map<std::uint32_t, std::vector<Event>>& operators() const {
     return operators_;
@@ -39,6 +41,8 @@ class Host {
   Spans window_;
   std::vector<std::pair<std::string, Spans>> phases_;
   Spans communicating_;
+  Spans compiling_;
+  std::vector<bool> is_operator_;
   std::map<std::uint32_t, std::vector<Event>> operators_;
 };
 

@@ -7,9 +7,11 @@
 #include <string_view>
 #include <unordered_map>
 
-#include <boost/algorithm/string/predicate.hpp>
 #include <nlohmann/json.hpp>
 
+#include "runners/analysis/traces/cut_off.hpp"
+#include "runners/analysis/traces/inputs_text.hpp"
+#include "runners/analysis/traces/kernel_names.hpp"
 #include "runners/analysis/traces/trace_text.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/units.hpp"
@@ -30,6 +32,7 @@ struct Entry {
   std::string category;
   std::string name;
   std::string thread;
+  InputsText inputs;
   double process = 0;
   double start = 0;
   double length = -1;
@@ -48,11 +51,7 @@ bool is_call(std::string_view category) {
 
 std::optional<Activity> activity_of(std::string_view category, std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
-  if (category == "kernel" || category == "Kernel") {
-    const bool collective = boost::istarts_with(name, "nccl") || name.starts_with("rccl") ||
-                            name.starts_with("void nccl") || name.starts_with("void rccl");
-    return collective ? Activity::collective : Activity::kernel;
-  }
+  if (category == "kernel" || category == "Kernel") return Activity::kernel;
   if (category == "gpu_memset" || category == "Memset") return Activity::other_memory;
   if (category != "gpu_memcpy" && category != "Memcpy") return std::nullopt;
   return has("HtoD")   ? Activity::copy_in
@@ -64,7 +63,7 @@ std::int64_t whole(double value) {
   return static_cast<std::int64_t>(std::clamp(value, -latest_time, latest_time));
 }
 
-using DeviceNames = std::map<double, std::string>;
+using Devices = std::map<double, DeviceProperties>;
 
 // Sorts entries into a recording.
 class Collector {
@@ -76,7 +75,7 @@ class Collector {
     if (std::abs(entry.start) + entry.length > latest_time) return;
     latest_ = std::max(latest_, entry.start);
     if (is_range(entry.category)) {
-      recording_.ranges.push_back(event_for(entry, entry.thread));
+      recording_.ranges.push_back({event_for(entry, entry.thread), number_of(entry.inputs)});
     } else if (is_call(entry.category)) {
       recording_.calls.push_back(event_for(entry, entry.thread));
     } else if (const auto activity = activity_of(entry.category, entry.name)) {
@@ -84,13 +83,23 @@ class Collector {
     }
   }
 
-  Recording finish(const DeviceNames& devices) && {
+  Recording finish(const Devices& devices) && {
     const auto tidy = [](auto& events) {
       std::ranges::stable_sort(events, {},
                                [](const Event& e) { return std::pair(e.start, -e.end); });
     };
+    tidy(recording_.ranges);
+    tidy(recording_.calls);
+    tidy(recording_.work);
+    drop_cut_off_steps(recording_);
+    std::vector<bool> communicates;
+    std::ranges::transform(recording_.names, std::back_inserter(communicates), is_collective);
     std::map<std::uint32_t, double> busy;
-    for (const auto& work : recording_.work) busy[work.place] += work.end - work.start;
+    for (auto& work : recording_.work) {
+      busy[work.place] += work.end - work.start;
+      if (work.activity == Activity::kernel && communicates[work.name])
+        work.activity = Activity::collective;
+    }
     if (!busy.empty()) {
       const auto busiest =
           std::ranges::max_element(busy, {}, [](const auto& one) { return one.second; })->first;
@@ -100,13 +109,17 @@ class Collector {
       if (!devices.empty())
         recording_.device = (named == devices.end() ? devices.begin() : named)->second;
     }
-    tidy(recording_.ranges);
-    tidy(recording_.calls);
-    tidy(recording_.work);
     return std::move(recording_);
   }
 
  private:
+  std::uint32_t number_of(const InputsText& inputs) {
+    if (inputs.text().empty()) return 0;
+    const auto [entry, added] = inputs_.try_emplace(inputs.text(), recording_.inputs.size());
+    if (added) recording_.inputs.push_back(inputs.text());
+    return entry->second;
+  }
+
   Event event_for(const Entry& entry, const std::string& thread) {
     if (++events_ > max_trace_events) {
       throw InputError("a trace may hold {} events, and this holds more. Record fewer steps",
@@ -124,6 +137,7 @@ class Collector {
 
   Recording recording_;
   std::unordered_map<std::string, std::uint32_t> names_;
+  std::unordered_map<std::string, std::uint32_t> inputs_;
   std::map<std::pair<double, std::string>, std::uint32_t> places_;
   std::size_t events_ = 0;
   double latest_ = 0;
@@ -141,13 +155,15 @@ class Reader {
 
   bool string(std::string& text) {
     if (text.size() > longest_name) text.resize(longest_name);
-    if (in_entry(0)) {
+    if (entry_.inputs.is_open()) {
+      entry_.inputs.add(text);
+    } else if (in_entry(0)) {
       if (key_ == "ph"sv) entry_.phase = text;
       if (key_ == "cat"sv) entry_.category = text;
       if (key_ == "name"sv) entry_.name = text;
       if (key_ == "tid"sv) entry_.thread = text;
     } else if (in_device() && key_ == "name"sv) {
-      device_.second = text;
+      device_.second.name = text;
     }
     return true;
   }
@@ -165,6 +181,7 @@ class Reader {
         text->clear();
       entry_.process = entry_.start = entry_.correlation = entry_.bytes = 0;
       entry_.length = -1;
+      entry_.inputs.clear();
     }
     return true;
   }
@@ -177,6 +194,7 @@ class Reader {
   }
 
   bool start_array(std::size_t /*size*/) {
+    if (in_entry(1) || entry_.inputs.is_open()) entry_.inputs.start_list(key_);
     descend();
     if (depth_ == 1 || (depth_ == 2 && section_ == "traceEvents"sv)) {
       list_depth_ = depth_;
@@ -186,6 +204,7 @@ class Reader {
   }
 
   bool end_array() {
+    if (entry_.inputs.is_open()) entry_.inputs.end_list();
     if (depth_-- == list_depth_) list_depth_ = 0;
     return true;
   }
@@ -225,7 +244,9 @@ class Reader {
   }
 
   bool number(double value) {
-    if (in_entry(0)) {
+    if (entry_.inputs.is_open()) {
+      entry_.inputs.add(whole(value));
+    } else if (in_entry(0)) {
       if (key_ == "ts"sv) entry_.start = value;
       if (key_ == "dur"sv) entry_.length = value;
       if (key_ == "pid"sv) entry_.process = value;
@@ -236,8 +257,11 @@ class Reader {
     } else if (depth_ == 2 && section_ == "distributedInfo"sv) {
       if (key_ == "rank"sv) rank_ = whole(value);
       if (key_ == "world_size"sv) world_size_ = whole(value);
-    } else if (in_device() && key_ == "id"sv) {
-      device_.first = value;
+    } else if (in_device()) {
+      if (key_ == "id"sv) device_.first = value;
+      if (key_ == "computeMajor"sv) device_.second.major = value;
+      if (key_ == "computeMinor"sv) device_.second.minor = value;
+      if (key_ == "numSms"sv) device_.second.multiprocessors = value;
     }
     return true;
   }
@@ -250,8 +274,8 @@ class Reader {
   int list_depth_ = 0;  // It is 0 outside the list of entries.
   bool had_list_ = false;
   std::size_t stopped_at_ = 0;
-  std::pair<double, std::string> device_;
-  DeviceNames devices_;
+  std::pair<double, DeviceProperties> device_;
+  Devices devices_;
   std::int64_t world_size_ = 0;
   std::optional<std::int64_t> rank_;
 };

@@ -20,6 +20,17 @@ struct Event {
   std::uint32_t place = 0;       // Each thread and each device has a number.
 };
 
+struct Range : Event {
+  std::uint32_t inputs = 0;  // This indexes the recording's inputs.
+};
+
+struct DeviceProperties {
+  std::string name;
+  double major = 0;
+  double minor = 0;
+  double multiprocessors = 0;
+};
+
 enum class Activity : std::uint8_t { kernel, collective, copy_in, copy_out, other_memory };
 
 struct DeviceEvent : Event {
@@ -30,10 +41,14 @@ struct DeviceEvent : Event {
 // Each list is in order of start, and of two that start together the longer comes first.
 struct Recording {
   std::vector<std::string> names;
-  std::vector<Event> ranges;  // The host ran these operators and annotations.
+  // Each holds the members of a JSON object: "dims", "types", "strides" and "values" of one call's
+  // arguments. The first is empty, and stands for a call whose inputs were not recorded.
+  std::vector<std::string> inputs{""};
+  std::vector<Range> ranges;  // The host ran these operators and annotations.
   std::vector<Event> calls;   // The host made these calls into the device's runtime or driver.
   std::vector<DeviceEvent> work;
-  std::string device;
+  DeviceProperties device;
+  std::vector<std::string> warnings;
   std::optional<std::int64_t> rank;
   std::int64_t world_size = 0;  // It is 0 if the trace does not say.
 };

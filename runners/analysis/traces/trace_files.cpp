@@ -35,6 +35,7 @@ struct TraceFile {
   std::optional<std::int64_t> rank;
   std::int64_t world_size = 0;
   Profile profile;
+  std::vector<std::string> warnings;
 };
 
 TraceFile read_trace(const fs::path& file) {
@@ -42,7 +43,9 @@ TraceFile read_trace(const fs::path& file) {
     const auto recording = read_recording(file);
     TraceFile trace{.rank = recording.rank,
                     .world_size = recording.world_size,
-                    .profile = profile_of(recording)};
+                    .profile = profile_of(recording),
+                    .warnings = recording.warnings};
+    fit_idle_time_to_step(trace.profile);
     static const std::regex numbered(R"(rank[-_]?(\d{1,9}))", std::regex::icase);
     const auto name = file.filename().string();
     if (std::smatch found; !trace.rank && std::regex_search(name, found, numbered))
@@ -57,7 +60,7 @@ Rank rank_with(std::int64_t number, const Profile& profile) {
   const auto device = profile.device.value_or(DeviceWork{});
   const auto& traced = profile.traced.value();
   return {.rank = number,
-          .seconds = traced.seconds,
+          .seconds = profile.seconds,
           .communication_seconds = traced.communication_seconds,
           .busy_share = device.busy_share,
           .overlap_share = device.overlap_share,
@@ -100,6 +103,8 @@ void read_ranks(const fs::path& folder, CaseResult& result) {
   std::int64_t world_size = 0;
   for (const auto& file : files) {
     auto trace = read_trace(file);
+    for (const auto& warning : trace.warnings)
+      result.warnings.push_back(file.filename().string() + ": " + warning);
     world_size = std::max(world_size, trace.world_size);
     ranks[trace.rank.value_or(0)] = std::move(trace.profile);
   }
@@ -133,7 +138,9 @@ CaseResult read_traces(const fs::path& path) {
   if (fs::is_directory(path)) {
     read_ranks(path, result);
   } else {
-    result.profile = read_trace(path).profile;
+    auto trace = read_trace(path);
+    result.profile = std::move(trace.profile);
+    result.warnings = std::move(trace.warnings);
   }
   const auto& traced = result.profile.value().traced.value();
   if (traced.ends_with_empty_step) {
@@ -144,7 +151,7 @@ CaseResult read_traces(const fs::path& path) {
         traced.steps, format_seconds(factor * traced.seconds), format_ratio(factor)));
   }
   if (traced.steps > 0) {
-    result.seconds = traced.seconds;
+    result.seconds = result.profile->seconds;
   } else {
     result.message = fmt::format(
         "The trace has no step marks, so its {} count as one step, and a device's shares are of "
@@ -166,14 +173,19 @@ std::string caution_for(const CaseResult& before, const CaseResult& after) {
                      base, after.id, now, caution);
 }
 
-void add_trace(const fs::path& file, Profile& profile) {
-  auto seen = profile_of(read_recording(file));
+void add_trace(const fs::path& file, Measurement& side) {
+  auto& profile = side.profile.value();
+  const auto recording = read_recording(file);
+  std::ranges::copy(recording.warnings, std::back_inserter(side.warnings));
+  auto seen = profile_of(recording);
   if (!seen.device)
     throw InputError("it holds no kernel; the profiler may be barred from the device");
   if (profile.device) {  // These were counted over every step.
     seen.device->bytes_to_device = profile.device->bytes_to_device;
     seen.device->bytes_to_host = profile.device->bytes_to_host;
   }
+  side.series.add(metrics::device_work, seen.device->busy_seconds);
+  side.series.add(metrics::kernel_launches, seen.device->kernel_launches.value_or(0));
   profile.device = std::move(seen.device);
   profile.traced = std::move(seen.traced);
   add_device_times(profile);

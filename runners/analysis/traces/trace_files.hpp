@@ -17,6 +17,6 @@ CaseResult read_traces(const std::filesystem::path& path);
 std::string caution_for(const CaseResult& before, const CaseResult& after);
 
 // Adds what only a trace can show to a profile that a worker has counted.
-void add_trace(const std::filesystem::path& file, Profile& profile);
+void add_trace(const std::filesystem::path& file, Measurement& side);
 
 }  // namespace trainbench::inline analysis

@@ -126,6 +126,8 @@ void read_thresholds(const toml::node& node, ProjectJob& job) {
   read("job", metrics::job.name);
   read("memory", metrics::host_memory.name);
   read("device_memory", metrics::device_memory.name);
+  read("device_work", metrics::device_work.name);
+  read("kernel_launches", metrics::kernel_launches.name);
   read("throughput", Metric{}.name);
   if (const auto* steps = node.as_table()->get("steps"))
     Keys::refuse(*steps, "the threshold for the training steps is called throughput");

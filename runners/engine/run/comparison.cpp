@@ -256,6 +256,10 @@ std::optional<Explanation> Comparison::wants_profile(const CaseRun& case_run) co
       wanted.sampled_steps = 0;
     }
   }
+  const auto lacks_a_trace = [](const Verdict& verdict) {
+    return verdict.metric.spec().traced && verdict.not_compared;
+  };
+  if (!wanted.focus && std::ranges::any_of(all, lacks_a_trace)) wanted.focus = Focus::any_steps;
   return wanted.focus || wanted.sampled_steps ? std::optional(wanted) : std::nullopt;
 }
 

@@ -189,7 +189,7 @@ Record Recorder::assemble() const {
     const bool regressed =
         std::ranges::count(verdicts, Decision::regressed, &Verdict::decision) > 0;
     for (auto& finding : find_causes(case_run.result)) {
-      if (!regressed || finding.kind != "compute_bound")
+      if (!regressed || finding.kind != FindingKind::compute_bound)
         record.findings.push_back(std::move(finding));
     }
   }

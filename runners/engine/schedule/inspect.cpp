@@ -296,7 +296,7 @@ void Experiment::trace(CaseRun& case_run, Arm arm, Priority priority) {
     try {
       const auto reply = ask_for_steps(case_run, arm, {.op = Op::trace, .steps = steps});
       why = reply.message;
-      if (!reply.trace.empty()) add_trace(reply.trace, side.profile.value());
+      if (!reply.trace.empty()) add_trace(reply.trace, side);
       if (reply.trace.empty() && why.empty()) why = "one period of its steps is too long for one";
     } catch (const Fault& fault) {
       // A worker that is still there to say so has only declined. One that died has failed.

@@ -34,7 +34,8 @@ TrialPlan plan_trials(const std::vector<Suggestion>& suggestions, const CaseResu
     const bool named = std::ranges::count(wanted, suggestion.name) > 0;
     if (!named && !wanted.empty()) continue;
     const bool called_for = std::ranges::any_of(findings, [&](const Finding& finding) {
-      return std::ranges::count(suggestion.findings, finding.kind) > 0;
+      return finding.lever == suggestion.name ||
+             std::ranges::count(suggestion.findings, format_as(finding.kind)) > 0;
     });
     const double share = share_of(suggestion.phases, profiled.profile.value());
     if (!suggestion.why_inapplicable.empty()) {

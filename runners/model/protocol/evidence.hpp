@@ -26,6 +26,7 @@ struct ModuleTime {
   std::string phase;
   double calls = 0;
   double seconds = 0;
+  std::string type;  // This is the name of its class.
 };
 
 // An operator whose `figure`, which is calls or bytes, rises on nearly every step.

@@ -22,6 +22,7 @@ void fields(auto& field, ModuleTime& m) {
   field("phase", m.phase, Presence::required);
   field("calls", m.calls);
   field("seconds", m.seconds);
+  field("class", m.type);
 }
 
 void fields(auto& field, Growth& g) {

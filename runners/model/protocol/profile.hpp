@@ -22,8 +22,6 @@ struct Work {
   std::optional<double> fused_flops;  // Older workers did not count this part of `flops`.
 };
 
-using Shape = std::vector<std::int64_t>;
-
 // The outermost calls of one operator, in one phase, on inputs of one form.
 struct Operator {
   std::string phase;
@@ -100,6 +98,8 @@ struct Undisturbed {
   std::int64_t samples = 0;  // The phases and lines get their shares from this many stack samples.
   std::vector<PhaseTime> phases;
   std::vector<LineTime> lines;  // The slowest comes first.
+  std::map<std::string, double>
+      library_lines;  // Time at the innermost line of a library's loop or model.
   std::vector<GrowingBlock> growing;
   double resident_bytes_a_step = 0;
   double written_bytes = 0;

@@ -23,6 +23,33 @@ void fields(auto& field, IdleTime& i) {
   field("cause", i.cause, Presence::required);
   field("seconds", i.seconds, Presence::required);
   field("phase", i.phase);
+  field("during", i.during);
+}
+
+void fields(auto& field, Peaks& p) {
+  field("half", p.half);
+  field("tf32", p.tf32);
+  field("float32", p.float32);
+  field("bytes_per_second", p.bytes_per_second);
+}
+
+void fields(auto& field, DeviceOperator& o) {
+  field("phase", o.phase, Presence::required);
+  field("name", o.name, Presence::required);
+  field("class", o.kind);
+  field("shapes", o.shapes);
+  field("type", o.type);
+  field("layout", o.layout);
+  field("odd_width", o.odd_width);
+  field("in_math_attention", o.in_math_attention);
+  field("kernel", o.kernel);
+  field("calls", o.calls);
+  field("seconds", o.seconds);
+  field("flops", o.flops);
+  field("bytes", o.bytes);
+  field("floor_seconds", o.floor_seconds);
+  field("layout_seconds", o.layout_seconds);
+  field("fusable_seconds", o.fusable_seconds);
 }
 
 void fields(auto& field, Kernel& k) {
@@ -43,6 +70,7 @@ void fields(auto& field, Traced& t) {
   field("steps", t.steps, Presence::always);
   field("ends_with_empty_step", t.ends_with_empty_step);
   field("seconds", t.seconds, Presence::required);
+  field("profiler_seconds", t.profiler_seconds);
   field("communication_seconds", t.communication_seconds);
   field("phases", t.phases);
   field("drawn_seconds", t.drawn_seconds);
@@ -62,6 +90,10 @@ void fields(auto& field, DeviceWork& w) {
   field("seconds", w.seconds);
   field("copy_seconds", w.copy_seconds);
   field("exposed_seconds", w.exposed_seconds);
+  field("busy_seconds", w.busy_seconds);
+  field("pageable_seconds", w.pageable_seconds);
+  field("peaks", w.peaks);
+  field("operators", w.operators);
   field("idle", w.idle);
   field("phases", w.phases);
   field("kernels", w.kernels);
@@ -157,6 +189,7 @@ void fields(auto& field, Undisturbed& u) {
   field("samples", u.samples);
   field("phases", u.phases);
   field("lines", u.lines);
+  field("library_lines", u.library_lines);
   field("growing", u.growing);
   field("resident_bytes_a_step", u.resident_bytes_a_step);
   field("written_bytes", u.written_bytes);

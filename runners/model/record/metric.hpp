@@ -62,6 +62,7 @@ struct MetricSpec {
   Better better = Better::neither;     // With `neither`, it is shown and never judged.
   bool gated = false;                  // Any other is judged only where a policy rule names it.
   bool drifts = false;                 // The value drifts with the machine's speed.
+  bool traced = false;                 // Only a trace of the device shows it.
   double deviation = 0;                // It is set if launches vary far more than in step time.
   double slack = 0;                    // A difference this small is ignored.
   std::optional<SegmentKind> segment;
@@ -151,9 +152,20 @@ inline constexpr MetricSpec job{.name = "job_seconds",
 
 inline constexpr MetricSpec first_step{.name = "first_step_seconds", .words = "first step"};
 inline constexpr MetricSpec device_time{.name = "device_seconds", .words = "on device"};
-inline constexpr std::array measured{sample_rate, token_rate,  host_memory, device_memory, setup,
-                                     first_step,  device_time, startup,     compiling,     steps,
-                                     evaluation,  checkpoints, other,       shutdown,      job};
+// These two come from a trace, so a side has one value however often it is launched.
+inline constexpr MetricSpec device_work{.name = "device_busy_seconds",
+                                        .words = "device work a step",
+                                        .better = Better::lower,
+                                        .drifts = true,
+                                        .traced = true};
+inline constexpr MetricSpec kernel_launches{.name = "kernel_launches",
+                                            .words = "kernel launches a step",
+                                            .better = Better::lower,
+                                            .traced = true};
+inline constexpr std::array measured{sample_rate, token_rate,     host_memory, device_memory, setup,
+                                     first_step,  device_time,    startup,     compiling,     steps,
+                                     evaluation,  checkpoints,    other,       shutdown,      job,
+                                     device_work, kernel_launches};
 
 constexpr const MetricSpec& of_segment(SegmentKind kind) {
   return *std::ranges::find(measured, kind, &MetricSpec::segment);

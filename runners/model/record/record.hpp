@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runners/model/protocol/catalogue.hpp"
+#include "runners/model/record/finding.hpp"
 #include "runners/model/record/measurement.hpp"
 #include "runners/model/record/metric.hpp"
 #include "runners/model/record/searches.hpp"
@@ -84,17 +85,6 @@ struct CaseResult : Measurement {
   // These are reported beside the verdicts, and do not decide the outcome.
   std::optional<TrainingVerdict> training_verdict;
   std::vector<Verdict> advisory_verdicts;
-};
-
-struct Finding {
-  std::string id;
-  std::string kind;
-  std::string message;
-  double share = 0;
-  std::string remedy;
-  std::string location;
-  std::optional<std::int64_t> rank;  // In a job with several ranks, this one is at fault.
-  std::string source;                // The source text at `location` is kept for display.
 };
 
 struct SuiteHeading {

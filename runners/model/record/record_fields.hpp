@@ -205,7 +205,9 @@ void fields(auto& field, Finding& f) {
   field("kind", f.kind, Presence::required);
   field("message", f.message, Presence::required);
   field("share", f.share, Presence::always);
+  field("stake", f.stake);
   field("remedy", f.remedy);
+  field("lever", f.lever);
   field("location", f.location);
   field("rank", f.rank);
   field("source", f.source);

@@ -10,6 +10,11 @@ void upgrade_side(Measurement& side, bool is_script) {
   for (auto& segment : side.job.segments) {
     if (segment.launches.empty()) segment.launches = {segment.seconds};
   }
+  if (auto* device = side.profile && side.profile->device ? &*side.profile->device : nullptr;
+      device != nullptr && device->busy_seconds == 0) {
+    device->busy_seconds = device->seconds;
+    for (const auto& idle : device->idle) device->busy_seconds -= idle.seconds;
+  }
   // The first release knew no other kind of step, and counted the very steps that it timed.
   if (is_script && side.step.empty() && side.status == Status::ok) side.step = "optimizer";
   if (side.counted || !side.profile || !side.profile->coverage) return;

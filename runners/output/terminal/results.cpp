@@ -167,7 +167,8 @@ void print_leading_finding(const Record& record, const Cases& cases) {
   for (const auto* result : cases) {
     const auto first = std::ranges::find(record.findings, result->id, &Finding::id);
     if (first == record.findings.end() || !result->seconds) continue;
-    const std::pair weight(first->kind != "compute_bound", first->share * *result->seconds);
+    const std::pair weight(first->kind != FindingKind::compute_bound,
+                           first->share * *result->seconds);
     if (weight <= most) continue;
     most = weight;
     leading = &*first;
@@ -193,19 +194,16 @@ std::string environment_line(const Environment& environment) {
 }
 
 void print_finding(const Finding& finding, int indent, const std::string& stake) {
-  const auto share = format_percentage(finding.share);
-  const auto costs = !stake.empty() ? ": " + stake
-                     : finding.kind == "compute_bound"
-                         ? ": arithmetic takes " + share + " of the step"
-                     : finding.kind == "slow_start" ? ": it takes " + share + " of the job"
-                     : finding.share > 0 ? ": a cure would save about " + share + " of the step"
-                                         : "";
+  const auto costs = stake.empty() ? stake_text(finding) : stake;
   const auto rank = finding.rank ? fmt::format(", on rank {}", *finding.rank) : "";
-  print_paragraph(finding.kind + rank + at_location(finding.location) + costs, indent,
-                  Tone::heading);
+  print_paragraph(fmt::format("{}{}{}{}{}", finding.kind, rank, at_location(finding.location),
+                              costs.empty() ? "" : ": ", costs),
+                  indent, Tone::heading);
   if (!finding.source.empty()) print_paragraph("> " + finding.source, indent + 2);
   print_paragraph("Evidence: " + finding.message + ".", indent + 2);
   print_paragraph("Remedy: " + finding.remedy, indent + 2);
+  if (!finding.lever.empty())
+    print_paragraph("To try it on a script: bench tune --lever " + finding.lever, indent + 2);
 }
 
 void print_chapters(const Record& record) {

@@ -24,7 +24,7 @@ Descriptor trace_case(const Case& c, std::int64_t most_steps) {
       workload.period * (workload.windows > 0 ? std::min<std::int64_t>(periods, 1) : periods);
   if (steps == 0) return Descriptor();
 
-  const kineto::ProfilerConfig config(kineto::ProfilerState::KINETO);
+  const kineto::ProfilerConfig config(kineto::ProfilerState::KINETO, /*report_input_shapes=*/true);
   const std::set activities{ActivityType::CPU,
                             c.device().is_cuda() ? ActivityType::CUDA : ActivityType::PrivateUse1};
   // Preparing is slow and lets a loader catch up, so some steps run before the trace starts.

@@ -1,6 +1,7 @@
 // The rules on invented profiles, where the shares are exact. tests/suites has the real ones.
 #include <gmock/gmock.h>
 
+#include "runners/analysis/diagnose/breakdown.hpp"
 #include "runners/analysis/diagnose/difference.hpp"
 #include "runners/analysis/diagnose/findings.hpp"
 #include "runners/analysis/diagnose/remedies.hpp"
@@ -46,7 +47,7 @@ void add(CaseResult& result, const Operator& row) {
 
 std::vector<std::string> kinds(const CaseResult& result) {
   std::vector<std::string> found;
-  for (const auto& finding : find_causes(result)) found.push_back(finding.kind);
+  for (const auto& finding : find_causes(result)) found.emplace_back(format_as(finding.kind));
   return found;
 }
 
@@ -62,7 +63,23 @@ TEST(Findings, AFewReadsForLoggingAreNoFinding) {
   auto result = healthy();
   add(result,
       {.phase = "other", .name = "aten::item", .calls = 3, .seconds = 0.01, .host_reads = 3});
+  result.work->flops *= 1.1;
   EXPECT_THAT(kinds(result), ElementsAre("compute_bound"));
+}
+
+TEST(Breakdown, SumsModulesByRoleAndClassAndShowsTheLinesOfALibrarysLoop) {
+  auto result = healthy();
+  result.profile->modules = {{"net.layers.0.attn.q", "forward", 1, 0.1, "Linear"},
+                             {"net.layers.11.attn.k", "backward", 1, 0.2, "Linear"},
+                             {"net.head", "forward", 1, 0.15, "Linear"}};
+  result.profile->undisturbed = {
+      .seconds = 1,
+      .lines = {{.phase = "forward", .location = "train.py:9", .seconds = 0.3},
+                {.phase = "backward", .location = "train.py:9", .seconds = 0.7}},
+      .library_lines = {{"library/loop.py:7", 0.7}}};
+  EXPECT_THAT(breakdown(result),
+              testing::IsSupersetOf(
+                  {"    30% net.layers.*.attn", "    45% Linear", "    70% library/loop.py:7"}));
 }
 
 TEST(Findings, TheLargestShareLeads) {

@@ -77,7 +77,7 @@ def test_a_script_with_no_finding_is_told_what_was_checked(explain):
 def test_loading_that_overlaps_the_device_is_no_stall(explain):
     answer = json.loads(explain("device-fed", "--json"))
     assert answer["cases"][0]["device"]["busy_share"] > 0.9
-    assert [finding["kind"] for finding in answer["findings"]] == ["compute_bound"]
+    assert answer["findings"] == []
 
 
 def test_a_loader_that_starves_the_device_leads(findings):

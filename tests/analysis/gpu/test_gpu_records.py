@@ -80,5 +80,19 @@ def test_the_trace_of_a_cuda_graph_gives_its_card_and_kernels_and_a_busy_device(
     assert case["traced_steps"] == 3 and device["name"] == "NVIDIA H100 80GB HBM3"
     assert device["busy_share"] > 0.9 and device["bytes_to_device"] == 0
     names = {kernel["name"] for kernel in device["kernels"]}
-    assert {"at::native::reduce_kernel", "at::native::vectorized_layer_norm_kernel"} <= names
+    assert {"reduce_kernel<sum_functor>", "vectorized_layer_norm_kernel"} <= names
     assert "host_bound" not in [finding["kind"] for finding in explained["findings"]]
+
+
+def test_attention_on_its_math_backend_leads_and_the_device_sets_the_pace(bench):
+    """The job's own clock gave 18.25 ms a step, and 10.4 ms with a fused kernel."""
+    explained = explain(bench, HERE / "math-attention-trace.json.gz")
+    assert explained["cases"][0]["seconds"] == pytest.approx(0.01825, rel=0.03)
+    leading = explained["findings"][0]
+    assert leading["kind"] == "unfused_attention" and "math backend" in leading["message"]
+    assert leading["share"] == pytest.approx(1 - 10.4 / 18.25, rel=1 / 3)
+
+
+def test_autotuning_for_a_new_size_is_not_taken_for_a_slow_host(bench):
+    findings = explain(bench, HERE / "autotuning-trace.json.gz")["findings"]
+    assert [finding["kind"] for finding in findings] == ["new_shapes"]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import sys
 from pathlib import Path
 
@@ -17,8 +18,8 @@ OLD_NAMES = {
 class Trace:
     """A host that does one thing after another, and a device with a queue for each stream."""
 
-    def __init__(self, rank=None):
-        self.head = {"schemaVersion": 1, "deviceProperties": [{"id": 0, "name": "Made-up GPU"}]}
+    def __init__(self, rank=None, card="Made-up GPU"):
+        self.head = {"schemaVersion": 1, "deviceProperties": [{"id": 0, "name": card}]}
         if rank is not None:
             self.head["distributedInfo"] = {"rank": rank}
         self.events = []
@@ -41,11 +42,11 @@ class Trace:
     def load(self, length):
         self.spend(length, "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__")
 
-    def launch(self, length, name="gemm", operator="aten::mm", stream=7, thread=1):
+    def launch(self, length, name="gemm", operator="aten::mm", stream=7, thread=1, inputs=None):
         """It takes the host 0.1 ms."""
         category = "gpu_memcpy" if name.startswith("Memcpy") else "kernel"
         number = len(self.events) + 1
-        self.add("cpu_op", operator, self.now, 0.1, thread)
+        self.add("cpu_op", operator, self.now, 0.1, thread, **inputs or {})
         self.add(
             "cuda_runtime", "cudaLaunchKernel", self.now + 0.05, 0.05, thread, correlation=number
         )
@@ -62,6 +63,10 @@ class Trace:
         length = max(0, max(self.free.values()) - self.now)
         self.add("cpu_op", operator, self.now, length)
         self.add("cuda_runtime", "cudaStreamSynchronize", self.now, length)
+        self.now += length
+
+    def call(self, name, length):
+        self.add("cuda_runtime", name, self.now, length)
         self.now += length
 
     def steps(self, count, step):
@@ -84,6 +89,24 @@ class Trace:
         return path
 
 
+def tensors(*shapes, of="c10::BFloat16", values=(), last=False):
+    """The recorded inputs of an operator: tensors, and then other arguments."""
+
+    def strides(shape):
+        dense = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        return [dense[0], 1, shape[1] * shape[3], shape[1]] if last else dense
+
+    return {
+        "Concrete Inputs": [""] * len(shapes) + list(values),
+        "Input type": [of] * len(shapes) + ["Scalar"] * len(values),
+        "Input Strides": [strides(shape) for shape in shapes] + [[]] * len(values),
+        "Input Dims": [list(shape) for shape in shapes] + [[]] * len(values),
+    }
+
+
+CONVOLVING = ("", "[1, 1]", "[1, 1]", "[1, 1]", "False", "[0, 0]", "1")
+
+
 def starved(trace, loading=6):
     """The device has 4 ms of work."""
     trace.load(loading)
@@ -96,9 +119,17 @@ def everything(trace):
     starved(trace)
     trace.launch(1, "Memcpy HtoD", "aten::to")
     trace.launch(2, "ncclKernel", "c10d::allreduce_", stream=9)
+    trace.launch(2, inputs=tensors((64, 9), (9, 64)))
+    image = tensors((2, 16, 8, 8), (16, 16, 3, 3), values=CONVOLVING)
+    trace.launch(2, "nchwToNhwc", "aten::convolution", inputs=image)
+    heads = tensors(*[(1, 2, 8, 8)] * 3, values=("0.", "True"))
+    trace.launch(2, "flash", "aten::_scaled_dot_product_flash_attention", inputs=heads)
+    trace.launch(2, "softmax", "aten::_softmax", inputs=tensors((2, 8, 8)))
+    trace.launch(2, operator="aten::bmm", inputs=tensors((2, 8, 8), (2, 8, 4), of="float"))
+    trace.call("cudaFree", 1)
     trace.wait()
 
 
 if __name__ == "__main__":  # seeds for the fuzzer
     for name in ("seed.json", "seed.json.gz"):
-        Trace(rank=1).steps(2, everything).write(Path(sys.argv[1]) / name)
+        Trace(1, "H100").steps(1, everything).write(Path(sys.argv[1]) / name)

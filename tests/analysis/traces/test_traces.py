@@ -48,13 +48,13 @@ def test_a_single_step_shows_the_wait_before_its_first_kernel(bench):
 def test_loading_behind_a_busy_device_is_no_stall(bench):
     case, findings = explained(bench, lambda t: (t.load(9.9), t.launch(10)))
     assert case["device"]["busy_share"] == pytest.approx(1)
-    assert kinds(findings) == ["compute_bound"]
+    assert kinds(findings) == []
 
 
 def test_a_device_that_starves_for_launches(bench):
     _, findings = explained(bench, lambda t: [t.launch(0.02) for _ in range(10)])
     assert kinds(findings) == ["host_bound"] and "forward" in findings[0]["message"]
-    assert findings[0]["share"] == pytest.approx(0.8, abs=0.01)
+    assert findings[0]["share"] == pytest.approx(0.785, abs=0.01)  # The profiler takes a part.
 
 
 def test_idle_time_is_charged_to_a_read_only_as_far_as_the_host_waited(bench):
@@ -124,8 +124,8 @@ def test_a_rank_that_was_recorded_in_another_way_or_not_at_all_is_no_straggler(b
             trace.events = [event for event in trace.events if event["cat"] != "kernel"]
         trace.write(bench.folder / "ranks" / f"{number}.json")
     answer = explain(bench, "ranks")
-    missing, odd = answer["cases"][0]["warnings"]
-    assert "has 4 ranks" in missing and "rank 1 is left out" in odd
+    lost, missing, odd = answer["cases"][0]["warnings"]
+    assert "have no kernel" in lost and "has 4 ranks" in missing and "rank 1 is left out" in odd
     assert "straggler" not in kinds(answer["findings"])
 
 
@@ -159,7 +159,7 @@ def test_two_traces_say_what_moved_and_that_it_is_no_verdict(bench):
     Trace().steps(50, starved).write(bench.folder / "slow.json")
     Trace().steps(50, lambda t: starved(t, 0.1)).write(bench.folder / "fast.json")
     text = " ".join(bench("explain", "slow.json", "fast.json").stdout.split())
-    assert "From slow.json to fast.json" in text and "step: 10.0 ms -> 4.10 ms" in text
+    assert "From slow.json to fast.json" in text and "profiler: 9.97 ms -> 4.07 ms" in text
     assert "phase data: 6.00 ms ->" in text and "waiting for the loader: 5.90 ms" in text
     assert "no verdict" in text
 

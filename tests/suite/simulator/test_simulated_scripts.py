@@ -72,7 +72,20 @@ def test_a_job_that_fills_the_device_gets_a_paired_verdict_that_names_the_kernel
     finished = run(sim, "--memory 0.6 --device 0.1", "--against-script", old)
     [verdict] = finished.verdicts().values()
     assert (finished.exit, verdict["verdict"], verdict["evidence"]) == (1, "regressed", "paired")
-    assert any(line.startswith("kernel work") for line in verdict["cause"])
+    assert any(line.startswith("device work: ") for line in verdict["cause"])
+
+
+def test_device_work_that_a_slow_host_hides_fails_once_it_has_a_threshold(sim):
+    rule = {"case": "*", "metric": "device_busy_seconds", "threshold": "20%", "reason": "a test"}
+    loose = {"case": "*", "metric": "time", "threshold": "500%", "reason": "a busy machine"}
+    (sim.folder / "baselines").mkdir()
+    (sim.folder / "baselines/policy.json").write_text(json.dumps({"rules": [rule, loose]}))
+    old = job("--host 0.06 --device 0.01")
+    finished = run(sim, "--host 0.06 --device 0.03", "--against-script", old)
+    assert finished.exit == 1, finished.out + finished.err
+    [finding] = finished.findings()
+    assert finding["metric"] == "device_busy_seconds"
+    assert finding["ratio"] == pytest.approx(3, rel=0.2)
 
 
 def test_a_script_too_large_for_the_device_is_said_to_be(sim):

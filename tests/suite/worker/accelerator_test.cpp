@@ -59,9 +59,11 @@ TEST_F(Accelerator, TheProfileCountsBytesSentAndFollowsBackwardToItsThread) {
 TEST_F(Accelerator, ATraceShowsKernelsAndASynchronisationForEachRead) {
   const Case frozen(
       {.suite = "glow", .scale = "smoke", .axes = {{"conv", "frozen"}, {"batch", "2"}}}, device);
-  auto [work, profile] = profile_case(frozen);
+  const auto [work, counted] = profile_case(frozen);
   EXPECT_EQ(work.host_reads, 27 * 2);
-  add_trace(path_to(trace_case(frozen, 3)), profile);
+  Measurement side{.profile = counted};
+  add_trace(path_to(trace_case(frozen, 3)), side);
+  const auto& profile = side.profile.value();
   EXPECT_EQ(profile.traced->steps, 3);
   EXPECT_GT(profile.device->kernel_launches, work.host_reads);
   EXPECT_EQ(profile.device->synchronisations, work.host_reads);

@@ -25,6 +25,7 @@ class TraceRecorder:
         actions, kinds = profiler.ProfilerAction, profiler.ProfilerActivity
         self._profiler = profiler.profile(
             activities=[kinds.CPU, getattr(kinds, device.type.upper(), None) or kinds.PrivateUse1],
+            record_shapes=True,
             schedule=lambda _: actions.RECORD if self._keeping else actions.WARMUP,
         )
         self._profiler.start()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from time import perf_counter
 from typing import Any
 
@@ -48,10 +49,32 @@ def without_values(call: Call) -> Call:
     return call._replace(args=args, kwargs=kwargs)
 
 
+def flops_in_products(jaxpr: Any) -> float:
+    """Counts matmuls and convolutions. A loop of unknown length counts once, and a choice counts
+    as its costliest branch."""
+    total = 0.0
+    for equation in jaxpr.eqns:
+        name, settings = equation.primitive.name, equation.params
+        if name in ("dot_general", "conv_general_dilated"):
+            left, right = (argument.aval.shape for argument in equation.invars)
+            if name == "dot_general":
+                summed = math.prod(left[axis] for axis in settings["dimension_numbers"][0][0])
+            else:
+                outputs = right[settings["dimension_numbers"].rhs_spec[0]]
+                summed = math.prod(right) / outputs / math.prod(settings["lhs_dilation"])
+            total += 2 * summed * math.prod(equation.outvars[0].aval.shape)
+        parts = jax.tree_util.tree_leaves(list(settings.values()))
+        inner = [flops_in_products(part) for part in parts if hasattr(part, "eqns")]
+        total += max(inner) if name == "cond" else sum(inner) * settings.get("length", 1)
+    return total
+
+
 def flops_of(call: Call) -> float:
-    """Returns XLA's own count. It is taken before compiling, so it is the same on any device."""
+    """On a GPU, XLA's own count leaves out all that cuBLAS and cuDNN do."""
     try:
         stage = call.function
+        if jax.default_backend() != "cpu":
+            return flops_in_products(stage.trace(*call.args, **call.kwargs).jaxpr)
         if hasattr(stage, "lower"):
             stage = stage.lower(*call.args, **call.kwargs)
         costs = stage.cost_analysis() or stage.compile().cost_analysis()

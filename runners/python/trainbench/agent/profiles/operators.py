@@ -166,7 +166,7 @@ class OperatorProfile:
         reply["training"] = self._training()
         profile = reply["profile"]
         if not self._counts_only:
-            self._waste_analysis.add_to(profile)
+            self._waste_analysis.add_to(profile, self.observer.origins.classes)
         if self._times:
             profile["coverage"] = coverage(self._times, ended and self.observing, self._first)
         if self._window and self._window.times:

@@ -39,6 +39,7 @@ def next_node() -> int:
 class Origins:
     def __init__(self) -> None:
         self.models: dict[int, str] = {}
+        self.classes: dict[str, str] = {}  # This has the class of each module that has run.
         self._unknown_types: set[type] = set()
         self._thread = threading.get_ident()
         self._nodes: dict[int, Origin] = {}
@@ -79,4 +80,6 @@ class Origins:
         if id(module) not in self.models and type(module) not in self._unknown_types:
             self._unknown_types.add(type(module))
             self.models = parts_of_models()
-        return self.models.get(id(module), "")
+        name = self.models.get(id(module), "")
+        self.classes[name] = type(module).__name__
+        return name

@@ -24,7 +24,7 @@ from trainbench.runtime.models import names_of_weights
 
 LOOP_CALLS = 16
 SMALL_CALL = 300e-6
-MAX_MODULES = 40
+MAX_MODULES = 2000  # They are summed by role later, so a deep model needs all of its layers.
 SKIPS_ROWS = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")  # These skip negative labels.
 
 
@@ -148,7 +148,7 @@ class WasteAnalysis:
             if not self._weights and (self._gradients.unheld or self._gradients.cleared):
                 self._weights = names_of_weights()
 
-    def add_to(self, profile: Message) -> None:
+    def add_to(self, profile: Message, classes: dict[str, str]) -> None:
         self._dataflow.finish()
         needs = {**self._growth.message(), **self._padding.message()}
         for name in ("unheld", "cleared"):
@@ -166,7 +166,13 @@ class WasteAnalysis:
                 row["waste"] = shares
         steps = max(1, self._steps)
         profile["modules"] = [
-            {"name": name, "phase": phase, "calls": calls / steps, "seconds": seconds / steps}
+            {
+                "name": name,
+                "class": classes.get(name, ""),
+                "phase": phase,
+                "calls": calls / steps,
+                "seconds": seconds / steps,
+            }
             for (name, phase), (calls, seconds) in self._heaviest_modules()
         ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import math
 import os
 import re
@@ -18,6 +19,7 @@ from trainbench.runtime.channel import Message
 from trainbench.runtime.sources import display_path, is_trainbench, is_user_file
 
 MAX_LINES = 80
+MAX_LIBRARY_LINES = 10
 MIN_STEPS_FOR_A_TREND = 15
 COMPILERS = (
     "torch/_dynamo/convert_frame.py",
@@ -76,6 +78,18 @@ def _library_name(code: CodeType) -> str:
     path = re.sub(r".*(-packages|/python[\d.]+t?)/|(/__init__)?\.py$", "", code.co_filename)
     module = os.path.basename(path) if os.path.isabs(path) else path.replace("/", ".")
     return f"{module}.{getattr(code, 'co_qualname', code.co_name)}"
+
+
+def _library_line(stack: Stack) -> str:
+    """Finds the innermost line of an installed package other than PyTorch, unless the user's own
+    code runs inside it."""
+    for code, number in reversed(stack.frames):
+        if is_user_file(code.co_filename):
+            break
+        _, installed, path = code.co_filename.rpartition("-packages/")
+        if installed and not path.startswith(("torch/", "trainbench/", "numpy/")):
+            return f"{path}:{number}  {linecache.getline(code.co_filename, number).strip()[:80]}"
+    return ""
 
 
 def _is_in_session(stack: Stack) -> bool:
@@ -176,11 +190,15 @@ class Lines:
         scale = seconds / (sum(sample.seconds for sample in self._samples) or 1)
         phases: dict[str, float] = defaultdict(float)
         totals: dict[Line, list[float]] = defaultdict(lambda: [0, 0])
+        in_libraries: dict[str, float] = defaultdict(float)
         for _, stack, taken, waiting in self._samples:
+            in_libraries[_library_line(stack)] += taken * scale
             line = self._lines[stack]
             phases[line.phase] += taken * scale
             totals[line][0] += taken * scale
             totals[line][1] += waiting * scale
+        in_libraries.pop("", None)
+        leading = sorted(in_libraries.items(), key=lambda entry: -entry[1])[:MAX_LIBRARY_LINES]
         hottest = sorted(totals.items(), key=lambda entry: -entry[1][0])[:MAX_LINES]
         return {
             "samples": len(self._samples),
@@ -189,6 +207,7 @@ class Lines:
                 {**line._asdict(), "seconds": taken, "waiting_seconds": waiting}
                 for line, (taken, waiting) in hottest
             ],
+            "library_lines": dict(leading),
             "growing": self._growing(),
         }
 
