@@ -5,7 +5,7 @@
 namespace trainbench::inline analysis {
 
 Spans::Spans(std::vector<Span> spans) {
-  std::ranges::sort(spans, {}, &Span::start);
+  if (!std::ranges::is_sorted(spans, {}, &Span::start)) std::ranges::sort(spans, {}, &Span::start);
   for (const auto& span : spans) {
     if (span.length() <= 0) continue;
     if (parts_.empty() || span.start > parts_.back().end) parts_.push_back(span);
@@ -37,8 +37,8 @@ bool Spans::contains(double time) const {
 }
 
 Spans operator|(const Spans& one, const Spans& other) {
-  auto both = one.parts_;
-  both.insert(both.end(), other.parts_.begin(), other.parts_.end());
+  std::vector<Span> both(one.parts_.size() + other.parts_.size());
+  std::ranges::merge(one.parts_, other.parts_, both.begin(), {}, &Span::start, &Span::start);
   return Spans(std::move(both));
 }
 
@@ -49,11 +49,11 @@ Spans operator-(const Spans& one, const Spans& other) {
   auto hole = other.parts_.begin();
   for (auto part : one.parts_) {
     for (; hole != other.parts_.end() && hole->start < part.end; ++hole) {
-      left.push_back({part.start, hole->start});
+      if (hole->start > part.start) left.push_back({part.start, hole->start});
       part.start = std::max(part.start, hole->end);
       if (hole->end > part.end) break;  // It may cut into the next part too.
     }
-    left.push_back(part);
+    if (part.length() > 0) left.push_back(part);
   }
   return Spans(std::move(left));
 }

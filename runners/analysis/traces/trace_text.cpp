@@ -58,7 +58,7 @@ TraceText::TraceText(const fs::path& path)
   if (!file_) throw InputError("{}", std::strerror(errno));
   gzbuffer(file_.get(), piece_bytes / 2);
   if (fs::is_regular_file(path) && fs::file_size(path) > max_trace_bytes) refuse_size();
-  setg(buffer_.data(), buffer_.data(), buffer_.data());
+  next_ = std::async(std::launch::deferred, &TraceText::next_piece, this);
 }
 
 void TraceText::fill() {
@@ -77,16 +77,25 @@ void TraceText::fill() {
 }
 
 TraceText::int_type TraceText::underflow() {
+  if (!next_.valid()) return traits_type::eof();
+  piece_ = next_.get();
+  setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
+  if (piece_.empty()) return traits_type::eof();
+  next_ = std::async(std::launch::async, &TraceText::next_piece, this);
+  return traits_type::to_int_type(piece_.front());
+}
+
+std::vector<char> TraceText::next_piece() {
   char* const begin = buffer_.data();
-  filled_ -= egptr() - begin;
-  std::memmove(begin, egptr(), filled_);
+  filled_ -= repaired_;
+  std::memmove(begin, begin + repaired_, filled_);
   if (!ended_) fill();
   const char* const end = begin + filled_;
-  setg(begin, begin, repair(begin, ended_ ? end : end - look_ahead, end));
+  repaired_ = repair(begin, ended_ ? end : end - look_ahead, end) - begin;
   since_quote_ = std::find<const char*>(begin, end, '"') == end ? since_quote_ + filled_ : 0;
   if (since_quote_ > max_value_bytes)
     throw InputError("it holds a value of more than {}", format_bytes(max_value_bytes));
-  return egptr() == begin ? traits_type::eof() : traits_type::to_int_type(*begin);
+  return {begin, begin + repaired_};
 }
 
 // Returns the position that it reached, which is at or just after `stop`.

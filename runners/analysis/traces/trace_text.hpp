@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <streambuf>
 #include <vector>
@@ -23,16 +24,22 @@ class TraceText : public std::streambuf {
 
  private:
   int_type underflow() override;
+  std::vector<char> next_piece();
   void fill();
   char* repair(char* at, const char* stop, const char* end);
 
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   std::vector<char> buffer_;
   std::size_t filled_ = 0;
+  std::size_t repaired_ = 0;
   std::uint64_t total_ = 0;
   std::uint64_t since_quote_ = 0;
   bool ended_ = false;
   bool quoted_ = false;
+  std::vector<char> piece_;
+  // Another thread unpacks and repairs the next piece while this one is parsed. It uses the members
+  // above, so it must be destroyed first.
+  std::future<std::vector<char>> next_;
 };
 
 // Decides by the first bytes. Anything that is not a regular file is left unread, and is no trace.
