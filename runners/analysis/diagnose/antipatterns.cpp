@@ -17,6 +17,8 @@ constexpr double many_reads = 32;  // Logging reads a handful a step, which hard
 constexpr std::int64_t long_run = 16;
 constexpr double noticeable_wait_in_python = 0.25;
 constexpr double much_inference = 0.2;
+// One call on all the tensors still does their arithmetic, so a loop must cost more to matter.
+constexpr double costly_loop = 0.2;
 
 double sum(const Profile& profile, double Operator::* figure, const OperatorWeight& selected) {
   double total = 0;
@@ -178,7 +180,7 @@ Found op_loop(const Profile& profile) {
     return row.longest_run >= long_run ? 1 : waste.looped;
   };
   const double share = operator_share(profile, looped);
-  if (share < (profile.waste ? worthwhile : noticeable_share)) return {};
+  if (share < (profile.waste ? costly_loop : noticeable_share)) return {};
   const auto& worst = heaviest(profile, looped);
   // A backward pass repeats the loop, but the line to change is the one that made it.
   const auto& first =
