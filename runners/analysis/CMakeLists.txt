@@ -13,7 +13,7 @@ trainbench_sources(trainbench_analysis kernels alignment.cpp attention.cpp fusio
   kernel_findings.cpp layout.cpp operator_changes.cpp slow_kernel.cpp tensor_cores.cpp)
 trainbench_sources(trainbench_analysis results gbench_in.cpp other_files.cpp result_files.cpp)
 trainbench_sources(trainbench_analysis stats change_points.cpp estimate.cpp launches.cpp)
-trainbench_sources(trainbench_analysis traces cards.cpp cut_off.cpp device.cpp device_operators.cpp
+trainbench_sources(trainbench_analysis traces cards.cpp clock_offset.cpp cut_off.cpp device.cpp device_operators.cpp
   host.cpp idle.cpp kernel_names.cpp operator_cost.cpp operator_times.cpp
   recording.cpp spans.cpp summary.cpp trace_files.cpp trace_text.cpp)
 trainbench_optimise_fully(stats/change_points.cpp traces/recording.cpp traces/trace_text.cpp)

@@ -37,7 +37,7 @@ std::string words_for(const Kernel& kernel) {
 std::string work_line(const DeviceWork& device) {
   auto line =
       device.bytes_to_device + device.bytes_to_host == 0
-          ? "a step copies nothing"
+          ? "a step copies nothing to or from the host"
           : fmt::format("a step copies {} to the device and {} back",
                         format_bytes(device.bytes_to_device), format_bytes(device.bytes_to_host));
   if (device.copy_seconds > 0 && device.bytes_to_device + device.bytes_to_host == 0)

@@ -86,7 +86,7 @@ std::optional<KernelCause> attention_with_scores(const DeviceOperators& rows,
   });
   cause.seconds -= floor;
   cause.finding.stake = Stake::ceiling;
-  cause.finding.message += ", where its products need " + format_seconds(floor);
+  cause.finding.message += ", where a fused kernel would need " + format_seconds(floor);
   return cause;
 }
 

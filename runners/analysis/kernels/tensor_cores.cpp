@@ -85,7 +85,7 @@ std::optional<KernelCause> only_tf32(const DeviceOperators& /*rows*/, const Devi
     if (row.type == "float32" && row.phase != "optimizer") wide.push_back(&row);
   }
   const double products = total_of(those_of(wide, multiplies), &DeviceOperator::seconds);
-  if (products <= 4 * narrow) return {};
+  if (products <= 4 * narrow || !device.peaks || device.peaks->tf32 == 0) return {};
   const double floor =
       total_of(wide, [](const DeviceOperator& row) { return row.floor_seconds.value_or(0); });
   return KernelCause{

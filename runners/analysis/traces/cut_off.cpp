@@ -34,7 +34,8 @@ void drop_after(Recording& recording, double cut) {
   recording.warnings.push_back(fmt::format(
       "the trace is cut off: its later launches have no kernels, as when the profiler's buffer "
       "fills. Only {} is explained. Record fewer steps",
-      has_step ? "the time of its whole steps" : "the part before that"));
+      has_step ? "the time of its whole steps"
+               : "the part before that, which holds no whole step and so no step's mark,"));
 }
 
 }  // namespace
@@ -43,6 +44,8 @@ void drop_cut_off_steps(Recording& recording) {
   std::unordered_set<std::int64_t> answered;
   for (const auto& work : recording.work) answered.insert(work.correlation);
   const auto is_launch = names_that_mention(recording, {"launchkernel", "graphlaunch"});
+  const auto is_graph = names_that_mention(recording, {"graphlaunch"});
+  bool lost_a_graph = false;  // One launch of a graph may be a whole step.
   double launches = 0;
   double lost = 0;
   double lost_at_end = 0;
@@ -53,7 +56,9 @@ void drop_cut_off_steps(Recording& recording) {
     if (answered.contains(call.correlation)) {
       last = &call;
       lost += std::exchange(lost_at_end, 0);
+      lost_a_graph = false;
     } else {
+      lost_a_graph = lost_a_graph || is_graph[call.name];
       ++lost_at_end;
     }
   }
@@ -70,7 +75,7 @@ void drop_cut_off_steps(Recording& recording) {
   const auto unlaunched = std::ranges::count_if(recording.ranges, [&](const Range& range) {
     return computes[range.name] && range.start > recording.calls.back().end;
   });
-  if (lost_at_end > tolerated || static_cast<double>(unlaunched) > fewest_lost)
+  if (lost_a_graph || lost_at_end > tolerated || static_cast<double>(unlaunched) > fewest_lost)
     drop_after(recording, last->end);
 }
 

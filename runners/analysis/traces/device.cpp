@@ -15,12 +15,13 @@ Device::Device(const Recording& recording, const Host& host) {
   }
   // Work without a call was queued before the recording began, unless it follows the steps' own.
   const auto marked = host.window().hull();
-  bool is_theirs = host.steps().empty() || calls_.empty();
+  bool is_theirs = calls_.empty();
   for (const auto& work : recording.work) {
-    const auto* call = host.steps().empty() ? nullptr : call_for(work);
+    const auto* call = call_for(work);
     // A copy has a stream of its own, and may overtake the kernels of an earlier step.
     if (call != nullptr) {
-      const bool within = call->start >= marked.start && call->start <= marked.end;
+      const bool within =
+          host.steps().empty() || (call->start >= marked.start && call->start <= marked.end);
       if (within) launched.push_back(&work);
       if (work.activity == Activity::kernel) is_theirs = within;
       continue;

@@ -221,6 +221,14 @@ std::optional<OperatorClass> class_of_operator(std::string_view name) {
     return multi_tensor;
   if (mentions(name, {"batch_norm", "layer_norm", "group_norm", "rms_norm"})) return normalisation;
   if (mentions(name, {"softmax", "dropout", "nll_loss"})) return elementwise;
+  if (name.ends_with('_')) name.remove_suffix(1);
+  if (name.ends_with("_backward")) name.remove_suffix(9);
+  constexpr std::array pointwise{"abs",  "add",         "addcdiv", "addcmul", "cat",     "clamp",
+                                 "copy", "clamp_min",   "div",     "exp",     "fill",    "gelu",
+                                 "mean", "masked_fill", "mul",     "neg",     "pow",     "relu",
+                                 "sub",  "threshold",   "rsqrt",   "silu",    "sigmoid", "sqrt",
+                                 "sum",  "tanh",        "where"};
+  if (std::ranges::count(pointwise, name) > 0) return elementwise;
   return std::nullopt;
 }
 

@@ -9,6 +9,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runners/analysis/traces/clock_offset.hpp"
 #include "runners/analysis/traces/cut_off.hpp"
 #include "runners/analysis/traces/inputs_text.hpp"
 #include "runners/analysis/traces/kernel_names.hpp"
@@ -109,6 +110,7 @@ class Collector {
       if (!devices.empty())
         recording_.device = (named == devices.end() ? devices.begin() : named)->second;
     }
+    remove_clock_offset(recording_);
     return std::move(recording_);
   }
 

@@ -99,6 +99,7 @@ std::string format_ratio(double ratio) {
 
 std::string format_percentage(double share) {
   const double percent = share * 100;
+  if (percent > 0 && percent < 0.01) return "under 0.01%";
   return percent < 9.95 ? fmt::format("{:.2g}%", percent) : fmt::format("{:.0f}%", percent);
 }
 

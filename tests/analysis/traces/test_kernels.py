@@ -175,6 +175,16 @@ def test_a_trace_that_is_cut_off_is_not_an_idle_device(bench, lost):
     assert answer["cases"][0]["device"]["busy_seconds"] == pytest.approx(0.0099)
 
 
+@pytest.mark.parametrize("microseconds", [-3000, 1000])
+def test_a_devices_clock_that_is_off_does_not_hide_a_slow_host(bench, microseconds):
+    trace = Trace().steps(3, lambda t: [(t.launch(0.05), t.spend(0.5)) for _ in range(20)])
+    for event in trace.events:
+        event["ts"] += microseconds * (event["cat"] == "kernel")
+    answer = explain(bench, trace.write(bench.folder / "t.json"))
+    assert kinds(answer["findings"]) == ["host_bound"]
+    assert "clock" in answer["cases"][0]["warnings"][0]
+
+
 @pytest.mark.parametrize("kernel", ["void deep_ep::intranode::dispatch<8>()", "multimem_reduce"])
 def test_collectives_of_other_libraries_are_communication(bench, kernel):
     _, findings = explained(bench, lambda t: (t.launch(2), t.launch(8, kernel)))
