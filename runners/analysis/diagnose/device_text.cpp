@@ -8,8 +8,8 @@
 #include "runners/analysis/diagnose/breakdown.hpp"
 #include "runners/analysis/diagnose/device_findings.hpp"
 #include "runners/analysis/diagnose/findings.hpp"
-#include "runners/analysis/kernels/kernel_findings.hpp"
-#include "runners/analysis/kernels/operator_changes.hpp"
+#include "runners/analysis/diagnose/kernel_findings.hpp"
+#include "runners/analysis/diagnose/operator_changes.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {

@@ -5,8 +5,8 @@
 #include "runners/analysis/diagnose/breakdown.hpp"
 #include "runners/analysis/diagnose/detectors.hpp"
 #include "runners/analysis/diagnose/device_findings.hpp"
+#include "runners/analysis/diagnose/kernel_findings.hpp"
 #include "runners/analysis/diagnose/ranks.hpp"
-#include "runners/analysis/kernels/kernel_findings.hpp"
 #include "runners/system/text/units.hpp"
 
 namespace trainbench::inline analysis {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 namespace trainbench::inline analysis {
 namespace {
@@ -66,10 +65,6 @@ double share_lower_bound(const Profile& profile, double share) {
 
 double model_share(const Profile& profile) {
   return phase_share(profile, "forward") + phase_share(profile, "backward");
-}
-
-std::int64_t values_in(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
 }
 
 bool is_usual_arithmetic(const Operator& row) {

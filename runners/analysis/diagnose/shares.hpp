@@ -30,8 +30,6 @@ double share_lower_bound(const Profile& profile, double share);
 // The model's share is that of the forward and the backward pass.
 double model_share(const Profile& profile);
 
-std::int64_t values_in(const Shape& shape);
-
 // Any network runs matmuls, and the normalisations, activations and losses between them.
 bool is_usual_arithmetic(const Operator& row);
 

@@ -2,7 +2,6 @@
 // out, or that falls back to its math backend, goes over that matrix again and again.
 #include <algorithm>
 
-#include "runners/analysis/diagnose/shares.hpp"
 #include "runners/analysis/kernels/causes.hpp"
 #include "runners/analysis/traces/kernel_names.hpp"
 

@@ -1,4 +1,4 @@
-// The causes of slow kernels, each in a file of its own. Only kernels/ includes this.
+// The causes of slow kernels, each in a file of its own.
 #pragma once
 
 #include <optional>

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,6 +69,10 @@ enum class Layout { unknown, channels_first, channels_last };
 constexpr auto names_of(Layout) { return std::array{"unknown", "channels_first", "channels_last"}; }
 
 using Shape = std::vector<std::int64_t>;
+
+inline std::int64_t values_in(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
 
 // The device's work for one operator, in one phase, on inputs of one form.
 struct DeviceOperator {

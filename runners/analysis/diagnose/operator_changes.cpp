@@ -1,4 +1,4 @@
-#include "runners/analysis/kernels/operator_changes.hpp"
+#include "runners/analysis/diagnose/operator_changes.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "runners/analysis/kernels/kernel_findings.hpp"
+#include "runners/analysis/diagnose/kernel_findings.hpp"
 
 #include <algorithm>
 #include <map>
