@@ -1,5 +1,5 @@
 // Do the vendor library (cuDNN, or oneDNN on a CPU) and LibTorch's plain kernels agree, and which
-// is faster? The operators are those on which they once disagreed. (soumith/cudnn.torch#98)
+// is faster? The operators are those that cuDNN's first binding lacked. (soumith/cudnn.torch#98)
 #include <set>
 
 #include <ATen/ATen.h>
@@ -157,8 +157,7 @@ const Suite suite{{
     .sizes = {batch, side},
     .prepare = prepare,
     .checks = {{"results and gradients match float64 on the CPU", matches_float64}},
-    .contrasts =
-        {(backend["plain"] / backend["vendor"]).reported("results differed; no time was given")},
+    .contrasts = {backend["plain"] / backend["vendor"]},
 }};
 
 }  // namespace trainbench::backends_suite

@@ -1,5 +1,5 @@
 // How much of a step is spent waiting for data, and what cures it?
-// (FluxML/FastAI.jl#187, libffcv/ffcv#64)
+// (FluxML/FastAI.jl#187)
 #include <fmt/format.h>
 
 #include "reference_models/networks/classifiers.hpp"
@@ -63,7 +63,7 @@ Workload prepare(const Case& c) {
   Feed feed(loader(c), c.device());
   auto workload =
       c[part]
-          ? training(one_cycle_recipe(resnet9(images_for(c).classes, c[narrowing]), c.device()),
+          ? training(c, one_cycle_recipe(resnet9(images_for(c).classes, c[narrowing]), c.device()),
                      std::move(feed), c[batch])
           : Workload{.step = [alone = std::make_shared<Feed>(std::move(feed))] { alone->next(); },
                      .images = c[batch]};
@@ -88,6 +88,7 @@ CheckOutcome same_batches_as_streamed(const Case& c) {
 const Suite suite{{
     .name = "data_loading",
     .question = "How much of a step is spent waiting for data?",
+    .version = 2,
     .axes = {source, part},
     .sizes = {batch, epoch, ahead, narrowing},
     .scales =
@@ -106,8 +107,7 @@ const Suite suite{{
                       .reported("RTX 2080 Ti; 1.29x on a Quadro P5000", 160.0 / 92.0, part["step"]),
                   source["prefetched"] / source["preloaded"],
                   source["resident"] / source["preloaded"], source["aliased"] / source["preloaded"],
-                  ((source["prefetched"] & part["loader"]) / part["step"])
-                      .reported("54.0 s, mostly start-up, of 784.3 s (P100)", 54.0 / 784.3)},
+                  (source["prefetched"] & part["loader"]) / part["step"]},
 }};
 
 }  // namespace trainbench::data_loading_suite

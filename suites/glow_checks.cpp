@@ -19,10 +19,16 @@ std::shared_ptr<Glow> in_float64(const GlowOptions& options, at::Device device) 
 Tensors gradients(const GlowOptions& options, const at::Tensor& images, bool with_vectors) {
   const auto glow = in_float64(options, images.device());
   glow->forward(images.to(at::kDouble)).loss.backward();
-  // One tensor for each step: ActNorm starts where some of its own gradients are exactly zero, and
-  // an error relative to zero means nothing.
+  return gradients_by_step(*glow, with_vectors);
+}
+
+}  // namespace
+
+// ActNorm starts where some of its own gradients are exactly zero, and an error relative to zero
+// means nothing. So only the vectors have a tensor to themselves.
+Tensors gradients_by_step(const Glow& glow, bool with_vectors) {
   Tensors by_step;
-  for (const auto& step : glow->children()) {
+  for (const auto& step : glow.children()) {
     Tensors parts;
     for (const auto& parameter : step->named_parameters()) {
       if (parameter.key() == "vectors" && !with_vectors) continue;
@@ -35,13 +41,13 @@ Tensors gradients(const GlowOptions& options, const at::Tensor& images, bool wit
   return by_step;
 }
 
-}  // namespace
-
 CheckOutcome gradients_match_autograd(const GlowOptions& options, const at::Tensor& images,
                                       bool vectors_learn) {
   // Autograd itself is held to the closed form, so that no check compares a thing with itself.
   auto reference = options;
-  reference.mixer = options.mixer.backward == nullptr ? batched_mixer : autograd_mixer;
+  reference.mixer = batched_mixer;
+  reference.backward = options.backward == GlowBackward::autograd ? GlowBackward::recomputes
+                                                                  : GlowBackward::autograd;
   return close_to(gradients(options, images, vectors_learn),
                   gradients(reference, images, vectors_learn), tolerance);
 }

@@ -10,6 +10,9 @@ namespace trainbench {
 CheckOutcome gradients_match_autograd(const GlowOptions& options, const at::Tensor& images,
                                       bool vectors_learn);
 
+// The gradients that the model now holds, as a few tensors for each flow step.
+Tensors gradients_by_step(const Glow& glow, bool with_vectors);
+
 CheckOutcome inverse_returns_input(const GlowOptions& options, const at::Tensor& images);
 
 }  // namespace trainbench

@@ -2,10 +2,9 @@
 #include <fmt/format.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "reference_models/networks/layers.hpp"
 #include "reference_models/training/phases.hpp"
-#include "runners/suite/cuda/cuda.hpp"
-#include "runners/suite/suite.hpp"
+#include "suites/execution.hpp"
+#include "suites/grouped.hpp"
 
 namespace trainbench::grouped_conv_suite {
 
@@ -19,65 +18,75 @@ const Axis groups{"groups",
 const Size batch{"batch", {.smoke = 1, .quick = 8, .nightly = 64, .full = 64}};
 const Size side{"side", {.smoke = 8, .quick = 28, .nightly = 50, .full = 50}};
 
-using Operands = cuda::ConvolutionOperands;
-using Pass = cuda::ConvolutionPass;
+const Choice<Convolve> impl{
+    "impl", grouped_implementations(), {.at = {.quick = {"native", "loop"}}}};
 
-template <Convolve convolve>
-Pass through_libtorch(const Operands& o) {
-  return [=, leaves = Tensors{o.input.requires_grad_(), o.weight.requires_grad_()}] {
-    const auto output =
-        in_phase("forward", [&] { return convolve(o.input, o.weight, 1, 1, o.groups); });
-    const auto gradients = in_phase(
-        "backward", [&] { return torch::autograd::grad({output}, leaves, {o.output_gradient}); });
-    return Tensors{output, gradients[0], gradients[1]};
-  };
-}
+// The report had the first. cuDNN's fastest grouped kernels take the second.
+struct Format {
+  at::ScalarType type;
+  at::MemoryFormat layout;
+};
+const Choice<Format> format{
+    "format",
+    {{"float32", {at::kFloat, at::MemoryFormat::Contiguous}},
+     {"float16_channels_last", {at::kHalf, at::MemoryFormat::ChannelsLast}}},
+    {.at = {.smoke = {"float32"}, .quick = {"float32"}}}};
 
-template <bool call_per_group>
-Pass through_cudnn(const Operands& o) {
-  if (!o.input.is_cuda()) Case::skip("direct cuDNN calls need a CUDA GPU");
-  return cuda::cudnn_convolution(o, call_per_group);
-}
-
-const Choice<Pass (*)(const Operands&)> impl{
-    "impl",
-    {{"native", through_libtorch<convolve_grouped>},
-     {"loop", through_libtorch<convolve_per_group>,
-      "deliberately bad: a call for each group, with a split and a concatenation"},
-     {"cudnn_native", through_cudnn<false>},
-     {"cudnn_loop", through_cudnn<true>,
-      "deliberately bad: the reported cuDNN call for each group"}},
-    {.at = {.quick = {"native", "loop"}}}};
-
+// A step returns the output, the input's gradient and the weight's gradient.
 Workload prepare(const Case& c) {
   if (channels % c[groups] != 0)
     Case::skip(fmt::format("the groups must divide {} channels", channels));
+  const auto convolve = available(c[impl], c);
+  if (c[format].type != at::kFloat && (c.device().is_cpu() || calls_cudnn_directly(convolve)))
+    Case::skip("float16 needs a GPU, and an impl that goes through LibTorch");
+  const auto random = [&](at::IntArrayRef shape) {
+    return c.randn(shape).to(c[format].type).contiguous(c[format].layout);
+  };
   const std::array shape{c[batch], channels, c[side], c[side]};
-  const auto pass = c[impl](
-      {c.randn(shape), c.randn({channels, channels / c[groups], 3, 3}), c.randn(shape), c[groups]});
+  const Tensors leaves{random(shape).requires_grad_(),
+                       random({channels, channels / c[groups], 3, 3}).requires_grad_()};
+  const auto pass = [=, gradient = random(shape), count = c[groups]] {
+    const auto output =
+        in_phase("forward", [&] { return convolve(leaves[0], leaves[1], 1, 1, count); });
+    const auto gradients =
+        in_phase("backward", [&] { return torch::autograd::grad({output}, leaves, {gradient}); });
+    return Tensors{output, gradients[0], gradients[1]};
+  };
   return {.step = pass,
           .images = c[batch],
-          .parameters = channels * channels / c[groups] * 9,
+          .parameters = leaves[1].numel(),
+          .precision = c[format].type,
           .result = pass};
 }
+
+CheckOutcome same_as_true_float32(const Case& whole) {
+  const auto c = whole.with(batch[2]);
+  const auto timed = c.prepare();
+  const auto twin = c.with(format["float32"] & impl[c.is(impl["native"]) ? "loop" : "native"]);
+  return close_to(as_timed(timed, timed.result), twin.prepare().result(),
+                  tolerance_of({timed.precision, c.device().is_cuda() ? timed.tf32 : Tf32::off}));
+}
+
+const Pattern half = format["float16_channels_last"];
+const std::vector native_half_only{half & impl["loop"], half & impl["cudnn_native"],
+                                   half & impl["cudnn_loop"]};
 
 const Suite suite{{
     .name = "grouped_conv",
     .question = "Does one grouped convolution beat one call for each group?",
+    .version = 2,
     .timed = "one layer",
-    .axes = {impl, groups},
+    .axes = {impl, groups, format},
     .sizes = {batch, side},
-    .scales = {.smoke = {.note = "3x3 on 1x128x8x8, not the reported 64x128x50x50."},
-               .quick = {.note = "3x3 on 8x128x28x28, not the reported 64x128x50x50."}},
+    .scales = {.smoke = {.note = "3x3 on 1x128x8x8, where the largest scale has 64x128x50x50."},
+               .quick = {.note = "3x3 on 8x128x28x28, where the largest scale has 64x128x50x50."},
+               .nightly = {.omit = native_half_only},
+               .full = {.omit = native_half_only}},
     .prepare = prepare,
-    .checks = {same_result_across(impl["native"], impl["loop"], 1e-3, batch[2])},
-    .contrasts = {(impl["loop"] / impl["native"])
-                      .reported("a kernel written for one channel a group (M40 era)", 20,
-                                groups[128]),
-                  (impl["cudnn_loop"] / impl["cudnn_native"])
-                      .reported("a kernel written for one channel a group (M40 era)", 20,
-                                groups[128]),
-                  impl["cudnn_native"] / impl["native"]},
+    .checks = {{"as it is timed, it matches another impl in float32", same_as_true_float32}},
+    // The report timed none of these. Its 20x was a hand-written forward kernel against the loop.
+    .contrasts = {impl["loop"] / impl["native"], impl["cudnn_loop"] / impl["cudnn_native"],
+                  impl["cudnn_native"] / impl["native"], half / format["float32"]},
 }};
 
 }  // namespace trainbench::grouped_conv_suite

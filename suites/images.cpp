@@ -16,6 +16,14 @@ const Dataset& open_once(const std::string& folder) {
   return opened[folder];
 }
 
+PngFolder pngs_of(const ImageSet& set) {
+  const auto folder =
+      cache_folder() / "images" / fmt::format("{:08x}-{}", checksum(set), set.size());
+  return {folder, in_files(set, folder)};
+}
+
+ImageSet files_of(const ImageSet& set) { return set.decodes_files ? set : pngs_of(set).images; }
+
 }  // namespace
 
 DataSummary summarise_images(const std::string& folder) {
@@ -34,16 +42,16 @@ DataSummary summarise_images(const std::string& folder) {
 const Dataset& images_for(const Case& c) { return open_once(c.data_folder()); }
 
 ImageSet training_files(const Case& c, std::int64_t count) {
-  const auto set = first(images_for(c).train, count);
-  return set.decodes_files ? set : training_pngs(c, count).images;
+  return files_of(first(images_for(c).train, count));
+}
+
+ImageSet test_files(const Case& c, std::int64_t count) {
+  return files_of(first(images_for(c).test, count));
 }
 
 PngFolder training_pngs(const Case& c, std::int64_t count) {
-  auto set = first(images_for(c).train, count);
-  if (set.decodes_files) set = in_memory(set, 32);
-  const auto sum = checksum(c.data_folder().empty() ? first(set, 20) : set);
-  const auto folder = cache_folder() / "images" / fmt::format("{:08x}-{}", sum, set.size());
-  return {folder, in_files(set, folder)};
+  const auto set = first(images_for(c).train, count);
+  return pngs_of(set.decodes_files ? in_memory(set, 32) : set);
 }
 
 }  // namespace trainbench

@@ -13,6 +13,7 @@ const Dataset& images_for(const Case& c);
 
 // The first `count` training images, as PNG or JPEG files that every use has to decode.
 ImageSet training_files(const Case& c, std::int64_t count);
+ImageSet test_files(const Case& c, std::int64_t count);
 
 // The same at 32x32, whatever the data's own form, as 0.png, 1.png and so on.
 struct PngFolder {

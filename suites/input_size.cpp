@@ -12,19 +12,25 @@ const Choice<std::int64_t> size{"size",
                                 {{"32", 32},
                                  {"64", 64, "deliberately bad: 32x32 images, enlarged"},
                                  {"128", 128, "deliberately bad: 32x32 images, enlarged"}}};
-const Size batch{"batch", {.smoke = 2, .quick = 8, .nightly = 64, .full = 16}};
+const Size batch{"batch", {.smoke = 2, .quick = 8, .nightly = 16, .full = 16}};
 const Size narrowing{"narrowing", {.smoke = 8, .quick = 2, .nightly = 1, .full = 1}};
 
+// As reported, the loader decodes files and enlarges the images on the host, inside the step.
 Feed feed(const Case& c) {
-  return {one_batch(c, c[batch]), c.device(), [side = c[size]](const at::Tensor& packed) {
-            const auto images = normalised(packed);
-            return side == 32 ? images : at::upsample_bilinear2d(images, {side, side}, false);
-          }};
+  const auto files =
+      batches_of(training_files(c, c[distinct_batches] * c[batch]), {.size = c[batch]});
+  const auto enlarged = [=, side = c[size]](std::int64_t index) {
+    const auto packed = files(index);
+    const auto images = normalised(packed.images);
+    return Batch{side == 32 ? images : at::upsample_bilinear2d(images, {side, side}, false),
+                 packed.labels};
+  };
+  return {streamed(enlarged), c.device(), std::identity()};
 }
 
 Workload prepare(const Case& c) {
-  return training(one_cycle_recipe(resnet9(images_for(c).classes, c[narrowing]), c.device()),
-                  feed(c), c[batch]);
+  const auto network = resnet9(images_for(c).classes, c[narrowing]);
+  return training(c, one_cycle_recipe(network, c.device(), c[schedule_steps]), feed(c), c[batch]);
 }
 
 // Bilinear enlargement keeps each channel's mean, so these are still the same pictures.
@@ -33,18 +39,18 @@ CheckOutcome model_sees_the_named_size(const Case& c) {
   if (seen.size(2) != c[size] || seen.size(3) != c[size]) {
     return {false, fmt::format("the model's input is {} x {}", seen.size(2), seen.size(3))};
   }
-  return close_to({seen.mean({2, 3})}, {normalised(one_batch(c, c[batch])().images).mean({2, 3})},
-                  1e-3);
+  const auto stored = normalised(resident_batches(c, c[batch])().images);
+  return close_to({seen.mean({2, 3})}, {stored.mean({2, 3})}, 1e-3);
 }
 
 const Suite suite{{
     .name = "input_size",
     .question = "What does it cost when a pipeline silently enlarges its images?",
+    .version = 2,
     .axes = {size},
     .sizes = {batch, narrowing},
     .scales = {.smoke = {.note = "ResNet-9 at an eighth of its width and batch 2, not 16."},
-               .quick = {.note = "ResNet-9 at half its width and batch 8, not 16."},
-               .nightly = {.note = "Batch 64, not the reported 16, to fill a GPU."}},
+               .quick = {.note = "ResNet-9 at half its width and batch 8, not 16."}},
     .data = summarise_images,
     .prepare = prepare,
     .checks = {{"the model sees the same images at the named size", model_sees_the_named_size},

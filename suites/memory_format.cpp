@@ -11,12 +11,9 @@ namespace trainbench::memory_format_suite {
 
 const Choice<at::MemoryFormat> input{"input", layouts()};
 const Choice<at::MemoryFormat> weights{"weights", layouts()};
-const Choice<Precision> precision{"precision",
-                                  {{"fp32", Precision::fp32},
-                                   {"tf32", Precision::tf32},
-                                   {"mixed", Precision::mixed},
-                                   {"bf16", Precision::bf16}},
-                                  {.at = {.smoke = {"fp32", "mixed"}, .quick = {"fp32", "mixed"}}}};
+const Choice<Precision> precision{
+    "precision", precisions(), {.at = {.smoke = {"fp32", "mixed"}, .quick = {"fp32", "mixed"}}}};
+const auto execution = execution_axis(/*graphs_by_default=*/false);
 const Choice<bool> autotune{"autotune",
                             {{"off", false}, {"on", true}},
                             {.at = {.smoke = {"off"}, .quick = {"off"}}, .process_wide = true}};
@@ -31,18 +28,21 @@ struct Parts {
 
 Parts build(const Case& c) {
   if (c[autotune] && !c.device().is_cuda()) Case::skip("cuDNN's autotuning needs a CUDA GPU");
-  const FastRecipeOptions options{.precision = compute_type(c[precision], c), .layout = c[weights]};
+  const FastRecipeOptions options{.steps = c[schedule_steps],
+                                  .peak_rate = fast_peak_rate(c[batch]),
+                                  .precision = available(c[precision], c).type,
+                                  .layout = c[weights]};
   const auto network = fast_cifar_net(images_for(c).classes, c[narrowing]);
-  return {network, fast_cifar_recipe(network, c.device(), options),
-          Feed(one_batch(c, c[batch]), c.device(), [layout = c[input]](const at::Tensor& packed) {
-            return normalised(packed, layout);
-          })};
+  return {
+      network, fast_cifar_recipe(network, c.device(), options),
+      Feed(resident_batches(c, c[batch]), c.device(),
+           [layout = c[input]](const at::Tensor& packed) { return normalised(packed, layout); })};
 }
 
 Workload prepare(const Case& c) {
   auto [network, recipe, feed] = build(c);
-  auto workload = training(std::move(recipe), std::move(feed), c[batch]);
-  workload.tf32 = c[precision] == Precision::tf32 ? Tf32::on : Tf32::off;
+  auto workload = training(c, std::move(recipe), std::move(feed), c[batch]);
+  workload.tf32 = c[precision].tf32;
   workload.autotune = c[autotune];
   return workload;
 }
@@ -61,24 +61,20 @@ CheckOutcome strides_are_as_named(const Case& c) {
   return {true};
 }
 
-CheckOutcome same_as_plain_float32(const Case& c) {
-  const auto result = [](const Case& of) {
+// The batch is the timed one, because cuDNN chooses its kernels by the shapes.
+CheckOutcome matches_float64(const Case& c) {
+  const auto network = [&] {
     at::manual_seed(0);
-    auto parts = build(of.with(batch[4]));
-    return output_and_gradients(*parts.network, parts.feed.next().images, parts.recipe.precision);
+    return build(c).network;
   };
-  const auto plain = input["contiguous"] & weights["contiguous"] & precision["fp32"];
-  const auto other = input["channels_last"] & weights["channels_last"];
-  const auto actual = result(c);
-  // Bfloat16 keeps 8 bits, and its rounding flips ReLUs and pooling choices in the backward pass.
-  return close_to(actual, result(c.with(c.is(plain) ? other : plain)),
-                  compute_type(c[precision], c) == at::kFloat ? 1e-2 : 0.3);
+  return trains_as_in_float64(network, build(c).feed.next().images, c.prepare());
 }
 
 const Suite suite{{
     .name = "memory_format",
     .question = "What do channels-last and mixed precision buy, and what does a mixed layout cost?",
-    .axes = {input, weights, precision, autotune},
+    .version = 2,
+    .axes = {input, weights, precision, autotune, execution},
     .sizes = {batch, narrowing},
     .scales = {.smoke = {.note = "An eighth of the network's width, and batch 2, not 512."},
                .quick = {.note = "A quarter of the network's width, and batch 16, not 512."},
@@ -87,7 +83,8 @@ const Suite suite{{
     .data = summarise_images,
     .prepare = prepare,
     .checks = {{"input and weights have the named strides", strides_are_as_named},
-               {"output and gradients match contiguous float32", same_as_plain_float32}},
+               {"as it is timed, each layer trains as in float64", matches_float64},
+               graph_matches_eager(batch[16])},
     .contrasts = {((input["channels_last"] & weights["contiguous"]) / input["contiguous"])
                       .reported("an epoch went from 3 to 30 minutes (hardware not given)", 10),
                   (input["contiguous"] & weights["channels_last"]) / weights["contiguous"],
@@ -100,7 +97,8 @@ const Suite suite{{
                   (input["channels_last"] & weights["channels_last"] & precision["bf16"]) /
                       precision["mixed"],
                   (input["channels_last"] & weights["channels_last"] & autotune["on"]) /
-                      autotune["off"]},
+                      autotune["off"],
+                  graph_cases() / eager_cases()},
 }};
 
 }  // namespace trainbench::memory_format_suite

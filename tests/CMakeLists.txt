@@ -15,7 +15,7 @@ function(trainbench_objects target)
 endfunction()
 
 trainbench_objects(planted_suites workers/planted.cpp)
-trainbench_objects(accelerator_tests suite/worker/accelerator_test.cpp)
+trainbench_objects(accelerator_tests suite/worker/accelerator_test.cpp suite/worker/graph_test.cpp)
 # The simulator needs the profiler's headers, which a CUDA LibTorch without Python does not bring.
 if(NOT TARGET torch_cuda)
   add_subdirectory(suite/simulator)
@@ -32,7 +32,7 @@ target_compile_definitions(harness-tests PRIVATE TRAINBENCH_TESTS_DIR="${CMAKE_C
 
 trainbench_test(libtorch-tests libtorch
   suite/cuda/cuda_test.cpp suite/worker/profile_test.cpp reference_models/glow_test.cpp
-  reference_models/training_test.cpp suites/full_scale_test.cpp)
+  reference_models/training_test.cpp suites/checks_test.cpp suites/full_scale_test.cpp)
 target_link_libraries(libtorch-tests
   PRIVATE accelerator_tests trainbench_suites trainbench_suite trainbench_analysis)
 

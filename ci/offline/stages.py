@@ -25,6 +25,14 @@ BENCH = BUILD / "bench"
 PYTHON = shlex.quote(sys.executable)
 GPT = f"{PYTHON} ci/offline/gpt.py {DEVICE}" + (" --small" if SCALE == "smoke" else "")
 CRASH_SECONDS = 120
+# A graphed step's time over that of tuned eager PyTorch, and over that of reduce-overhead.
+TARGETS = {
+    "glow": (0.25, 0.8),
+    "glow_256": (0.4, 0.8),
+    "resnet9": (0.5, 1),
+    "vqvae": (0.5, 1),
+    "fast_cifar": (0.7, 1),
+}
 
 
 def suites() -> list[str]:
@@ -95,13 +103,16 @@ def crashes() -> Group:
     trace = BUILD / "kept/trace.json.gz"
     commands = {
         "doctor": f"{BENCH} doctor --device {DEVICE}",
-        "tests": f"{BUILD}/libtorch-tests --gtest_filter='Cuda.*:Accelerator.*'",
+        "tests": f"{BUILD}/libtorch-tests --gtest_filter='Cuda.*:Accelerator.*:Graphs.*'",
         "wheel": f"{PYTHON} ci/offline/check_trace.py {BUILD}/bench-worker {DEVICE}",
         "trace": f"{PYTHON} ci/offline/job.py {DEVICE} {trace} && {BENCH} explain {trace}",
     }
     group = [Stage(name, command, CRASH_SECONDS) for name, command in commands.items()]
     graph = shlex.quote(f"{PYTHON} ci/offline/captured.py {DEVICE}")
     group.append(measure("graph", f"--script {graph} --no-baseline", CRASH_SECONDS))
+    if DEVICE != "cpu":
+        graphs = "--all --scale smoke --axis execution=graph --filter execution=graph --no-baseline"
+        group.append(measure("smoke-graphs", f"{graphs} --threads 1", CRASH_SECONDS))
     for suite in suites():
         name, options = f"smoke-{suite}", f"--suite {suite} --scale smoke --threads 1 --no-baseline"
         fault = partial(case_fault, name, traced=DEVICE != "cpu")
@@ -131,13 +142,38 @@ def acceptance() -> list[Stage]:
     ]
 
 
+def table() -> Stage:
+    """Compiled kernels are kept, so a repeat gets further than a call that ran out of time."""
+    scale = "smoke --axis work=resnet9,fast_cifar,vqvae,glow" if SCALE == "smoke" else "full"
+    options = f"--suite frameworks --scale {scale} --no-baseline"
+    return measure(
+        "table", options, 530, fault=lambda: case_fault("table") or target_fault("table")
+    )
+
+
+def target_fault(name: str) -> str:
+    """A target is met only if the whole interval meets it."""
+    if DEVICE == "cpu":
+        return ""
+    highs = {(c["case"], c["reference"]): c["high"] for c in record_of(name)["contrasts"]}
+    missed = []
+    for work, limits in TARGETS.items():
+        ours = f"frameworks/work={work}/framework=libtorch/execution=graph"
+        for rival, limit in zip(("tuned_eager", "reduce_overhead"), limits, strict=True):
+            high = highs.get((ours, f"frameworks/work={work}/framework={rival}/execution=eager"))
+            if high is None or high > limit:
+                found = "not measured" if high is None else f"up to {high:.2f}"
+                missed.append(f"{work} over {rival} is {found}, against {limit}")
+    return "; ".join(missed)
+
+
 def usual_groups(torch: str) -> list[Group]:
     others = [
         and_save(measure(suite, f"--suite {suite} --scale {SCALE} --no-baseline --budget 20s", 31))
         for suite in suites()
-        if suite != "glow"
+        if suite not in ("glow", "frameworks")
     ]
-    return [[build(torch)], crashes(), *([stage] for stage in acceptance() + others)]
+    return [[build(torch)], crashes(), *([stage] for stage in [*acceptance(), *others, table()])]
 
 
 def only_when_named() -> list[Group]:
@@ -160,6 +196,7 @@ def main(torch: str, *names: str) -> int:
         groups = [named for group in groups if (named := [s for s in group if s.name in names])]
     factor = float(os.environ.get("LIMIT_FACTOR", 1))
     groups = [[replace(stage, limit=stage.limit * factor) for stage in group] for group in groups]
+    os.environ["TRAINBENCH_PYTHON"] = sys.executable
     os.environ["TRAINBENCH_CACHE"] = str(BUILD.resolve() / "cache")
     # An exception, unlike the default action, ends the stages that are running.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -30,11 +30,25 @@ struct Batching {
 using BatchSource = std::function<Batch(std::int64_t index)>;
 BatchSource batches_of(const ImageSet& set, const Batching& batching);
 
+// The first batches of the same run, as tables from which a device can gather them by itself.
+struct BatchPlan {
+  int side = 0;
+  at::Tensor pixels;   // It is images x pixels x 3. For augmentation each image ends in a blank.
+  at::Tensor labels;   // Each image has one.
+  at::Tensor choices;  // It is steps x 3 x batch: each sample's image, move and hole.
+  // The larger of a place's entries in these two is the pixel that goes there. Without
+  // augmentation they are undefined.
+  at::Tensor moves;
+  at::Tensor holes;
+};
+BatchPlan plan_of(const ImageSet& set, const Batching& batching, std::int64_t steps);
+
 // Packed bytes to floats of about zero mean and unit variance, batch x 3 x height x width.
 at::Tensor normalised(const at::Tensor& packed,
-                      at::MemoryFormat layout = at::MemoryFormat::Contiguous);
+                      at::MemoryFormat layout = at::MemoryFormat::Contiguous,
+                      at::ScalarType type = at::kFloat);
 
-// Packed bytes on the CPU to [0, 1), with uniform noise filling the gaps between the 256 levels.
+// Packed bytes to [0, 1), channels-last, with uniform noise between the 256 levels.
 at::Tensor dequantised(const at::Tensor& packed);
 
 }  // namespace trainbench

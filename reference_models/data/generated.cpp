@@ -1,5 +1,7 @@
 // Stripes under noise. The class sets their direction and width, which survive a flip and a shift;
 // their colours and phase are random, so a network has to look at structure to learn them.
+// In half of the images they are faint, down to none at all. No network gets all of those
+// right, so accuracy keeps depending on how well it was trained.
 #include <algorithm>
 #include <array>
 #include <random>
@@ -19,11 +21,12 @@ Image draw(std::int64_t seed) {
   const auto label = static_cast<int>(seed % classes);
   const int period = std::array{4, 6, 8, 12, 16}[label / 2];
   const int phase = below(period);
+  const int contrast = below(2) == 0 ? below(17) : 64;
   std::array<int, 3> ground{};
   std::array<int, 3> stripe{};
   for (int c = 0; c < 3; ++c) {
     ground[c] = 64 + below(128);
-    stripe[c] = ground[c] + below(97) - 48;
+    stripe[c] = ground[c] + (below(2) == 0 ? contrast : -contrast);
   }
   Image image(side, side);
   for (int row = 0; row < side; ++row) {

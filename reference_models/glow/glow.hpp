@@ -3,46 +3,60 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "reference_models/glow/flow_step.hpp"
 
 namespace trainbench {
 
+// How the backward pass comes by the activations.
+enum class GlowBackward {
+  recomputes,     // It inverts each step and runs its subnet again, so nothing is stored.
+  keeps_subnets,  // It inverts each step, and has the subnets' activations from the forward pass.
+  autograd,       // Autograd stores them all, and works out the gradients too.
+};
+
 struct GlowOptions {
   std::int64_t depth = 32;
   std::int64_t width = 256;
   Mixer mixer = batched_mixer;
+  GlowBackward backward = GlowBackward::recomputes;
 };
 
 class Glow : public torch::nn::Module {
  public:
   struct Encoded {
-    std::vector<at::Tensor> latents;  // one for each scale
-    at::Tensor loss;                  // half their squared norm less the log-determinant, an image
+    std::vector<at::Tensor> latents;  // Each scale has one.
+    at::Tensor loss;  // It is half their squared norm less the log-determinant, for one image.
   };
 
   explicit Glow(const GlowOptions& options);
 
-  // loss.backward() gives the parameters their gradients. Unless the mixer leaves that to autograd,
-  // no activation is stored: backward inverts each step and runs its subnet again. The model must
-  // outlive the loss.
+  // The first call sets ActNorm from its batch. loss.backward() gives the parameters their
+  // gradients, and the model must outlive the loss.
   Encoded forward(const at::Tensor& images);
 
   at::Tensor inverse(const std::vector<at::Tensor>& latents);
 
-  [[nodiscard]] std::size_t depth() const { return scales_.front().size(); }
+  [[nodiscard]] std::int64_t depth() const { return options_.depth; }
 
  private:
-  Encoded encode(at::Tensor images);
-  void backward(const std::vector<at::Tensor>& latents, const at::Tensor& loss_gradient);
+  using Steps = std::vector<std::shared_ptr<FlowStep>>;
 
-  bool stores_activations_;
-  std::vector<std::vector<std::shared_ptr<FlowStep>>> scales_;
+  [[nodiscard]] at::Tensor identity_like(const at::Tensor& images) const;
+  void initialise(at::Tensor images);
+  Encoded encode(at::Tensor images, std::vector<Subnet>* kept);
+  void backward(const std::vector<at::Tensor>& latents, std::span<const Subnet> kept,
+                const at::Tensor& loss_gradient);
+
+  GlowOptions options_;
+  bool initialised_ = false;
+  std::vector<Steps> scales_;
 };
 
 // Channel ch at offset (dy, dx) goes to channel (2 * dy + dx) * C + ch. Not pixel_unshuffle's
-// order.
+// order. Both return channels-last images.
 at::Tensor squeeze(const at::Tensor& images);
 at::Tensor unsqueeze(const at::Tensor& squeezed);
 

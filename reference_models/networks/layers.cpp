@@ -4,6 +4,8 @@
 #include <torch/nn/modules/conv.h>
 #include <torch/nn/modules/linear.h>
 
+#include "reference_models/networks/convolution_relu.hpp"
+
 namespace trainbench {
 namespace {
 
@@ -65,14 +67,26 @@ LayerPtr transposed_conv(const Conv& s) {
       nn::ConvTranspose2dOptions(s.in, s.out, s.kernel).stride(s.stride).padding(s.padding)));
 }
 
-LayerPtr conv_norm(const Conv& s) {
-  const auto convolution = nn::Conv2d(options_for(s).bias(false)).ptr();
-  const auto norm = nn::BatchNorm2d(s.out).ptr();
+LayerPtr conv_relu(const Conv& s) {
+  const auto parts = nn::Conv2d(options_for(s)).ptr();
   const auto forward = [=](const Tensor& x) {
-    return norm->forward(s.convolve(x, convolution->weight, s.stride, s.padding, s.groups));
+    return ConvolutionRelu{parts->weight, parts->bias, s.stride, s.padding}(x);
   };
-  return compose(forward, {convolution, norm});
+  return compose(forward, {parts});
 }
+
+ConvNorm::ConvNorm(const Conv& shape)
+    : shape_(shape),
+      weight_(register_parameter("weight", nn::Conv2d(options_for(shape).bias(false))->weight)),
+      norm_(register_module("norm", wrap(nn::BatchNorm2d(shape.out)))) {}
+
+Tensor ConvNorm::forward(const Tensor& input) {
+  input_shape_.assign(input.sizes().begin(), input.sizes().end());
+  return norm_->forward(
+      shape_.convolve(input, weight_, shape_.stride, shape_.padding, shape_.groups));
+}
+
+LayerPtr conv_norm(const Conv& shape) { return std::make_shared<ConvNorm>(shape); }
 
 LayerPtr conv_norm_relu(const Conv& shape) { return chain({conv_norm(shape), relu()}); }
 

@@ -34,9 +34,26 @@ struct Conv {
   Convolve convolve = convolve_grouped;
 };
 
+// A convolution with no bias, and then batch norm.
+class ConvNorm : public Layer {
+ public:
+  explicit ConvNorm(const Conv& shape);
+  at::Tensor forward(const at::Tensor& input) override;
+
+  // The latest input had this shape, so a check can feed the layer alone.
+  [[nodiscard]] at::IntArrayRef input_shape() const { return input_shape_; }
+
+ private:
+  Conv shape_;
+  at::Tensor weight_;
+  LayerPtr norm_;
+  at::DimVector input_shape_;
+};
+
 LayerPtr conv(const Conv& shape);  // with a bias
+LayerPtr conv_relu(const Conv& shape);
 LayerPtr transposed_conv(const Conv& shape);
-LayerPtr conv_norm(const Conv& shape);  // with no bias, then batch norm
+LayerPtr conv_norm(const Conv& shape);
 LayerPtr conv_norm_relu(const Conv& shape);
 LayerPtr linear(std::int64_t in, std::int64_t out, bool bias = true);
 

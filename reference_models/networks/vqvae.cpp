@@ -14,15 +14,15 @@ constexpr double smoothing = 1e-5;
 
 // The first ReLU must leave its input alone, because the shortcut adds that input.
 LayerPtr residual_block() {
-  return residual(chain({apply([](const Tensor& x) { return x.relu(); }), conv({128, 32}), relu(),
-                         conv({32, 128, 1})}));
+  return residual(chain(
+      {apply([](const Tensor& x) { return x.relu(); }), conv_relu({128, 32}), conv({32, 128, 1})}));
 }
 
 LayerPtr conv_and_two_blocks(std::int64_t in) {
   return chain({conv({in, 128}), residual_block(), residual_block(), relu()});
 }
 
-LayerPtr halve(std::int64_t in, std::int64_t out) { return chain({conv({in, out, 4, 2}), relu()}); }
+LayerPtr halve(std::int64_t in, std::int64_t out) { return conv_relu({in, out, 4, 2}); }
 LayerPtr double_up(std::int64_t in, std::int64_t out) { return transposed_conv({in, out, 4, 2}); }
 
 }  // namespace

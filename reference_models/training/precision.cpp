@@ -29,11 +29,11 @@ LossScaler::LossScaler(at::Device device)
     : scale_(at::full({}, 65536.0, at::kFloat).to(device)),
       good_steps_(at::zeros({}, at::kInt).to(device)) {}
 
-bool LossScaler::unscale(const std::vector<at::Tensor>& gradients) {
+at::Tensor LossScaler::unscale(const std::vector<at::Tensor>& gradients) {
   auto overflowed = at::zeros_like(scale_);
   at::_amp_foreach_non_finite_check_and_unscale_(gradients, overflowed, scale_.reciprocal());
   at::_amp_update_scale_(scale_, good_steps_, overflowed, 2.0, 0.5, 2000);
-  return overflowed.item<float>() == 0;
+  return overflowed;
 }
 
 }  // namespace trainbench

@@ -31,9 +31,9 @@ class LossScaler {
 
   [[nodiscard]] at::Tensor scaled(const at::Tensor& loss) const { return loss * scale_; }
 
-  // Divides the scale out of the gradients. False if any overflowed: skip this update. Like
-  // PyTorch's scaler, this reads one value back.
-  bool unscale(const std::vector<at::Tensor>& gradients);
+  // Divides the scale out of the gradients. Returns 1 if any overflowed, and otherwise 0. That
+  // stays on the device, for the optimizer to skip its update by.
+  at::Tensor unscale(const std::vector<at::Tensor>& gradients);
 
  private:
   at::Tensor scale_;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "reference_models/training/optimizers.hpp"
 #include "reference_models/training/phases.hpp"
 
 namespace trainbench {
@@ -15,6 +14,12 @@ using at::Tensor;
 double triangle(std::int64_t step, std::int64_t steps, double peak) {
   const double progress = std::min(1.0, static_cast<double>(step) / static_cast<double>(steps));
   return std::min(progress / peak, (1 - progress) / (1 - peak));
+}
+
+std::vector<float> schedule(std::int64_t steps, const std::function<double(std::int64_t)>& rate) {
+  std::vector<float> rates(steps + 1);
+  for (std::int64_t step = 0; step <= steps; ++step) rates[step] = static_cast<float>(rate(step));
+  return rates;
 }
 
 auto cross_entropy_of(const LayerPtr& network, double smoothing = 0) {
@@ -29,16 +34,15 @@ auto cross_entropy_of(const LayerPtr& network, double smoothing = 0) {
 Recipe glow_recipe(const std::shared_ptr<Glow>& glow, at::Device device) {
   // Adam's first updates move every weight by the whole rate, and their effects multiply through
   // the flow steps. So the reported 1e-3 is shared between those of a scale, and reached slowly.
-  constexpr double warm_up_steps = 20;
+  constexpr int warm_up_steps = 20;
   const double peak = 1e-3 / static_cast<double>(glow->depth());
   glow->to(device);
   return {.model = glow,
           .loss = [=](const Tensor& images, const Tensor&) { return glow->forward(images).loss; },
-          .optimizer = fused_adam(glow->parameters(), peak),
-          .learning_rate =
-              [=](std::int64_t step) {
-                return peak * std::min(1.0, static_cast<double>(step + 1) / warm_up_steps);
-              }};
+          .optimizer = Adam{},
+          .rates = schedule(warm_up_steps - 1, [=](std::int64_t step) {
+            return peak * static_cast<double>(step + 1) / warm_up_steps;
+          })};
 }
 
 Recipe vqvae_recipe(const std::shared_ptr<VqVae>& vqvae, at::Device device) {
@@ -46,7 +50,8 @@ Recipe vqvae_recipe(const std::shared_ptr<VqVae>& vqvae, at::Device device) {
   return {
       .model = vqvae,
       .loss = [=](const Tensor& images, const Tensor&) { return vqvae->forward(images).loss(); },
-      .optimizer = fused_adam(vqvae->parameters(), 1e-4),
+      .optimizer = Adam{},
+      .rates = {1e-4},
       .max_gradient_norm = 1};
 }
 
@@ -54,25 +59,28 @@ Recipe one_cycle_recipe(const LayerPtr& network, at::Device device, std::int64_t
   network->to(device);
   return {.model = network,
           .loss = cross_entropy_of(network),
-          .optimizer = fused_sgd(network->parameters(), {.rate = 1e-5}),
-          .learning_rate = [=](std::int64_t step) {
+          .optimizer = Sgd{},
+          .rates = schedule(steps, [=](std::int64_t step) {
             return std::lerp(1e-5, 1e-3,
                              (1 - std::cos(std::numbers::pi * triangle(step, steps, 0.25))) / 2);
-          }};
+          })};
+}
+
+double fast_peak_rate(std::int64_t batch) {
+  return 0.5 * std::sqrt(static_cast<double>(batch) / 512);
 }
 
 Recipe fast_cifar_recipe(const LayerPtr& network, at::Device device,
                          const FastRecipeOptions& options) {
   network->to(device);
   set_layout(*network, options.layout);
-  const SgdSettings sgd{.rate = options.peak_rate, .momentum = 0.9, .weight_decay = 5e-4};
+  const auto rate = [&](std::int64_t step) {
+    return options.peak_rate * triangle(step, options.steps, 5.0 / 24);
+  };
   return {.model = network,
           .loss = cross_entropy_of(network, 0.1),
-          .optimizer = fused_sgd(network->parameters(), sgd),
-          .learning_rate =
-              [=](std::int64_t step) {
-                return options.peak_rate * triangle(step, options.steps, 5.0 / 24);
-              },
+          .optimizer = Sgd{.momentum = 0.9, .weight_decay = 5e-4},
+          .rates = schedule(options.steps, rate),
           .precision = options.precision};
 }
 

@@ -8,7 +8,7 @@
 
 namespace trainbench {
 
-// Adam at 1e-3.
+// Adam, rising over 20 steps to the reported 1e-3 divided by the flow steps of a scale.
 Recipe glow_recipe(const std::shared_ptr<Glow>& glow, at::Device device);
 
 // Adam at 1e-4, with the gradient's norm clipped to 1.
@@ -24,6 +24,9 @@ struct FastRecipeOptions {
   at::ScalarType precision = at::kFloat;
   at::MemoryFormat layout = at::MemoryFormat::Contiguous;  // of the weights
 };
+
+// Scales the published rate of batch 512 by the square root of the batch.
+double fast_peak_rate(std::int64_t batch);
 
 // SGD with momentum and weight decay, a triangular rate and label smoothing.
 Recipe fast_cifar_recipe(const LayerPtr& network, at::Device device,

@@ -31,7 +31,10 @@ Batch Feed::next() {
 }
 
 Trainer::Trainer(Recipe recipe, Feed feed)
-    : recipe_(std::move(recipe)), feed_(std::move(feed)), parameters_(recipe_.model->parameters()) {
+    : recipe_(std::move(recipe)),
+      feed_(std::move(feed)),
+      parameters_(recipe_.model->parameters()),
+      rates_(at::tensor(recipe_.rates), feed_.device(), Rows::AtEnd::stay) {
   if (recipe_.precision == at::kHalf) scaler_.emplace(feed_.device());
 }
 
@@ -42,26 +45,19 @@ at::Tensor Trainer::step() {
     return recipe_.loss(batch.images, batch.labels);
   });
   in_phase("backward", [&] {
-    recipe_.optimizer->zero_grad();
+    for (const auto& parameter : parameters_) parameter.mutable_grad().reset();
     (scaler_ ? scaler_->scaled(loss) : loss).backward();
   });
   in_phase("optimizer", [&] { update(); });
-  ++steps_;
   return loss.detach();
 }
 
 void Trainer::update() {
   const at::NoGradGuard no_grad;
-  if (scaler_ && !scaler_->unscale(gradients_of(parameters_))) {
-    RECORD_USER_SCOPE("skipped_update");
-    return;
-  }
-  if (recipe_.max_gradient_norm > 0) clip(gradients_of(parameters_), recipe_.max_gradient_norm);
-  if (recipe_.learning_rate) {
-    for (auto& group : recipe_.optimizer->param_groups())
-      group.options().set_lr(recipe_.learning_rate(steps_));
-  }
-  recipe_.optimizer->step();
+  auto update = update_of(parameters_, rates_.next());
+  if (scaler_) update.overflowed = scaler_->unscale(update.gradients);
+  if (recipe_.max_gradient_norm > 0) clip(update.gradients, recipe_.max_gradient_norm);
+  std::visit([&](auto& optimizer) { optimizer.apply(update); }, recipe_.optimizer);
 }
 
 std::int64_t parameter_count(const torch::nn::Module& model) {

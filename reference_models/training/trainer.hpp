@@ -6,10 +6,11 @@
 #include <optional>
 
 #include <torch/nn/module.h>
-#include <torch/optim/optimizer.h>
 
 #include "reference_models/data/loaders.hpp"
+#include "reference_models/data/rows.hpp"
 #include "reference_models/data/transfer.hpp"
+#include "reference_models/training/optimizers.hpp"
 #include "reference_models/training/precision.hpp"
 
 namespace trainbench {
@@ -18,9 +19,9 @@ namespace trainbench {
 struct Recipe {
   std::shared_ptr<torch::nn::Module> model;
   std::function<at::Tensor(const at::Tensor& inputs, const at::Tensor& labels)> loss;
-  std::shared_ptr<torch::optim::Optimizer> optimizer;
-  std::function<double(std::int64_t step)> learning_rate;  // none keeps the optimizer's
-  double max_gradient_norm = 0;                            // 0 does not clip
+  Optimizer optimizer;
+  std::vector<float> rates;      // Each step has a learning rate, and the last one then holds.
+  double max_gradient_norm = 0;  // 0 does not clip.
   at::ScalarType precision = at::kFloat;
 };
 
@@ -49,11 +50,11 @@ class Trainer {
  public:
   Trainer(Recipe recipe, Feed feed);
 
-  // One update. Returns the loss without reading it back.
+  // Takes one update, and returns the loss. It reads nothing back. After the first, a CUDA graph
+  // can hold it if the feed's loader is gathered().
   at::Tensor step();
 
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
-  [[nodiscard]] std::int64_t steps_taken() const { return steps_; }
 
  private:
   void update();
@@ -61,8 +62,8 @@ class Trainer {
   Recipe recipe_;
   Feed feed_;
   std::vector<at::Tensor> parameters_;
+  Rows rates_;
   std::optional<LossScaler> scaler_;
-  std::int64_t steps_ = 0;
 };
 
 std::int64_t parameter_count(const torch::nn::Module& model);

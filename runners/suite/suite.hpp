@@ -32,14 +32,23 @@ struct Workload {
   at::ScalarType precision = at::kFloat;  // Its FLOP/s are compared with a matmul's in this dtype.
   Tf32 tf32 = Tf32::library_default;
   bool autotune = false;  // cuDNN caches its choice, so an axis that sets this is process-wide.
+  std::int64_t memory_limit_bytes = 0;  // On CUDA, the process may hold no more. 0 sets no limit.
+  bool graphed = false;                 // Its first step captures a graph, as graph.hpp describes.
 
-  std::function<Tensors()> result;                 // Checks call this on a fresh workload.
+  std::function<Tensors()> weights;  // Checks read what the steps have learnt from this.
+  std::function<Tensors()> result;   // Checks call this on a fresh workload.
   std::function<std::vector<Counter>()> counters;  // They are read after each window, untimed.
 };
 
 // Case::skip throws this.
 struct Skipped {
   std::string reason;
+};
+
+// A workload throws this if it finds its own result wrong. That counts as a failed check.
+struct WrongResult {
+  std::string check;
+  std::string detail;
 };
 
 class Suite;
@@ -88,7 +97,11 @@ struct Check {
   std::string name;
   std::function<CheckOutcome(const Case&)> run;
   std::optional<Pattern> expected_to_fail;  // Matching cases are wrong on purpose.
+  Pattern only;                             // It is left out for the cases that do not match.
 };
+
+// A check runs with TF32 and autotuning off. This runs a part of it as the workload is timed.
+Tensors as_timed(const Workload& workload, const std::function<Tensors()>& run);
 
 // Passes if each tensor's distance from its partner is at most `tolerance` of the partner's norm.
 CheckOutcome close_to(const Tensors& actual, const Tensors& expected, double tolerance);

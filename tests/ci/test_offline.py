@@ -56,10 +56,10 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_limits_add_up_to_a_quarter_of_an_hour_and_only_crash_tests_share_the_card(monkeypatch):
+def test_the_limits_add_up_to_25_minutes_and_only_crash_tests_share_the_card(monkeypatch):
     monkeypatch.chdir(ROOT)
     groups = stages.usual_groups("torch")
-    assert sum(map(limit_of, groups)) <= 15 * 60
+    assert sum(map(limit_of, groups)) <= 25 * 60
     assert max(map(limit_of, groups + stages.only_when_named())) < 9 * 60
     build, crashes, *timed = ([stage.name for stage in group] for group in groups)
     assert build == ["build"] and {"wheel", "graph", "smoke-glow"} < set(crashes)
@@ -154,6 +154,26 @@ def test_the_right_exit_status_does_not_excuse_a_crash_a_lost_trace_or_no_verdic
         "gpt-same": "0 MISSED: c is inconclusive",
         "gpt-planted": "1 MISSED: c is unchanged",
     }
+
+
+def test_the_table_misses_its_line_for_a_wide_interval_or_a_rival_that_did_not_run(
+    here, monkeypatch
+):
+    def contrast(work, rival, high):
+        case = "frameworks/work=" + work + "/framework={}/execution={}"
+        ours, theirs = case.format("libtorch", "graph"), case.format(rival, "eager")
+        return {"case": ours, "reference": theirs, "high": high}
+
+    rivals = ("tuned_eager", "reduce_overhead")
+    contrasts = [contrast(work, rival, 0.2) for work in stages.TARGETS for rival in rivals]
+    monkeypatch.setattr(stages, "record_of", lambda _: {"contrasts": contrasts})
+    assert stages.target_fault("table") == ""
+    contrasts[0]["high"] = 0.3
+    contrasts.pop()
+    assert stages.target_fault("table") == (
+        "glow over tuned_eager is up to 0.30, against 0.25; "
+        "fast_cifar over reduce_overhead is not measured, against 1"
+    )
 
 
 def test_an_unknown_stage_is_refused(tmp_path):

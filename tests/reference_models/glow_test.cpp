@@ -6,9 +6,11 @@
 
 namespace trainbench::glow_test {
 
-std::shared_ptr<Glow> small_glow(const Mixer& mixer) {
+std::shared_ptr<Glow> small_glow(GlowOptions options) {
   at::manual_seed(1);
-  auto glow = std::make_shared<Glow>(GlowOptions{.depth = 2, .width = 8, .mixer = mixer});
+  options.depth = 2;
+  options.width = 8;
+  auto glow = std::make_shared<Glow>(options);
   glow->to(at::kDouble);
   // ActNorm is set from another batch, so that no gradient below is zero by construction.
   const at::NoGradGuard no_grad;
@@ -22,8 +24,8 @@ at::Tensor images() {
   return at::rand({3, 3, 8, 8}, at::kDouble);
 }
 
-std::vector<at::Tensor> gradients(const Mixer& mixer, double loss_scale = 1) {
-  const auto glow = small_glow(mixer);
+std::vector<at::Tensor> gradients(const GlowOptions& options, double loss_scale = 1) {
+  const auto glow = small_glow(options);
   (glow->forward(images()).loss * loss_scale).backward();
   return gradients_of(glow->parameters());
 }
@@ -33,10 +35,11 @@ double relative_error(const at::Tensor& actual, const at::Tensor& expected) {
 }
 
 TEST(Glow, LoopedClosedFormAndAutogradGradientsAgreeWithEachOtherAndFiniteDifferences) {
-  const auto glow = small_glow(batched_mixer);
+  const auto glow = small_glow({});
   const auto parameters = glow->named_parameters();
-  const std::array all{gradients(looped_mixer), gradients(batched_mixer),
-                       gradients(autograd_mixer)};
+  const std::array all{gradients({.mixer = looped_mixer}), gradients({}),
+                       gradients({.backward = GlowBackward::keeps_subnets}),
+                       gradients({.backward = GlowBackward::autograd})};
   const auto input = images();
   const at::NoGradGuard no_grad;
   for (std::size_t p = 0; p < parameters.size(); ++p) {
@@ -65,7 +68,7 @@ TEST(Glow, LoopedClosedFormAndAutogradGradientsAgreeWithEachOtherAndFiniteDiffer
 }
 
 TEST(Glow, FrozenVectorsGetNoGradient) {
-  const auto glow = small_glow(frozen_mixer);
+  const auto glow = small_glow({.mixer = frozen_mixer});
   glow->forward(images()).loss.backward();
   for (const auto& parameter : glow->named_parameters()) {
     EXPECT_EQ(parameter->grad().defined(), !parameter.key().ends_with("vectors"))
@@ -74,9 +77,9 @@ TEST(Glow, FrozenVectorsGetNoGradient) {
 }
 
 TEST(Glow, TheHandWrittenBackwardFollowsAScaledLoss) {
-  EXPECT_LT(
-      relative_error(gradients(batched_mixer, 8).front(), 8 * gradients(autograd_mixer).front()),
-      1e-9);
+  EXPECT_LT(relative_error(gradients({}, 8).front(),
+                           8 * gradients({.backward = GlowBackward::autograd}).front()),
+            1e-9);
 }
 
 TEST(Glow, TheSqueezeOrdersChannelsByOffsetFirst) {

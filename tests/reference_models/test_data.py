@@ -71,15 +71,17 @@ def test_idx_is_padded_and_repeated_however_it_was_saved(tmp_path, name, pack):
 
 
 @pytest.mark.skipif(not FASHION_MNIST.exists(), reason="needs Debian's dataset-fashion-mnist")
-def test_fashion_mnist_is_read_and_run(bench, tmp_path):
+def test_fashion_mnist_reaches_its_target_unless_the_schedule_is_reversed(bench, tmp_path):
     (tmp_path / "data").symlink_to(FASHION_MNIST)
     assert list(read(tmp_path / "data")["train"][1][:10]) == [9, 0, 0, 3, 0, 2, 7, 2, 5, 5]
-    run = bench.run("--suite", "time_to_accuracy", "--filter", "fp32", "--data", "data")
-    assert run.exit == 0
+    axes = ["--axis", "schedule=triangle,reversed", "--filter", "fp32"]
+    run = bench.run("--suite", "time_to_accuracy", *axes, "--data", "data")
     assert "60,000 training" in run.record["environment"]["data"]
-    [accuracy] = run.record["cases"][0]["counters"]
-    assert accuracy["value"] >= 0.75
-    assert len(accuracy["curve"]) == 3
+    right, wrong = run.record["cases"]
+    counters = {counter["name"]: counter for counter in right["counters"]}
+    assert counters["accuracy"]["value"] >= counters["target"]["value"] > 0.75
+    assert len(counters["accuracy"]["curve"]) == 3 and counters["seconds_to_target"]["value"] > 0
+    assert (run.exit, wrong["status"]) == (1, "invalid") and "the target is" in wrong["message"]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -9,7 +9,8 @@
 
 namespace trainbench::training_test {
 
-TEST(Models, HaveTheirPublishedParameterCounts) {
+// Glow's count follows from its reported layers. The report itself says about 50 million.
+TEST(Models, HaveTheParameterCountsOfTheirLayers) {
   EXPECT_EQ(parameter_count(Glow({})), 15'643'776);
   EXPECT_EQ(parameter_count(VqVae()), 1'388'867);
   EXPECT_EQ(parameter_count(*resnet9()), 6'573'130);
@@ -77,6 +78,16 @@ TEST(Loaders, GiveTheSameBatchesForASeedAndOthersForAnother) {
   EXPECT_FALSE(batches_are_equal(streamed(source(2)), streamed(source(1)), 1).passed);
 }
 
+TEST(Loaders, ADeviceGathersTheBatchesThatTheHostMakes) {
+  const auto images = first(generated_dataset().train, 40);
+  for (const bool augment : {false, true}) {
+    const Batching batching{.size = 4, .shuffle = true, .augment = augment};
+    EXPECT_TRUE(batches_are_equal(gathered(plan_of(images, batching, 25), at::kCPU),
+                                  preloaded(batches_of(images, batching), 25), 30)
+                    .passed);
+  }
+}
+
 TEST(Loaders, ReusedBuffersAreSoundWhenStreamedAndRepeatWhenPreloaded) {
   const auto reusing = [] { return reusing_buffers(batches_of(numbered(20), {.size = 2}), 3); };
   EXPECT_TRUE(batches_are_distinct(streamed(reusing()), 10).passed);
@@ -91,9 +102,9 @@ TEST(Loaders, AFailureOnAThreadReachesTheStep) {
 TEST(LossScaler, UnscalesGradientsAndHalvesItsScaleOnOverflow) {
   LossScaler scaler(at::kCPU);
   const auto gradient = scaler.scaled(at::ones(2));
-  EXPECT_TRUE(scaler.unscale({gradient}));
+  EXPECT_EQ(scaler.unscale({gradient}).item<float>(), 0);
   EXPECT_TRUE(gradient.equal(at::ones(2)));
-  EXPECT_FALSE(scaler.unscale({at::ones(1) / 0}));
+  EXPECT_EQ(scaler.unscale({at::ones(1) / 0}).item<float>(), 1);
   EXPECT_EQ(scaler.scaled(at::ones({})).item<float>(), 32768);
 }
 
@@ -113,36 +124,39 @@ TEST(Trainer, SkipsTheUpdateWhenFloat16Overflows) {
 
 TEST(FusedOptimizers, MoveWeightsAsLibTorchsOwnDoWhateverTheGradientsLayout) {
   namespace optim = torch::optim;
-  using Weights = std::vector<at::Tensor>;
-  const auto trained = [](const std::function<OptimizerPtr(const Weights&)>& make) {
+  const auto trained = [](const auto& make_step) {
     at::manual_seed(0);
-    const Weights weights{at::randn({4, 3, 2, 2}).contiguous(at::MemoryFormat::ChannelsLast),
+    const Tensors weights{at::randn({4, 3, 2, 2}).contiguous(at::MemoryFormat::ChannelsLast),
                           at::randn({5})};
-    const auto optimizer = make(weights);
+    auto update = make_step(weights);
     for (int step = 0; step < 4; ++step) {
-      weights[0].mutable_grad() = at::randn(weights[0].sizes());
-      if (step > 1) weights[1].mutable_grad() = at::randn({5});
-      optimizer->step();
+      for (const auto& weight : weights) weight.mutable_grad() = at::randn(weight.sizes());
+      update();
     }
     return at::cat({weights[0].flatten(), weights[1]});
   };
+  const auto ours = [&](auto optimizer) {
+    return trained([&](const Tensors& weights) {
+      return [=]() mutable { optimizer.apply(update_of(weights, at::scalar_tensor(0.1))); };
+    });
+  };
+  const auto theirs = [&]<typename Own>(std::type_identity<Own>, const auto& options) {
+    return trained([&](const Tensors& weights) {
+      return [own = std::make_shared<Own>(weights, options)] { own->step(); };
+    });
+  };
   const auto sgd = optim::SGDOptions(0.1).momentum(0.9).weight_decay(0.01);
   EXPECT_TRUE(
-      trained([](const Weights& w) { return fused_sgd(w, {0.1, 0.9, 0.01}); })
-          .allclose(trained([&](const Weights& w) { return std::make_shared<optim::SGD>(w, sgd); }),
-                    1e-5, 1e-6));
-  EXPECT_TRUE(
-      trained([](const Weights& w) { return fused_adam(w, 0.1); })
-          .allclose(trained([](const Weights& w) { return std::make_shared<optim::Adam>(w, 0.1); }),
-                    1e-5, 1e-6));
+      ours(Sgd{0.9, 0.01}).allclose(theirs(std::type_identity<optim::SGD>(), sgd), 1e-5, 1e-6));
+  EXPECT_TRUE(ours(Adam{}).allclose(
+      theirs(std::type_identity<optim::Adam>(), optim::AdamOptions(0.1)), 1e-5, 1e-6));
 }
 
 TEST(Recipes, TheFastRateRisesToItsPeakAtEpochFiveAndFallsToZero) {
-  const auto rate =
-      fast_cifar_recipe(fast_cifar_net(10, 16), at::kCPU, {.steps = 240}).learning_rate;
-  EXPECT_DOUBLE_EQ(rate(25), 0.25);
-  EXPECT_DOUBLE_EQ(rate(50), 0.5);
-  EXPECT_DOUBLE_EQ(rate(240), 0);
+  const auto rates = fast_cifar_recipe(fast_cifar_net(10, 16), at::kCPU, {.steps = 240}).rates;
+  EXPECT_FLOAT_EQ(rates[25], 0.25);
+  EXPECT_FLOAT_EQ(rates[50], 0.5);
+  EXPECT_EQ(rates.back(), 0);
 }
 
 }  // namespace trainbench::training_test

@@ -114,6 +114,35 @@ def test_each_framework_reaches_libtorchs_losses_or_says_how_to_install_it(bench
     assert [case["checks"][0]["passed"] for case in run.cases.values()] == [True] * 3, run.out
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "passes"),
+    [
+        ("", "", True),
+        ("fused=fused, **settings", 'fused=fused, **settings | {"momentum": 0.7}', False),
+    ],
+)
+def test_a_rival_with_another_momentum_fails_its_check(bench, right, wrong, passes):
+    rivals = shutil.copytree(ROOT / "suites" / "rivals", bench.folder / "rivals")
+    recipe = rivals / "recipe.py"
+    recipe.write_text(recipe.read_text().replace(right, wrong))
+    python = bench.folder / "python"
+    python.write_text(f'#!/bin/sh\nshift\nexec {sys.executable} {rivals}/main.py "$@"\n')
+    python.chmod(0o755)
+    bench.env["TRAINBENCH_PYTHON"] = str(python)
+    works = "work=fast_cifar,vqvae,glow" if passes else "work=fast_cifar"
+    axes = ["--axis", works, "--axis", "framework=tuned_eager"]
+    run = bench.run("--suite", "frameworks", "--scale", "smoke", *axes, "--no-baseline")
+    assert {case["checks"][0]["passed"] for case in run.cases.values()} == {passes}, run.out
+
+
+def test_a_baseline_of_a_suites_earlier_version_is_not_misread(smoke):
+    versions = {suite["name"]: suite["version"] for suite in smoke.record["suites"]}
+    assert {name for name, version in versions.items() if version == 1} == {"backends"}
+    old = ROOT / "tests" / "analysis" / "gpu" / "input_size-nightly.json"
+    compared = smoke.bench("compare", old, smoke.path)
+    assert compared.returncode == 3 and "version" in compared.stdout
+
+
 def test_explain_gives_findings_for_one_case_and_the_difference_of_two(smoke):
     one = smoke.bench("explain", smoke.path, "glow/conv=looped/batch=2").stdout
     assert "host_reads: a cure" in one and "phases: backward" in one and "matmul" in one

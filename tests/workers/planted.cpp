@@ -14,16 +14,28 @@ bool planted(std::string_view fault) {
   return chosen != nullptr && chosen == fault;
 }
 
-Mixer::Backward slightly_wrong(const at::Tensor& vectors, const at::Tensor& output,
-                               const at::Tensor& gradient) {
-  auto result = batched_mixer.backward(vectors, output, gradient);
-  result.vector_gradients *= 1.0001;
-  return result;
+struct SlightlyWrong final : Mixing {
+  explicit SlightlyWrong(const MixingWeights& weights) : right(batched_mixer(weights)) {}
+
+  at::Tensor forward(std::size_t k, const at::Tensor& x) override { return right->forward(k, x); }
+  at::Tensor inverse(std::size_t k, const at::Tensor& y) override { return right->inverse(k, y); }
+  Flow backward(std::size_t k, const Flow& flow) override { return right->backward(k, flow); }
+  MixingWeights gradients() override {
+    auto result = right->gradients();
+    result.vectors *= 1.0001;
+    return result;
+  }
+
+  std::unique_ptr<Mixing> right;
+};
+
+std::unique_ptr<Mixing> slightly_wrong(const MixingWeights& weights) {
+  return std::make_unique<SlightlyWrong>(weights);
 }
 
 CheckOutcome glow_gradients(const Case& c) {
   GlowOptions options{.depth = 1, .width = 8};
-  if (planted("wrong_gradient")) options.mixer.backward = slightly_wrong;
+  if (planted("wrong_gradient")) options.mixer = slightly_wrong;
   return gradients_match_autograd(options, c.randn({2, 3, 8, 8}), true);
 }
 
@@ -31,7 +43,7 @@ const Choice<bool> kind{"kind", {{"suspect", true}, {"sound", false}}};
 
 Workload prepare(const Case& c) {
   const auto trainer = std::make_shared<Trainer>(one_cycle_recipe(resnet9(10, 16), c.device()),
-                                                 Feed(one_batch(c, 2, 8), c.device()));
+                                                 Feed(resident_batches(c, 2, 8), c.device()));
   const auto here = [suspect = c[kind]](std::string_view fault) {
     return suspect && planted(fault);
   };

@@ -65,6 +65,7 @@ void CaseRun::fail(Arm arm, const Fault& fault) {
   auto& side = measurement(arm);
   const auto timed = std::pair(side.launches, side.turn_seconds);
   end_with(side, fault, *suite);
+  side.checks.insert(side.checks.end(), fault.checks.begin(), fault.checks.end());
   if (arm == Arm::head) {
     std::erase(result.warnings, kill_warning);
     if (result.base) drop_launches(*result.base);

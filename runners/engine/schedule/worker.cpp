@@ -212,7 +212,9 @@ Reply Worker::await(const Request& request, Seconds limit) {
   if (!members.empty()) loaded_->insert(mapped_.begin(), mapped_.end());
   idle_ = true;
   if (reply.status != Status::ok)
-    throw Fault{reply.status, IgnoredLines(*loaded_).removed_from(reply.message)};
+    throw Fault{.status = reply.status,
+                .message = IgnoredLines(*loaded_).removed_from(reply.message),
+                .checks = reply.checks};
   if (reply.profile && !reply.profile->sources.empty()) {
     const IgnoredLines ignored(*loaded_);
     for (auto& [place, line] : reply.profile->sources) line = ignored.removed_from(line);

@@ -18,8 +18,9 @@ namespace trainbench::inline engine {
 struct Fault {
   Status status;
   std::string message;
-  bool killed = false;   // The signal may have come from outside.
-  bool crashed = false;  // The process caused the signal itself.
+  bool killed = false;              // The signal may have come from outside.
+  bool crashed = false;             // The process caused the signal itself.
+  std::vector<CheckResult> checks;  // A job may fail one while it is timed, as it ends.
 };
 
 // The deadline passed before a reply came. The worker has been ended, through no fault of its own.

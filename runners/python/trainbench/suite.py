@@ -97,6 +97,8 @@ class Workload:
     # For checks, which call it on a fresh workload.
     result: Callable[[], torch.Tensor | Sequence[torch.Tensor]] | None = None
     counters: Callable[[], Sequence[Counter]] | None = None  # read after each window, untimed
+    # It ends each window, for queued work that PyTorch cannot wait for, such as JAX's.
+    wait: Callable[[], object] | None = None
 
 
 @dataclass

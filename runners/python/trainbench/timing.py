@@ -64,6 +64,8 @@ class TimedCase:
         synchronise(self._device)
         start = perf_counter()
         work()
+        if self._workload.wait:
+            self._workload.wait()
         synchronise(self._device)
         return perf_counter() - start
 
@@ -80,6 +82,7 @@ class TimedCase:
         events = []
         # A job that ends has no step to spare, and beside a long step an empty queue costs nothing.
         fills_queue = not self._workload.windows and self._last_step_seconds < LONG_STEP_SECONDS
+        fills_queue &= not self._workload.wait  # No event of PyTorch's could time that step.
 
         def window() -> None:
             events.append(event_now(device))

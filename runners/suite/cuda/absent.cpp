@@ -12,8 +12,18 @@ namespace {
 bool built() { return false; }
 Properties properties(int /*device*/) { refuse(); }
 void mark_phases() { refuse(); }
-ConvolutionPass cudnn_convolution(const ConvolutionOperands& /*operands*/,
-                                  bool /*call_per_group*/) {
+void limit_memory(std::int64_t /*bytes*/) { refuse(); }
+std::function<void()> capture(const std::function<void()>& /*work*/) { refuse(); }
+
+at::Tensor convolve_grouped(const at::Tensor& /*input*/, const at::Tensor& /*weight*/,
+                            std::int64_t /*stride*/, std::int64_t /*padding*/,
+                            std::int64_t /*groups*/) {
+  refuse();
+}
+
+at::Tensor convolve_per_group(const at::Tensor& /*input*/, const at::Tensor& /*weight*/,
+                              std::int64_t /*stride*/, std::int64_t /*padding*/,
+                              std::int64_t /*groups*/) {
   refuse();
 }
 

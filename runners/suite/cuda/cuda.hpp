@@ -22,18 +22,17 @@ Properties properties(int device);
 // From now on, each phase of a step is an NVTX range, which Nsight Systems shows.
 void mark_phases();
 
-// A grouped convolution of stride 1 that keeps the image's size.
-struct ConvolutionOperands {
-  at::Tensor input;
-  at::Tensor weight;
-  at::Tensor output_gradient;
-  std::int64_t groups = 1;
-};
+// Lets the allocator hold at most this much of the current device's memory. 0 lifts the limit.
+void limit_memory(std::int64_t bytes);
 
-// Computes the output, the input's gradient and the weight's gradient.
-using ConvolutionPass = std::function<std::vector<at::Tensor>()>;
+// Captures a CUDA graph, for runners/suite/graph.hpp.
+std::function<void()> capture(const std::function<void()>& work);
 
-// Calls cuDNN directly: once for all groups, or once for each by pointer offset, with no copy.
-ConvolutionPass cudnn_convolution(const ConvolutionOperands& operands, bool call_per_group);
+// These call cuDNN directly, in the backward pass too, on contiguous float32 tensors. The first
+// makes one call for all groups. The second makes one for each, by pointer offset and with no copy.
+at::Tensor convolve_grouped(const at::Tensor& input, const at::Tensor& weight, std::int64_t stride,
+                            std::int64_t padding, std::int64_t groups);
+at::Tensor convolve_per_group(const at::Tensor& input, const at::Tensor& weight,
+                              std::int64_t stride, std::int64_t padding, std::int64_t groups);
 
 }  // namespace trainbench::cuda

@@ -2,7 +2,9 @@
 
 #include <span>
 
+#include <ATen/cuda/CUDAGraph.h>
 #include <ATen/record_function.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAException.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
@@ -57,6 +59,32 @@ void mark_phases() {
   // The callback is limited to user scopes, so operators pay nothing for it.
   at::addGlobalCallback(
       at::RecordFunctionCallback(push, pop).scopes({at::RecordScope::USER_SCOPE}));
+}
+
+void limit_memory(std::int64_t bytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  const double share = static_cast<double>(bytes) / static_cast<double>(total);
+  c10::cuda::CUDACachingAllocator::setMemoryFraction(bytes == 0 ? 1 : std::min(1.0, share),
+                                                     c10::cuda::current_device());
+}
+
+std::function<void()> capture(const std::function<void()>& work) {
+  const auto graph = std::make_shared<at::cuda::CUDAGraph>();
+  graph->capture_begin();
+  try {
+    work();
+  } catch (...) {
+    // A stream that is left capturing would fail every later case. The first error is the cause.
+    try {
+      graph->capture_end();
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch)
+    }
+    throw;
+  }
+  graph->capture_end();
+  return [graph] { graph->replay(); };
 }
 
 }  // namespace trainbench::cuda

@@ -11,6 +11,7 @@
 #include <torch/version.h>
 
 #include "runners/suite/cuda/cuda.hpp"
+#include "runners/suite/graph.hpp"
 #include "runners/system/text/error.hpp"
 
 namespace trainbench {
@@ -79,6 +80,7 @@ c10::Device open_device(const Setup& setup) {
   std::ignore = at::empty({1}, at::TensorOptions(device));
   if (device.is_cuda()) {
     cuda::mark_phases();
+    graph_backends()[device.type()] = cuda::capture;
     // cuBLAS takes a workspace for each thread, autograd's included, on its first matmul there.
     const auto matrix = at::ones({16, 16}, at::TensorOptions(device)).requires_grad_();
     at::linear(matrix, matrix, matrix[0]).sum().backward();
@@ -120,16 +122,19 @@ double memory_fill(c10::Device device) {
   }
 }
 
-void set_switches(Tf32 tf32, bool autotune) {
+void set_switches(const Workload& workload) {
   auto& context = at::globalContext();
-  context.setAllowTF32CuDNN(tf32 != Tf32::off);
-  context.setAllowTF32CuBLAS(tf32 == Tf32::on);
-  context.setBenchmarkCuDNN(autotune);
+  context.setAllowTF32CuDNN(workload.tf32 != Tf32::off);
+  context.setAllowTF32CuBLAS(workload.tf32 == Tf32::on);
+  context.setBenchmarkCuDNN(workload.autotune);
   context.setDeterministicCuDNN(false);
+  static std::int64_t limit = 0;
+  if (std::exchange(limit, workload.memory_limit_bytes) != workload.memory_limit_bytes)
+    cuda::limit_memory(limit);
 }
 
 void set_switches_for_checks() {
-  set_switches(Tf32::off, false);
+  set_switches({.tf32 = Tf32::off});
   at::globalContext().setDeterministicCuDNN(true);
 }
 

@@ -17,7 +17,8 @@ Handshake describe_device(c10::Device device);
 void synchronise(c10::Device device);
 // Returns the share of the device's memory that all processes use together, or 0 if unknown.
 double memory_fill(c10::Device device);
-void set_switches(Tf32 tf32, bool autotune);
+// Sets TF32, autotuning and the memory's limit, each of which holds for the whole process.
+void set_switches(const Workload& workload);
 // Turns TF32 off, and limits cuDNN to deterministic algorithms.
 void set_switches_for_checks();
 

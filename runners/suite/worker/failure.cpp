@@ -13,6 +13,10 @@ Reply current_failure(c10::Device device) {
     throw;
   } catch (const Skipped& skipped) {
     return {.status = Status::skipped, .message = skipped.reason};
+  } catch (const WrongResult& wrong) {
+    return {.status = Status::invalid,
+            .message = wrong.detail,
+            .checks = {{.name = wrong.check, .detail = wrong.detail}}};
   } catch (const c10::OutOfMemoryError& error) {
     return {.status = Status::out_of_memory, .message = error.what_without_backtrace()};
   } catch (const c10::Error& error) {

@@ -3,6 +3,8 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/native/ConvUtils.h>
 
+#include "runners/suite/direct_call.hpp"
+
 namespace trainbench {
 namespace {
 
@@ -21,9 +23,8 @@ double convolution(const c10::IValue& positions, const c10::IValue& weight) {
   return 2 * elements(weight) * elements(positions) / std::max(1.0, size(positions, 1));
 }
 
-// The inputs are input, weight, bias, stride, padding, dilation, transposed and more.
+// The inputs are input, weight, bias, stride, padding, dilation and more.
 double convolution_forward(Inputs in) {
-  if (in[6].toBool()) return convolution(in[0], in[1]);
   const auto& input = in[0].toTensor();
   const auto each_dimension = [&](const c10::IValue& given) {
     auto values = given.toIntVector();
@@ -68,10 +69,15 @@ bool is_recurrent_layer(std::string_view name) {
 }
 
 std::optional<double> flops_of(std::string_view name, Inputs inputs) {
+  if (name.starts_with(direct_call_prefix)) return inputs[0].toDouble();
   if (!name.starts_with("aten::")) return std::nullopt;
   if (is_recurrent_layer(name)) return (name.ends_with("_backward") ? 2 : 1) * recurrent(inputs);
   name.remove_prefix(6);
-  if (name == "convolution" || name == "_convolution") return convolution_forward(inputs);
+  if (name == "convolution" || name == "_convolution") {
+    const bool transposed = inputs[6].toBool();
+    return transposed ? convolution(inputs[0], inputs[1]) : convolution_forward(inputs);
+  }
+  if (name == "cudnn_convolution_relu") return convolution_forward(inputs);
   if (name == "convolution_backward") return convolution_backward(inputs);
   if (name.starts_with("_scaled_dot_product_") && name.find("_math") == std::string_view::npos) {
     return name.ends_with("_backward") ? 2 * attention(inputs.slice(1)) : attention(inputs);

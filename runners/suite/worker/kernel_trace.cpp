@@ -17,7 +17,7 @@ Descriptor trace_case(const Case& c, std::int64_t most_steps) {
   constexpr std::int64_t usual_steps = 8;
 
   const auto workload = c.prepare();
-  set_switches(workload.tf32, workload.autotune);
+  set_switches(workload);
   const auto periods =
       std::min(most_steps, std::max(usual_steps, window_for(workload))) / workload.period;
   const auto steps =

@@ -7,6 +7,7 @@
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
 
+#include "runners/suite/direct_call.hpp"
 #include "runners/suite/worker/device.hpp"
 #include "runners/suite/worker/flops.hpp"
 #include "runners/suite/worker/tally.hpp"
@@ -39,7 +40,6 @@ struct Watch {
   OperatorTotals tally;
   std::string phase;  // Autograd's threads work inside the outermost open phase.
   DeviceWork copies;
-  bool skipped_update = false;
 };
 Watch* watch = nullptr;
 
@@ -87,7 +87,6 @@ void count_transfer(c10::ArrayRef<const c10::IValue> inputs) {
 
 std::unique_ptr<Frame> enter_scope(std::string_view name) {
   const std::scoped_lock lock(watch->mutex);
-  if (name == "skipped_update") watch->skipped_update = true;
   if (!watch->phase.empty() ||
       !among(name, {"data", "transfer", "forward", "backward", "optimizer", "evaluation"})) {
     return nullptr;
@@ -102,7 +101,7 @@ std::unique_ptr<Frame> enter_scope(std::string_view name) {
 std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& function) {
   const std::string_view name = function.name();
   if (function.scope() == at::RecordScope::USER_SCOPE) return enter_scope(name);
-  if (!name.starts_with("aten::")) return nullptr;
+  if (!name.starts_with("aten::") && !name.starts_with(direct_call_prefix)) return nullptr;
   auto frame = std::make_unique<Frame>();
   if (!current.open) {
     frame->kind = Frame::Kind::outermost;
@@ -205,7 +204,7 @@ Observed observe(const std::function<void()>& step, std::int64_t steps, c10::Dev
     profile.device = {.bytes_to_device = state.copies.bytes_to_device / count,
                       .bytes_to_host = state.copies.bytes_to_host / count};
   }
-  return {work, std::move(profile), state.skipped_update};
+  return {work, std::move(profile)};
 }
 
 std::vector<std::string> hash_batches(const std::function<void()>& step, std::int64_t steps) {

@@ -14,11 +14,9 @@ namespace trainbench {
 struct Observed {
   Work work;
   Profile profile;
-  bool skipped_update = false;  // A loss scaler skipped the optimizer, so counts are atypical.
 };
 
-// Calls `step` `steps` times. On an accelerator each operator is followed by a synchronise, so that
-// its time lands on it and not on the next host read.
+// Calls `step` `steps` times. On an accelerator it waits for the device when a phase ends.
 Observed observe(const std::function<void()>& step, std::int64_t steps, c10::Device device,
                  MemoryMeter& memory);
 

@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "runners/suite/graph.hpp"
 #include "runners/suite/worker/device.hpp"
 #include "runners/suite/worker/observer.hpp"
 #include "runners/suite/worker/timing.hpp"
@@ -11,7 +12,6 @@ namespace trainbench {
 namespace {
 
 constexpr std::int64_t batches_hashed = 12;
-constexpr int max_skipped_updates = 24;  // A loss scaler halves its scale each time, from 2^16.
 constexpr int extra_timings = 2;
 constexpr double quick_window_seconds = 0.15;
 
@@ -56,18 +56,16 @@ std::pair<Work, Profile> profile_case(const Case& c) {
   Observed observed;
   std::int64_t steps = 0;
   {
+    const WithoutGraphs eagerly;
     MemoryMeter memory(device);  // It starts before set-up, so the peak includes the weights.
     workload = c.prepare();
-    set_switches(workload.tf32, workload.autotune);
+    set_switches(workload);
     // A job that ends has windows as long as epochs, and one period of it is enough.
     steps = workload.windows > 0 ? workload.period : window_for(workload);
     // These steps are also the warm-up, in which the optimizer builds its state.
     auto batches = hash_batches(workload.step,
                                 std::clamp<std::int64_t>(workload.epoch_steps, 1, batches_hashed));
-    int tries = 0;
-    do {
-      observed = observe(workload.step, steps, device, memory);
-    } while (observed.skipped_update && ++tries < max_skipped_updates);
+    observed = observe(workload.step, steps, device, memory);
     if (observed.profile.seconds * static_cast<double>(steps) < quick_window_seconds) {
       for (int i = 0; i < extra_timings; ++i) {
         keep_faster_times(observed, observe(workload.step, steps, device, memory));

@@ -25,6 +25,7 @@ namespace {
 std::vector<CheckResult> run_checks(const Case& c) {
   std::vector<CheckResult> results;
   for (const auto& check : c.suite().definition().checks) {
+    if (!c.is(check.only)) continue;
     set_switches_for_checks();
     at::manual_seed(0);
     const auto outcome = check.run(c);

@@ -46,7 +46,7 @@ std::int64_t window_for(const Workload& workload, std::int64_t steps) {
 TimedCase::TimedCase(const Case& c) : device_(c.device()) {
   const auto others = allocated_bytes(device_);
   const double setup = seconds_for(device_, [&] { workload_ = c.prepare(); });
-  set_switches(workload_.tf32, workload_.autotune);
+  set_switches(workload_);
   prepared_ = {.setup_seconds = setup,
                .first_step_seconds = seconds_for(device_, workload_.step),
                .period = workload_.period,
@@ -58,10 +58,14 @@ TimedCase::TimedCase(const Case& c) : device_(c.device()) {
                .device_fill = memory_fill(device_)};
   last_step_seconds_ = prepared_.first_step_seconds;
   resident_bytes_ = allocated_bytes(device_) - others;
+  if (workload_.graphed) {
+    const auto stats = at::accelerator::getDeviceStats(device_.index());
+    captured_bytes_ = stats.allocated_bytes[all_pools].peak - others;
+  }
 }
 
 Sample TimedCase::window(std::int64_t steps) {
-  set_switches(workload_.tf32, workload_.autotune);
+  set_switches(workload_);
   const auto take_steps = [&] {
     for (std::int64_t i = 0; i < steps; ++i) workload_.step();
   };
@@ -91,8 +95,8 @@ Sample TimedCase::window(std::int64_t steps) {
       .seconds = (seconds - begun.elapsedTime(start) / 1e3) / count,
       .device_seconds = start.elapsedTime(stop) / 1e3 / count,
       .device_memory = DeviceMemory{
-          .peak_allocated_bytes =
-              static_cast<double>(after.allocated_bytes[all_pools].peak - others),
+          .peak_allocated_bytes = static_cast<double>(
+              std::max(captured_bytes_, after.allocated_bytes[all_pools].peak - others)),
           .peak_reserved_bytes = static_cast<double>(after.reserved_bytes[all_pools].peak)}};
   last_step_seconds_ = sample.seconds;
   if (++windows_taken_ > 2 && after.num_device_alloc > before.num_device_alloc) {

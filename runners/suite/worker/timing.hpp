@@ -30,6 +30,7 @@ class TimedCase {
   Workload workload_;
   Prepared prepared_;
   std::int64_t resident_bytes_ = 0;  // The case holds this many bytes on the device between steps.
+  std::int64_t captured_bytes_ = 0;  // A replay allocates nothing, so its peak is the capture's.
   double last_step_seconds_ = 0;
   int windows_taken_ = 0;
 };

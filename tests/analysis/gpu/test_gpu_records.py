@@ -5,11 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
 
 HERE = Path(__file__).parent
-H200 = ROOT / "baselines" / "h200-intel-xeon-6-207-16t"
-GLOW, INPUT_SIZE = H200 / "glow-nightly.json", H200 / "input_size-nightly.json"
+GLOW, INPUT_SIZE = HERE / "glow-nightly.json", HERE / "input_size-nightly.json"
 INTERRUPTED = HERE / "glow-interrupted.json"
 
 

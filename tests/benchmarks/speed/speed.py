@@ -29,12 +29,14 @@ def contrasts(record: Any) -> Lines:
 
 def frameworks() -> Lines:
     suite = "--suite frameworks --scale full"
-    peers = "--axis framework=libtorch,eager,compile,tuned_eager"
-    return contrasts(run(f"{suite} --axis work=resnet9,fast_cifar,vqvae {peers}"))
+    peers = "--axis framework=libtorch,tuned_eager,tuned_compile --axis execution=eager"
+    return contrasts(run(f"{suite} --axis work=resnet9,vqvae {peers}"))
 
 
 def loaders() -> Lines:
-    cases = "--axis work=loader,threaded_loader --axis framework=libtorch,eager"
+    cases = (
+        "--axis work=loader,threaded_loader --axis framework=libtorch,eager --axis execution=eager"
+    )
     return contrasts(run(f"--suite frameworks --scale full {cases}"))
 
 
@@ -44,7 +46,11 @@ def glow() -> Lines:
 
 def ask_worker(op: str, conv: str) -> tuple[float, Any]:
     """One request about Glow at K = 32 and batch 16: the worker's peak memory, and its reply."""
-    key = {"suite": "glow", "scale": "full", "axes": {"conv": conv, "batch": "16"}}
+    key = {
+        "suite": "glow",
+        "scale": "full",
+        "axes": {"conv": conv, "batch": "16", "execution": "eager"},
+    }
     requests = [{"op": "open", "setup": {"device": "cpu"}}, {"op": op, "key": key}]
     lines = "".join(json.dumps(request) + "\n" for request in requests)
     shell = ("sh", "-c", 'exec "$0" 3<&0 4>&1', BUILD / "bench-worker")

@@ -3,17 +3,24 @@
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
+#include "reference_models/networks/layers.hpp"
 #include "runners/suite/cuda/group_layout.hpp"
 #include "runners/suite/worker/device.hpp"
+#include "runners/suite/worker/profile.hpp"
 #include "runners/system/machine/gpu.hpp"
 
 namespace trainbench::cuda_test {
 
+struct Operands {
+  at::Tensor input;
+  at::Tensor weight;
+  at::Tensor output_gradient;
+};
+
 // Output channels differ from input channels and height from width, so a swapped one shows.
-cuda::ConvolutionOperands operands(std::int64_t groups) {
+Operands operands(std::int64_t groups) {
   at::manual_seed(0);
-  return {at::randn({3, 8, 5, 7}), at::randn({16, 8 / groups, 3, 3}), at::randn({3, 16, 5, 7}),
-          groups};
+  return {at::randn({3, 8, 5, 7}), at::randn({16, 8 / groups, 3, 3}), at::randn({3, 16, 5, 7})};
 }
 
 Tensors by_libtorch(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& gradient,
@@ -56,18 +63,34 @@ class Cuda : public testing::Test {
   c10::Device device = c10::kCPU;
 };
 
-TEST_F(Cuda, DirectCudnnCallsMatchLibTorchOnTheCpu) {
+TEST_F(Cuda, DirectCudnnCallsMatchLibTorch) {
   set_switches_for_checks();
   for (const std::int64_t groups : {1, 2, 8}) {
     const auto o = operands(groups);
-    for (const bool loop : {false, true}) {
-      const auto pass = cuda::cudnn_convolution(
-          {o.input.to(device), o.weight.to(device), o.output_gradient.to(device), groups}, loop);
-      const auto outcome =
-          close_to(pass(), by_libtorch(o.input, o.weight, o.output_gradient, groups), 1e-4);
-      EXPECT_TRUE(outcome.passed) << groups << (loop ? ", looped: " : ": ") << outcome.detail;
+    for (const std::int64_t stride : {1, 2}) {
+      const auto results = [&](Convolve convolve) {
+        const Tensors leaves{o.input.to(device).requires_grad_(),
+                             o.weight.to(device).requires_grad_()};
+        const auto output = convolve(leaves[0], leaves[1], stride, 1, groups);
+        output.square().sum().backward();
+        return Tensors{output, leaves[0].grad(), leaves[1].grad()};
+      };
+      for (const auto direct : {cuda::convolve_grouped, cuda::convolve_per_group}) {
+        const auto outcome = close_to(results(direct), results(convolve_grouped), 1e-4);
+        EXPECT_TRUE(outcome.passed) << groups << " groups: " << outcome.detail;
+      }
     }
   }
+}
+
+TEST_F(Cuda, DirectCudnnCallsAreCounted) {
+  const auto work = [&](const char* impl) {
+    const Settings axes{{"impl", impl}, {"groups", "32"}, {"format", "float32"}};
+    return profile_case(Case({.suite = "grouped_conv", .scale = "smoke", .axes = axes}, device))
+        .first;
+  };
+  EXPECT_EQ(work("cudnn_loop").flops, work("native").flops);
+  EXPECT_EQ(work("cudnn_loop").ops - work("cudnn_native").ops, 3 * 31);
 }
 
 TEST_F(Cuda, NvmlFindsTheCardByItsUuid) {

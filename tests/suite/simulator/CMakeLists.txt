@@ -1,5 +1,5 @@
 # Only ever linked into tests. It takes the place of any real accelerator in its process.
-add_library(simulator SHARED extension.cpp kernels.cpp memory.cpp profiler.cpp streams.cpp)
+add_library(simulator SHARED extension.cpp graphs.cpp kernels.cpp memory.cpp profiler.cpp streams.cpp)
 # Python loads it too, so it cannot share the precompiled headers, which are not for a library.
 set_target_properties(simulator PROPERTIES UNITY_BUILD ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(simulator PRIVATE -Wall -Wextra -Wno-missing-field-initializers -O1)

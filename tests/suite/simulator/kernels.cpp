@@ -73,8 +73,14 @@ Tensor copy_from(const Tensor& from, const Tensor& to, bool non_blocking) {
     const at::DisableRecordFunctionGuard unobserved;
     host_view(target).copy_(host_view(source));
   };
+  if (!in_kernel && is_recording()) {
+    record([source = as_captured(from), target = as_captured(to)] {
+      begin_kernel();
+      host_view(target).copy_(host_view(source));
+    });
+  }
   if (!in_kernel && from.is_cpu() && non_blocking) {
-    defer(copy);
+    is_recording() ? copy() : defer(copy);
     return to;
   }
   if (!in_kernel && (from.is_cpu() || to.is_cpu())) {
@@ -136,6 +142,54 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     wait_for_stream();
 }
 
+using Boxed = void(const c10::OperatorHandle&, torch::jit::Stack*);
+
+template <auto* kernel>
+void boxed(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  static const auto function = c10::KernelFunction::makeFromUnboxedRuntimeFunction(kernel);
+  function.callBoxed(op, keys, stack);
+}
+
+torch::jit::Stack all_as_captured(c10::ArrayRef<c10::IValue> values) {
+  auto captured = values.vec();
+  for (auto& value : captured) {
+    if (value.isTensor()) value = as_captured(value.toTensor());
+    if (!value.isTensorList()) continue;
+    auto tensors = value.toTensorVector();
+    std::ranges::transform(tensors, tensors.begin(), as_captured);
+    value = tensors;
+  }
+  return captured;
+}
+
+template <Boxed* kernel>
+void run_and_record(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  if (in_kernel || !is_recording()) return kernel(op, stack);
+  const auto given = torch::jit::last(stack, op.schema().arguments().size()).vec();
+  kernel(op, stack);
+  record([op, arguments = all_as_captured(given),
+          results = all_as_captured(torch::jit::last(stack, op.schema().returns().size()))] {
+    auto again = arguments;
+    kernel(op, &again);
+    const auto tensors = [](const c10::IValue& value) {
+      return value.isTensor() ? std::vector{value.toTensor()} : value.toTensorVector();
+    };
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto from = tensors(again[i]);
+      const auto to = tensors(results[i]);
+      for (std::size_t j = 0; j < to.size(); ++j) {
+        if (to[j].defined() && !to[j].is_alias_of(from[j]))
+          host_view(to[j]).copy_(host_view(from[j]));
+      }
+    }
+  });
+}
+
+template <Boxed* kernel>
+torch::CppFunction recorded() {
+  return torch::CppFunction::makeFromBoxedFunction<run_and_record<kernel>>();
+}
+
 bool can_share_data(const Tensor&, const Tensor&) { return true; }
 
 }  // namespace
@@ -149,9 +203,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("resize_", at::native::resize_);
   m.impl("_copy_from", copy_from);
   m.impl("_copy_from_and_resize", copy_from_and_resize);
-  m.impl("convolution_overrideable", convolve);
-  m.impl("convolution_backward_overrideable", convolve_backward);
-  m.impl("native_batch_norm", normalise);
+  m.impl("convolution_overrideable", recorded<boxed<convolve>>());
+  m.impl("convolution_backward_overrideable", recorded<boxed<convolve_backward>>());
+  m.impl("native_batch_norm", recorded<boxed<normalise>>());
   m.impl("_has_compatible_shallow_copy_type", can_share_data);  // or Module::to throws
 }
 
@@ -159,9 +213,7 @@ TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, m) {
   m.impl("_has_compatible_shallow_copy_type", can_share_data);
 }
 
-TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
-  m.fallback(torch::CppFunction::makeFromBoxedFunction<run_on_cpu>());
-}
+TORCH_LIBRARY_IMPL(_, PrivateUse1, m) { m.fallback(recorded<run_on_cpu>()); }
 
 TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, m) { m.fallback(torch::CppFunction::makeFallthrough()); }
 

@@ -80,11 +80,25 @@ class Memory final : public c10::DeviceAllocator {
     return stats;
   }
 
+  std::function<void()> save() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [block, size] : sizes_) saved_[block].assign(static_cast<char*>(block), size);
+    return [this] {
+      const std::scoped_lock again(mutex_);
+      for (const auto& [block, size] : sizes_) {
+        std::memset(block, 0xFF, size);
+        saved_[block].copy(static_cast<char*>(block), size);
+      }
+      saved_.clear();
+    };
+  }
+
  private:
   static void release(void* block) {
     auto& self = *static_cast<Memory*>(allocator());
     const std::scoped_lock lock(self.mutex_);
     const auto size = self.sizes_.extract(block).mapped();
+    self.saved_.erase(block);
     self.used_.decrease(size);
     claim(self.used_.current);
     c10::reportMemoryUsageToProfiler(block, -size, 0, 0, {type, 0});
@@ -93,6 +107,7 @@ class Memory final : public c10::DeviceAllocator {
 
   std::mutex mutex_;
   std::unordered_map<void*, std::int64_t> sizes_;
+  std::unordered_map<void*, std::string> saved_;
   c10::CachingAllocator::Stat used_;
 };
 
@@ -111,6 +126,8 @@ struct Hooks final : at::PrivateUse1HooksInterface {
 }();
 
 }  // namespace
+
+std::function<void()> save_memory() { return static_cast<Memory*>(allocator())->save(); }
 
 c10::Allocator* allocator() {
   static auto* const memory = new Memory;  // never destroyed: tensors may outlive any static

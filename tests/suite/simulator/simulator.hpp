@@ -1,14 +1,16 @@
 // A simulated accelerator in LibTorch's PrivateUse1 slot, named "sim". Linking it registers it.
 //
 // Its memory is host memory and its kernels are the CPU's, but it keeps a GPU's rules: a kernel's
-// time is owed until something synchronises, a non-blocking copy happens as late as it may, and a
-// CPU tensor among device tensors is an error. It says nothing about speed, cuDNN or the driver.
+// time is owed until something synchronises, a non-blocking copy happens as late as it may, a
+// CPU tensor among device tensors is an error, and a graph replays what it captured. It says
+// nothing about speed, cuDNN or the driver.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
 
+#include <ATen/core/Tensor.h>
 #include <c10/core/Allocator.h>
 
 namespace trainbench::simulator {
@@ -39,6 +41,14 @@ void copy_and_wait(const char* name);
 void defer(std::function<void()> copy);
 
 c10::Allocator* allocator();
+// The result puts every block back as it is now, and fills those allocated since with NaN.
+std::function<void()> save_memory();
+
+// While a graph is captured, each kernel records how to run it again.
+bool is_recording();
+void record(std::function<void()> kernel);
+// Returns a tensor that keeps this one's address and shape, or the value of a scalar on the host.
+at::Tensor as_captured(const at::Tensor& tensor);
 
 // For PyTorch's profiler, if it is running: a call of the host's that has just ended, and any work
 // that it gave the device.

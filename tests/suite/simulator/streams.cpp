@@ -78,7 +78,8 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
 
   void record(void** event, const c10::Stream& stream, c10::DeviceIndex,
               c10::EventFlag flag) const override {
-    TORCH_CHECK(!behaviour().captures_a_graph, "a captured event cannot be timed");
+    TORCH_CHECK(!behaviour().captures_a_graph || flag != c10::EventFlag::BACKEND_DEFAULT,
+                "a captured event cannot be timed");
     if (*event == nullptr) *event = new Mark;
     auto& mark = *static_cast<Mark*>(*event) = mark_end_of(queues.at(stream.id()));
     mark.timed = flag == c10::EventFlag::BACKEND_DEFAULT;

@@ -21,13 +21,24 @@ def test_every_suite_runs_and_passes_its_checks(bench):
     ran = [case for case in run.record["cases"] if case["status"] == "ok"]
     assert len({case["key"]["suite"] for case in ran}) == 11 + 1  # and the planted one
     assert all(case["device_seconds"] > 0 and case["device_memory"] for case in ran)
-    # Float16 brings the loss scaler, with its one read, and never a step that it skipped.
+    halves = [case for id_, case in run.cases.items() if "precision=mixed" in id_]
+    assert halves and all(case["work"]["host_reads"] == 0 for case in halves)
+
+
+def test_each_graph_matches_its_eager_twin_with_no_read_and_no_copy_from_the_host(bench):
+    cases = (
+        "glow/conv=(batched|autograd)|batch_size.*batch=2|validate=per_epoch/logging=deferred|"
+        "time_to_accuracy/precision=mixed|work=fast_cifar/framework=libtorch|"
+        "resnext50_32x4d/impl=native|input=contiguous/weights=contiguous/precision=fp32"
+    )
+    axes = ["--axis", "execution=graph", "--axis", "work=fast_cifar"]
+    run = simulated(bench, "--all", *axes, "--filter", cases)
+    assert run.exit == 0, run.out
+    assert statuses(run) == ["ok"] * 10
     for id_, case in run.cases.items():
-        if id_.startswith("memory_format"):
-            assert case["work"]["host_reads"] == ("precision=mixed" in id_)
-            assert "aten::_fused_sgd_" in {
-                o["name"] for o in case["profile"]["operators"] if o["phase"] == "optimizer"
-            }
+        assert case["work"]["ops"] > 0 and case["work"]["host_reads"] == 0, id_
+        assert case["profile"]["device"]["bytes_to_device"] == 0, id_
+        assert id_.startswith("glow") or "20 replays" in case["checks"][-1]["name"]
 
 
 def test_running_out_of_device_memory_ends_one_case_only(bench):

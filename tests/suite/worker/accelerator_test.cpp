@@ -57,8 +57,10 @@ TEST_F(Accelerator, TheProfileCountsBytesSentAndFollowsBackwardToItsThread) {
 }
 
 TEST_F(Accelerator, ATraceShowsKernelsAndASynchronisationForEachRead) {
-  const Case frozen(
-      {.suite = "glow", .scale = "smoke", .axes = {{"conv", "frozen"}, {"batch", "2"}}}, device);
+  const Case frozen({.suite = "glow",
+                     .scale = "smoke",
+                     .axes = {{"conv", "frozen"}, {"batch", "2"}, {"execution", "eager"}}},
+                    device);
   const auto [work, counted] = profile_case(frozen);
   EXPECT_EQ(work.host_reads, 27 * 2);
   Measurement side{.profile = counted};

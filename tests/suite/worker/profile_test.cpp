@@ -23,7 +23,8 @@ Work work_of(const std::string& suite, const Settings& axes) {
 
 TEST(Counts, GlowsHostReadsAreExactlyTheReportedLoops) {
   const auto reads = [](const char* conv) {
-    return work_of("glow", {{"conv", conv}, {"batch", "3"}, {"depth", "2"}}).host_reads;
+    return work_of("glow", {{"conv", conv}, {"batch", "3"}, {"depth", "2"}, {"execution", "eager"}})
+        .host_reads;
   };
   EXPECT_EQ(reads("frozen"), 27 * 2 * 3);
   EXPECT_EQ(reads("looped") - reads("frozen"), 252 * 2 * 3);
@@ -37,6 +38,7 @@ TEST(Counts, ForwardFlopsAreTwiceTheMultiplyAccumulates) {
     return watch([&, image = at::rand({1, 3, side, side})] { model.forward(image); }).work.flops;
   };
   Glow glow({});
+  flops(glow, 32);  // The first pass also sets ActNorm.
   EXPECT_NEAR(flops(glow, 32) / (2 * 1'299'185'664.0), 1, 0.01);
   EXPECT_EQ(flops(*resnet9(), 32), 2 * 379'261'952.0);
   EXPECT_EQ(flops(*resnet9(), 128), 2 * 6'068'114'432.0);
@@ -45,8 +47,9 @@ TEST(Counts, ForwardFlopsAreTwiceTheMultiplyAccumulates) {
 
 TEST(Counts, AGroupedConvolutionWithBothGradientsIsThreeTimesItsForward) {
   for (const auto* impl : {"native", "loop"}) {
-    EXPECT_EQ(work_of("grouped_conv", {{"impl", impl}, {"groups", "32"}}).flops,
-              3 * 2 * 128 * 8 * 8 * 4 * 9)
+    EXPECT_EQ(
+        work_of("grouped_conv", {{"impl", impl}, {"groups", "32"}, {"format", "float32"}}).flops,
+        3 * 2 * 128 * 8 * 8 * 4 * 9)
         << impl;
   }
 }
