@@ -121,7 +121,8 @@ Recipe plain_recipe(const Case& c) {
       GlowOptions{.depth = c[glow_depth], .backward = GlowBackward::keeps_subnets});
   auto made = glow_recipe(glow, c.device());
   const at::NoGradGuard no_grad;
-  glow->forward(feed(c).next().images);  // ActNorm is set before the weights are handed over.
+  // ActNorm is set before the weights are handed over. cuDNN keeps the plans of this first pass.
+  as_timed({.autotune = true}, [&] { return glow->forward(feed(c).next().images).latents; });
   return made;
 }
 

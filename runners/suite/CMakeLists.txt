@@ -1,8 +1,9 @@
 add_library(trainbench_suite STATIC)
 trainbench_libtorch_target(trainbench_suite)
-trainbench_sources(trainbench_suite . axis.cpp graph.cpp suite.cpp)
-trainbench_sources(trainbench_suite worker device.cpp failure.cpp flops.cpp kernel_trace.cpp
-  memory_meter.cpp observer.cpp profile.cpp serve.cpp standalone.cpp tally.cpp timing.cpp)
+trainbench_sources(trainbench_suite . axis.cpp suite.cpp)
+trainbench_sources(trainbench_suite worker device.cpp failure.cpp flops.cpp graph.cpp
+  kernel_trace.cpp memory_meter.cpp observer.cpp profile.cpp serve.cpp standalone.cpp tally.cpp
+  timing.cpp)
 target_link_libraries(trainbench_suite PUBLIC trainbench_model benchmark::benchmark)
 target_compile_definitions(trainbench_suite PRIVATE TRAINBENCH_BUILD_TYPE="$<CONFIG>")
 

@@ -5,7 +5,6 @@
 
 #include <ATen/ATen.h>
 
-#include "runners/suite/worker/device.hpp"
 #include "runners/system/text/error.hpp"
 
 namespace trainbench {
@@ -84,13 +83,6 @@ at::Tensor Case::randn(at::IntArrayRef shape) const { return at::randn(shape).to
 Workload Case::prepare() const {
   at::manual_seed(0);
   return suite_->definition().prepare(*this);
-}
-
-Tensors as_timed(const Workload& workload, const std::function<Tensors()>& run) {
-  set_switches(workload);
-  auto results = run();
-  set_switches_for_checks();
-  return results;
 }
 
 CheckOutcome close_to(const Tensors& actual, const Tensors& expected, double tolerance) {

@@ -66,7 +66,9 @@ def compiled(function: Callable[..., Any], device: torch.device, mode: str) -> C
     config.triton.cudagraph_or_error = True  # A rival that lost its graphs would flatter us.
     if not shutil.which(os.environ.get("CXX", "g++")):
         raise Skipped("torch.compile needs g++")
-    return torch.compile(function, mode=mode, fullgraph=True)
+    # Every work and every check compiles the same forward(), and each must get its own shapes.
+    torch._dynamo.config.recompile_limit = 64
+    return torch.compile(function, mode=mode, fullgraph=True, dynamic=False)
 
 
 def training(case: Case, given: dict[str, Any]) -> Workload:
@@ -112,6 +114,7 @@ def prepare(case: Case) -> Workload:
     workload = training(case, given)
     if compiles(case):
         # With graphs, the first step warms up, the second records and the third replays.
+        torch.backends.cudnn.benchmark = bool(workload.autotune)
         start = perf_counter()
         for _ in range(3):
             workload.step()

@@ -64,7 +64,7 @@ class Quantiser(nn.Module):
             )
             chosen = self.codes[nearest].view_as(rows).permute(0, 3, 1, 2)
             chosen = chosen.contiguous() if x.is_contiguous() else chosen
-            assigned = flat.new_zeros(len(flat), 512).scatter_(1, nearest[:, None], 1)
+            assigned = flat.new_zeros(len(flat), 512).scatter_(1, nearest[:, None], 1.0)
             self.counts.lerp_(assigned.sum(0), 0.01)
             self.sums.lerp_(assigned.T @ flat, 0.01)
         return x + (chosen - x).detach(), F.mse_loss(x, chosen)

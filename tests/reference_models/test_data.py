@@ -74,7 +74,8 @@ def test_idx_is_padded_and_repeated_however_it_was_saved(tmp_path, name, pack):
 def test_fashion_mnist_reaches_its_target_unless_the_schedule_is_reversed(bench, tmp_path):
     (tmp_path / "data").symlink_to(FASHION_MNIST)
     assert list(read(tmp_path / "data")["train"][1][:10]) == [9, 0, 0, 3, 0, 2, 7, 2, 5, 5]
-    axes = ["--axis", "schedule=triangle,reversed", "--filter", "fp32"]
+    axes = ["--axis", "schedule=triangle,reversed", "--axis", "layout=channels_last"]
+    axes += ["--filter", "fp32"]
     run = bench.run("--suite", "time_to_accuracy", *axes, "--data", "data")
     assert "60,000 training" in run.record["environment"]["data"]
     right, wrong = run.record["cases"]

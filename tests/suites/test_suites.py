@@ -136,7 +136,8 @@ def test_a_rival_with_another_momentum_fails_its_check(bench, right, wrong, pass
 
 
 def test_a_baseline_of_a_suites_earlier_version_is_not_misread(smoke):
-    versions = {suite["name"]: suite["version"] for suite in smoke.record["suites"]}
+    suites = json.loads(smoke.bench("list", "--json").stdout)["suites"]
+    versions = {suite["name"]: suite["version"] for suite in suites}
     assert {name for name, version in versions.items() if version == 1} == {"backends"}
     old = ROOT / "tests" / "analysis" / "gpu" / "input_size-nightly.json"
     compared = smoke.bench("compare", old, smoke.path)
@@ -249,5 +250,5 @@ def test_by_hand_the_worker_writes_json_that_compare_py_reads(tmp_path):
     compare = [sys.executable, COMPARE_PY, "-d", "diff.json", "benchmarks", "old.json", "new.json"]
     subprocess.run(compare, cwd=tmp_path, check=True, capture_output=True)
     row = json.loads((tmp_path / "diff.json").read_text())[0]
-    assert row["name"] == "glow/conv=batched/batch=2/manual_time"
+    assert row["name"] == "glow/conv=batched/batch=2/execution=eager/manual_time"
     assert row["measurements"][0]["real_time"] > 0

@@ -138,6 +138,13 @@ void set_switches_for_checks() {
   at::globalContext().setDeterministicCuDNN(true);
 }
 
+Tensors as_timed(const Workload& workload, const std::function<Tensors()>& run) {
+  set_switches(workload);
+  auto results = run();
+  set_switches_for_checks();
+  return results;
+}
+
 void release_memory(c10::Device device) {
   if (!device.is_cpu()) at::accelerator::emptyCache();
   malloc_trim(0);

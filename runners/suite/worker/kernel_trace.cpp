@@ -16,6 +16,7 @@ Descriptor trace_case(const Case& c, std::int64_t most_steps) {
   using torch::profiler::impl::ActivityType;
   constexpr std::int64_t usual_steps = 8;
 
+  set_switches({});
   const auto workload = c.prepare();
   set_switches(workload);
   const auto periods =

@@ -45,6 +45,7 @@ std::int64_t window_for(const Workload& workload, std::int64_t steps) {
 
 TimedCase::TimedCase(const Case& c) : device_(c.device()) {
   const auto others = allocated_bytes(device_);
+  set_switches({});  // A set-up may capture or plan kernels, and must not depend on earlier cases.
   const double setup = seconds_for(device_, [&] { workload_ = c.prepare(); });
   set_switches(workload_);
   prepared_ = {.setup_seconds = setup,

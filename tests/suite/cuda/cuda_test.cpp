@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
+#include "reference_models/networks/convolution_relu.hpp"
 #include "reference_models/networks/layers.hpp"
 #include "runners/suite/cuda/group_layout.hpp"
 #include "runners/suite/worker/device.hpp"
@@ -91,6 +92,24 @@ TEST_F(Cuda, DirectCudnnCallsAreCounted) {
   };
   EXPECT_EQ(work("cudnn_loop").flops, work("native").flops);
   EXPECT_EQ(work("cudnn_loop").ops - work("cudnn_native").ops, 3 * 31);
+}
+
+// cuDNN is also given the output, still uninitialised, as something to add zero times.
+TEST_F(Cuda, TheFusedConvolutionMatchesItsPartsAsTimedWhateverItsMemoryHeld) {
+  const auto random = [&](at::IntArrayRef shape) {
+    return at::randn(shape).to(device).contiguous(at::MemoryFormat::ChannelsLast);
+  };
+  const auto input = random({16, 6, 16, 16});
+  const ConvolutionRelu layer{random({256, 6, 3, 3}), at::randn({256}).to(device), 1, 1};
+  for (const bool autotune : {true, false}) {
+    const auto fused =
+        as_timed({.tf32 = autotune ? Tf32::on : Tf32::off, .autotune = autotune}, [&] {
+          std::ignore = at::full({16, 256, 16, 16}, NAN, input.options());
+          return Tensors{layer(input)};
+        });
+    const auto outcome = close_to(fused, {layer.unfused(input)}, 4e-3);
+    EXPECT_TRUE(outcome.passed) << outcome.detail;
+  }
 }
 
 TEST_F(Cuda, NvmlFindsTheCardByItsUuid) {
