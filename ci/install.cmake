@@ -17,11 +17,12 @@ foreach(folder system/text system/files model/protocol suite)
 endforeach()
 install(DIRECTORY reference_models DESTINATION include/trainbench FILES_MATCHING PATTERN *.hpp)
 install(DIRECTORY runners/python DESTINATION share/trainbench/runners PATTERN __pycache__ EXCLUDE)
+trainbench_install_origin(share/trainbench)
 install(DIRECTORY report DESTINATION share/trainbench PATTERN __pycache__ EXCLUDE)
 
 file(CONFIGURE OUTPUT trainbench-config.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
-foreach(package benchmark fmt libjpeg-turbo PNG Threads Torch ZLIB)
+foreach(package benchmark fmt PNG Threads Torch ZLIB)
   find_dependency(${package})
 endforeach()
 if(TARGET torch_cuda)

@@ -66,6 +66,13 @@ function(trainbench_optimise_fully)
     COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
+# An installed copy has no repository to ask where it came from, and `bench init` needs to know.
+function(trainbench_install_origin folder)
+  execute_process(COMMAND bash ${PROJECT_SOURCE_DIR}/ci/origin OUTPUT_FILE ${PROJECT_BINARY_DIR}/origin
+    ERROR_QUIET)
+  install(FILES ${PROJECT_BINARY_DIR}/origin DESTINATION ${folder})
+endfunction()
+
 file(CONFIGURE OUTPUT headers.cpp CONTENT "")
 set(kinds harness)
 if(TRAINBENCH_SUITES)
@@ -76,7 +83,7 @@ foreach(kind IN LISTS kinds)
   cmake_language(CALL trainbench_${kind}_target trainbench_${kind}_headers)
   target_precompile_headers(trainbench_${kind}_headers PRIVATE
     <algorithm> <chrono> <filesystem> <fstream> <functional> <map> <optional> <random> <ranges>
-    <set> <sstream> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+    <set> <sstream> <utility> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 endforeach()
 if(TRAINBENCH_SUITES)
   target_precompile_headers(trainbench_libtorch_headers PRIVATE <torch/nn/module.h> <torch/nn/init.h>)

@@ -8,5 +8,6 @@ add_library(trainbench::models ALIAS trainbench_models)
 trainbench_libtorch_target(trainbench_models)
 # These include nothing of LibTorch.
 trainbench_optimise_fully(data/cifar10.cpp data/class_folders.cpp data/generated.cpp data/idx.cpp)
+target_include_directories(trainbench_models SYSTEM PRIVATE ${TURBOJPEG_INCLUDE_DIR})
 target_link_libraries(trainbench_models
-  PRIVATE PNG::PNG libjpeg-turbo::turbojpeg Threads::Threads ZLIB::ZLIB)
+  PRIVATE PNG::PNG ${TURBOJPEG_LIBRARY} Threads::Threads ZLIB::ZLIB)

@@ -222,7 +222,10 @@ fs::path unpacked_rivals() {
 
 // The interpreter of the environment that this LibTorch came from, so both are one release.
 fs::path python() {
-  if (auto chosen = variable("TRAINBENCH_PYTHON"); !chosen.empty()) return chosen;
+  // The launcher of a checkout sets the second, where its environment has no PyTorch.
+  for (const auto* name : {"TRAINBENCH_PYTHON", "TRAINBENCH_RIVALS"}) {
+    if (auto chosen = variable(name); !chosen.empty()) return chosen;
+  }
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(&c10::GetAllocator), &library);
   for (auto folder = fs::canonical(library.dli_fname); folder != folder.root_path();

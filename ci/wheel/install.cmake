@@ -6,7 +6,7 @@ if(SKBUILD)
   set(programs ${SKBUILD_SCRIPTS_DIR})
   set(data ${SKBUILD_DATA_DIR})
 endif()
-set(share ${data}/share/trainbench)
+cmake_path(SET share NORMALIZE ${data}/share/trainbench)
 
 install(TARGETS bench DESTINATION ${programs})
 install(TARGETS bench-preload DESTINATION ${data}/lib/trainbench)
@@ -14,6 +14,7 @@ install(FILES CMakeLists.txt DESTINATION ${share})
 install(DIRECTORY runners report reference_models suites DESTINATION ${share} PATTERN __pycache__ EXCLUDE)
 install(FILES ci/environment ci/install.cmake ci/targets.cmake DESTINATION ${share}/ci)
 install(DIRECTORY ci/environments ci/wheel DESTINATION ${share}/ci)
+trainbench_install_origin(${share})
 
 if(SKBUILD)
   # conda-forge's compiler points every program at its own folder of libraries.
@@ -23,6 +24,9 @@ if(SKBUILD)
   # conda keeps a package's licence in its download cache, and not in the environment.
   foreach(library cli11 fmt libboost-headers nlohmann_json tomlplusplus xxhash zlib)
     file(GLOB account ${TRAINBENCH_TOOLCHAIN}/conda-meta/${library}-[0-9]*.json)
+    if(NOT account) # A wheel from the system's libraries is for this machine alone.
+      continue()
+    endif()
     file(READ ${account} account)
     string(JSON unpacked GET "${account}" link source)
     install(DIRECTORY ${unpacked}/info/licenses/

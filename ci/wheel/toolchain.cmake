@@ -1,7 +1,9 @@
-# pip builds with the pinned toolchain, so a machine needs no compiler or library of its own, and the
-# program runs on any Linux from glibc 2.28 on.
-execute_process(COMMAND bash ${CMAKE_CURRENT_LIST_DIR}/../environment toolchain
-  OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+# pip builds with this. The program is linked so that it needs only glibc.
+set(prefix $ENV{TRAINBENCH_TOOLCHAIN})
+if(NOT prefix)
+  execute_process(COMMAND bash ${CMAKE_CURRENT_LIST_DIR}/toolchain bench
+    OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
 set(TRAINBENCH_TOOLCHAIN ${prefix})
 set(CMAKE_CXX_COMPILER ${prefix}/bin/g++)
 set(CMAKE_FIND_ROOT_PATH ${prefix}) # before whatever else the machine has

@@ -139,7 +139,7 @@ int baseline_show_command(const BaselineOptions& options) {
       const auto& origin = record.origins.at(result.origin);
       table.add(
           {result.id,
-           result.seconds ? format_seconds(*result.seconds) : std::string(format_as(result.status)),
+           result.seconds ? format_seconds(*result.seconds) : std::string(enum_name(result.status)),
            result.work ? format_count(result.work->ops) : "", origin.date.substr(0, 10),
            commit_text(origin), reasons[result.id]});
     }

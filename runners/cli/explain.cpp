@@ -123,7 +123,7 @@ Record profile(const ExplainOptions& options) {
   for (const auto& script : parse_scripts(options.worker, options.axes).own) {
     const auto steps = options.worker.steps;
     record.cases.push_back(
-        profile_script(*script, steps, patience, sink_for(progress), steps == 0));
+        profile_script(*script, steps, patience, sink_for(progress), steps == 0).result);
   }
   if (const auto uploads = take_upload_note(); !uploads.empty()) progress.say(uploads);
   return record;

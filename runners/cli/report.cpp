@@ -72,7 +72,7 @@ JsonOut page_for(Record record, const std::string& path) {
         {{"text", text},
          {"remarks", remarks},
          {"attention", has_failed(result) || (verdict != nullptr && needs_attention(*verdict))},
-         {"verdict", verdict == nullptr ? "" : format_as(verdict->decision)},
+         {"verdict", verdict == nullptr ? "" : enum_name(verdict->decision)},
          {"time", result.seconds ? format_seconds(*result.seconds) : ""},
          {"coverage", result.coverage ? coverage_text(*result.coverage) : ""}});
     if (const auto& full = result.profile) {

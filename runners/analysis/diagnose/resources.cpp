@@ -76,7 +76,7 @@ Found doubtful_setting(const Profile& profile, const Trial& trial) {
       {FindingKind::python_tracer,
        {"a debugger, a profiler or a coverage tool traces all Python code", "Train without it."}}};
   const auto text = std::ranges::find_if(
-      texts, [&](const auto& one) { return format_as(one.first) == trial.name; });
+      texts, [&](const auto& one) { return enum_name(one.first) == trial.name; });
   if (text == texts.end()) return {};
   return Finding{
       .kind = text->first,

@@ -29,7 +29,7 @@ Settings identity(const std::string& name, const Record& record) {
           {"against", run.against},
           {"threshold", format_percentage(run.threshold)},
           {"drift", run.drift ? format_percentage(*run.drift) : "usual"},
-          {"require", std::string(format_as(run.require))},
+          {"require", std::string(enum_name(run.require))},
           {"strict", run.strict ? "on" : "off"}};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "runners/analysis/traces/cards.hpp"
 #include "runners/analysis/traces/device_operators.hpp"
@@ -222,7 +223,7 @@ class Summary {
                              std::ranges::max_element(host_.phases(), {}, during)->first,
                              activity_during(spans)});
       device.seconds += device.idle.back().seconds;
-      draw("idle", format_as(cause), spans);
+      draw("idle", enum_name(cause), spans);
     }
     std::ranges::stable_sort(device.idle, std::greater(), &IdleTime::seconds);
   }

@@ -3,9 +3,7 @@
 #include <toml++/toml.h>
 
 #include <fstream>
-#include <regex>
-
-#include <boost/algorithm/string/replace.hpp>
+#include <sstream>
 
 #include "runners/system/files/files.hpp"
 #include "runners/system/text/error.hpp"
@@ -26,47 +24,6 @@ baselines = "baselines" # where `bench baseline save` keeps accepted results
 // A project may keep files of its own in results/.
 constexpr std::array ignore_lines{R"(/results/*-????????T??????-*.json)", "/results/nightly/"};
 
-constexpr const char* workflow =
-    R"(# Gates each pull request on its base. It needs one repository variable: TRAINBENCH_URL, the git
-# address of trainbench. Set it under Settings > Secrets and variables > Actions > Variables.
-name: trainbench
-
-on: pull_request
-
-permissions:
-  contents: read
-  pull-requests: write # for the comment
-
-concurrency:
-  group: trainbench-${{ github.ref }}
-  cancel-in-progress: true
-
-jobs:
-  gate:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          fetch-depth: 0 # the base is checked out too
-
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-
-      - name: Install what the job needs # change this to suit your project
-        working-directory: FOLDER
-        run: INSTALL
-
-      - name: Fetch trainbench
-        env:
-          URL: ${{ vars.TRAINBENCH_URL }}
-        run: git clone --depth 1 "${URL:?set the repository variable TRAINBENCH_URL}" .trainbench
-
-      - uses: ./.trainbench
-        with:
-          working-directory: FOLDER
-)";
-
 std::string job_text(const ProjectJob& job, std::string_view prefix) {
   toml::table settings{{"script", job.script.value()}};
   if (job.step) settings.insert("step", *job.step);
@@ -79,34 +36,6 @@ std::string job_text(const ProjectJob& job, std::string_view prefix) {
   std::ostringstream text;
   text << toml::toml_formatter(settings, toml::format_flags::allow_unicode_strings);
   return fmt::format("[{}jobs.{}]\n{}\n", prefix, job.name, text.str());
-}
-
-// A string in JSON is one in YAML too.
-std::string folder_in_yaml(const fs::path& repository) {
-  return one_line(fs::relative(".", repository).string());
-}
-
-// A pyproject.toml may hold nothing but the settings of tools.
-bool is_a_package() {
-  const std::regex table(R"((^|\n)\[(project|build-system)\])");
-  return fs::exists("setup.py") ||
-         (fs::exists("pyproject.toml") && std::regex_search(read_file("pyproject.toml"), table));
-}
-
-std::string install_line(const fs::path& repository) {
-  std::string what;
-  for (const auto& folder : {fs::path("."), fs::relative(repository)}) {
-    const auto list = (folder / "requirements.txt").lexically_normal();
-    if (what.empty() && fs::exists(list)) what = " -r " + list.string();
-  }
-  // The install is editable, or else the old commit would import the head's copy too.
-  if (is_a_package()) what += " -e .";
-  return "pip install" + (what.empty() ? " torch" : what);
-}
-
-std::string workflow_text(const fs::path& repository) {
-  auto text = boost::replace_all_copy(std::string(workflow), "INSTALL", install_line(repository));
-  return boost::replace_all_copy(text, "FOLDER", folder_in_yaml(repository));
 }
 
 // One workflow serves every project of a repository, each with a step of its own.
@@ -150,7 +79,7 @@ void add_ignore_lines(Started& started) {
 
 }  // namespace
 
-Started start_project(const ProjectJob& job, const fs::path& repository) {
+Started start_project(const ProjectJob& job, const Workflow& workflow, const fs::path& repository) {
   Started started;
   if (const auto project = find_project()) {
     const bool has_it = std::ranges::count(project->jobs, job.script, &ProjectJob::script) > 0;
@@ -166,7 +95,7 @@ Started start_project(const ProjectJob& job, const fs::path& repository) {
   }
   add_ignore_lines(started);
   const auto path = repository / ".github/workflows/trainbench.yml";
-  write_if_absent(path, workflow_text(repository), started);
+  write_if_absent(path, workflow_text(workflow, repository), started);
   offer_a_step(path, repository, started);
   return started;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runners/cli/project/project.hpp"
+#include "runners/cli/project/workflow.hpp"
 
 namespace trainbench::inline cli {
 
@@ -11,6 +12,6 @@ struct Started {
 };
 
 // The project file goes into the current folder, and the workflow into `repository`.
-Started start_project(const ProjectJob& job, const std::filesystem::path& repository);
+Started start_project(const ProjectJob& job, const Workflow& workflow, const std::filesystem::path& repository);
 
 }  // namespace trainbench::inline cli

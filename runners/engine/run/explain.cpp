@@ -17,7 +17,7 @@ std::int64_t steps_to_observe_instead(const Reply& reply) {
 
 }  // namespace
 
-CaseResult profile_script(const Script& script, std::int64_t steps, Seconds patience,
+ProfiledScript profile_script(const Script& script, std::int64_t steps, Seconds patience,
                           const ProgressSink& sink, bool follows) {
   // The agent enforces `patience` step by step. This limit only catches an agent that is stuck.
   Side side{.program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60))};
@@ -84,7 +84,7 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
     experiment.close();
     follow_job(side, result);
   }
-  return result;
+  return {result, side.handshake, {side.loaded.begin(), side.loaded.end()}};
 }
 
 }  // namespace trainbench::inline engine

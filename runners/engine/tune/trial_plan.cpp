@@ -35,7 +35,7 @@ TrialPlan plan_trials(const std::vector<Suggestion>& suggestions, const CaseResu
     if (!named && !wanted.empty()) continue;
     const bool called_for = std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.lever == suggestion.name ||
-             std::ranges::count(suggestion.findings, format_as(finding.kind)) > 0;
+             std::ranges::count(suggestion.findings, enum_name(finding.kind)) > 0;
     });
     const double share = share_of(suggestion.phases, profiled.profile.value());
     if (!suggestion.why_inapplicable.empty()) {

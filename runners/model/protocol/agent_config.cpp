@@ -1,9 +1,8 @@
 #include "runners/model/protocol/agent_config.hpp"
 
+#include <array>
 #include <cstdlib>
 #include <sstream>
-
-#include <boost/pfr.hpp>
 
 #include "runners/system/text/shell.hpp"
 
@@ -13,11 +12,35 @@ namespace {
 constexpr const char* config_variable = "TRAINBENCH_AGENT";
 constexpr char end_of_entry = '\x1e';
 
-// An entry has the name of its field, so the Python agent's Config has to use the same names.
+// The Python agent's Config has to use the same names.
+constexpr auto settings = std::to_array<std::pair<const char*, AgentConfig::Value AgentConfig::*>>({
+{"script", &AgentConfig::script},
+{"step", &AgentConfig::step},
+{"step_name", &AgentConfig::step_name},
+{"timeout", &AgentConfig::timeout},
+{"explain_steps", &AgentConfig::explain_steps},
+{"explain_patience", &AgentConfig::explain_patience},
+{"samples_lines", &AgentConfig::samples_lines},
+{"levers", &AgentConfig::levers},
+{"head_root", &AgentConfig::head_root},
+{"base_root", &AgentConfig::base_root},
+{"bytecode_folder", &AgentConfig::bytecode_folder},
+{"imports_log", &AgentConfig::imports_log},
+{"uploads_log", &AgentConfig::uploads_log},
+{"coordinator", &AgentConfig::coordinator},
+{"supervisor", &AgentConfig::supervisor},
+{"node_agent", &AgentConfig::node_agent},
+{"remote", &AgentConfig::remote},
+{"allowed_writes", &AgentConfig::allowed_writes},
+{"substitutes", &AgentConfig::substitutes},
+{"suite", &AgentConfig::suite},
+{"case_name", &AgentConfig::case_name},
+});
+static_assert(sizeof(AgentConfig) == settings.size() * sizeof(AgentConfig::Value),
+              "every field needs a row in the table");
+
 void for_each_setting(auto& config, const auto& visit) {
-  constexpr auto names = boost::pfr::names_as_array<AgentConfig>();
-  boost::pfr::for_each_field(
-      config, [&](auto& value, std::size_t i) { visit(std::string(names.at(i)) + '=', value); });
+  for (const auto& [name, field] : settings) visit(std::string(name) + '=', config.*field);
 }
 
 std::string entries_in(const AgentConfig::Variables& variables) {

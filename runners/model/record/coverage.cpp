@@ -31,7 +31,7 @@ std::string job_coverage_text(const Measurement& result) {
   std::vector<std::string> parts{"set-up", counted(steps_covered(result), "step")};
   for (const auto kind : {SegmentKind::evaluation, SegmentKind::checkpoint}) {
     if (const auto count = result.job.segment(kind).count; count > 0)
-      parts.push_back(counted(count, format_as(kind)));
+      parts.push_back(counted(count, enum_name(kind)));
   }
   if (has_ended(result)) return "the whole job: " + joined(parts, "and");
   const auto share = result.job.share.value_or(0);

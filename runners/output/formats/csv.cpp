@@ -60,7 +60,7 @@ std::string csv_text(const Record& record) {
     const auto* verdict = standing_of(result, verdicts).verdict;
     const auto [first, last] = verdicts.equal_range(result.id);
     out += row(result, verdict == nullptr && first != last ? first->second : verdict,
-               format_as(result.status));
+               enum_name(result.status));
     verdicts.erase(first, last);
   }
   for (const auto& [id, verdict] : verdicts) out += row({.id = id}, verdict, "");

@@ -69,7 +69,7 @@ Standing standing_of(const CaseResult& result, const Verdicts& verdicts) {
 }
 
 std::string verdict_text(const Verdict& verdict) {
-  std::string text(format_as(verdict.decision));
+  std::string text(enum_name(verdict.decision));
   if (const auto& metric = verdict.metric; !metric.is_primary()) {
     text += " in " + metric.name;
     if (verdict.before && verdict.after) {

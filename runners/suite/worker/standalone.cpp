@@ -82,7 +82,7 @@ class Standalone {
     } catch (...) {
       const auto failure = current_failure();
       failed_ = failed_ || failure.status != Status::skipped;
-      state.SkipWithError(fmt::format("{}: {}", failure.status, failure.message));
+      state.SkipWithError(fmt::format("{}: {}", failure.status, failure.message).c_str());
     }
   }
 
@@ -112,7 +112,7 @@ void register_cases(const Options& options, Standalone& standalone) {
       const auto id = case_id(suite, key.axes);
       const Case c(key, device, options.setup.data);
       benchmark::RegisterBenchmark(
-          id, [=, &standalone](benchmark::State& state) { standalone.run(id, c, state); })
+          id.c_str(), [=, &standalone](benchmark::State& state) { standalone.run(id, c, state); })
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond);
     }

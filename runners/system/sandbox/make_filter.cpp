@@ -2,6 +2,8 @@
 // so that `bench` does not need libseccomp.
 #include <fcntl.h>
 #include <seccomp.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -24,7 +26,7 @@ constexpr auto handled = [] {
 
 int checked(int result, const char* what) {
   if (result >= 0) return result;
-  fmt::print(stderr, "libseccomp 2.6 or later is needed, and this one fails at {}\n", what);
+  fmt::print(stderr, "libseccomp 2.5 or later is needed, and this one fails at {}\n", what);
   std::exit(1);
 }
 
@@ -35,9 +37,11 @@ int number_of(const char* call) { return checked(seccomp_syscall_resolve_name(ca
 int main() {
   // Programs do without these calls, as on an older kernel. The same goes for any call that is
   // newer than this code, and for those of other architectures.
-  const std::set withheld{number_of("io_uring_setup"), number_of("openat2"), number_of("fchmodat2"),
+  constexpr int fchmodat2 = 452;  // libseccomp 2.5.4 does not know these two by name.
+  constexpr int mseal = 462;
+  const std::set withheld{number_of("io_uring_setup"), number_of("openat2"), fchmodat2,
                           number_of("open_by_handle_at")};
-  const int newest_known = number_of("mseal");
+  constexpr int newest_known = mseal;
   constexpr auto absent = SCMP_ACT_ERRNO(ENOSYS);
   constexpr auto trace = SCMP_ACT_TRACE(0);
   auto* filter = seccomp_init(absent);
@@ -70,8 +74,9 @@ int main() {
   }
 
   std::array<sock_filter, BPF_MAXINSNS> code{};
-  auto bytes = sizeof code;
-  checked(seccomp_export_bpf_mem(filter, code.data(), &bytes), "the export");
+  const int file = memfd_create("filter", 0);
+  checked(seccomp_export_bpf(filter, file), "the export");
+  const auto bytes = checked(static_cast<int>(pread(file, code.data(), sizeof code, 0)), "a read");
   fmt::print(
       "#include \"runners/system/sandbox/backends.hpp\"\n"
       "std::vector<sock_filter> trainbench::sys::seccomp_filter() {{ return {{\n");

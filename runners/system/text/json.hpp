@@ -109,7 +109,7 @@ struct FieldReader {
 template <typename T>
 JsonOut write(const T& value) {
   if constexpr (std::is_enum_v<T>) {
-    return format_as(value);
+    return enum_name(value);
   } else if constexpr (std::is_same_v<T, double>) {
     return number(value);
   } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {

@@ -5,13 +5,23 @@
 #include <cstddef>
 #include <string_view>
 
+#include <fmt/format.h>
+
 namespace trainbench::inline sys {
 
-// Lets fmt print every enumeration that has a names_of().
 template <typename Enum>
-  requires requires(Enum value) { names_of(value); }
-constexpr std::string_view format_as(Enum value) {
+concept Named = requires(Enum value) { names_of(value); };
+
+template <Named Enum>
+constexpr std::string_view enum_name(Enum value) {
   return names_of(value)[static_cast<std::size_t>(value)];
 }
 
 }  // namespace trainbench::inline sys
+
+template <trainbench::Named Enum>
+struct fmt::formatter<Enum> : fmt::formatter<std::string_view> {
+  auto format(Enum value, auto& context) const {
+    return fmt::formatter<std::string_view>::format(trainbench::enum_name(value), context);
+  }
+};

@@ -47,7 +47,7 @@ void add(CaseResult& result, const Operator& row) {
 
 std::vector<std::string> kinds(const CaseResult& result) {
   std::vector<std::string> found;
-  for (const auto& finding : find_causes(result)) found.emplace_back(format_as(finding.kind));
+  for (const auto& finding : find_causes(result)) found.emplace_back(enum_name(finding.kind));
   return found;
 }
 
