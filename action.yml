@@ -1,4 +1,4 @@
-# docs/nightly.md says how to use this.
+# docs/guides/ci.md says how to use this.
 name: trainbench
 description: Gate the training speed of a pull request on its base
 

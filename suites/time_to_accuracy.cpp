@@ -49,7 +49,8 @@ Loader loader(const Case& c) {
   return prefetched(batches_of(in_memory(training_set(c), 32), batching), batches_ahead);
 }
 
-// docs/suites.md says where each comes from. Other data must only do twice as well as chance.
+// docs/guides/suites.md says where each comes from. Other data must only do twice as well as
+// chance.
 double target_for(const Case& c) {
   if (c[training_images] < training_images.values.quick) return 0;
   const auto& data = images_for(c);

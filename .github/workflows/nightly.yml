@@ -1,4 +1,4 @@
-# docs/nightly.md says what the runner needs.
+# docs/contributing.md says what the runner needs.
 name: bench
 
 on:

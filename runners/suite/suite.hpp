@@ -1,4 +1,4 @@
-// The API that a suite is written in. docs/writing-suites.md has a worked example.
+// The API that a suite is written in. docs/guides/suites.md has a worked example.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-"""The order of the groups in docs/architecture.md is the rule for who may include whom."""
+"""The order of the groups in docs/contributing.md is the rule for who may include whom."""
 
 import graphlib
 import re
@@ -6,7 +6,8 @@ import re
 from conftest import ROOT
 
 RUNNERS = ROOT / "runners"
-GROUPS = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+TABLES = (ROOT / "docs/contributing.md").read_text().split("### The groups")[1].split("\n#")[0]
+GROUPS = re.findall(r"^\| `(\w+)` \|", TABLES, re.M)
 
 
 def includes_of(path):

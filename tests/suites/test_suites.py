@@ -45,7 +45,7 @@ def test_every_suite_runs_passes_its_checks_and_keeps_its_committed_counts(smoke
     if smoke.record["environment"]["libtorch"] == "2.10.0":
         for metric in ("ops", "flops", "host_reads"):
             held = {id_ for id_, v in smoke.verdicts(metric).items() if v["verdict"] == "unchanged"}
-            assert held == ran, "save the new counts; docs/building.md says how"
+            assert held == ran, "save the new counts; docs/contributing.md says how"
 
 
 def test_a_record_names_no_host_or_home(smoke):

@@ -1,4 +1,4 @@
-// The peak rates of the cards that people train on. docs/traces.md lists their sources.
+// The peak rates of the cards that people train on. docs/reference/findings.md lists their sources.
 #pragma once
 
 #include <optional>

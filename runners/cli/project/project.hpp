@@ -1,5 +1,5 @@
-// The project file is trainbench.toml, or [tool.trainbench] in pyproject.toml. docs/project.md is
-// the reference.
+// The project file is trainbench.toml, or [tool.trainbench] in pyproject.toml.
+// docs/reference/formats.md is the reference.
 #pragma once
 
 #include <filesystem>

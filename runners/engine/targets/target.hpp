@@ -1,5 +1,5 @@
 // A Target knows how to launch one kind of job, both at the head and at a base commit.
-// docs/architecture.md lists what a new kind needs.
+// docs/contributing.md lists what a new kind needs.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// What a script's profile holds beyond its operators. docs/explain.md says how each is found.
+// What a script's profile holds beyond its operators. docs/reference/findings.md says how each is
+// found.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // What `bench` and a worker say to each other: one line of JSON each way, on descriptors of their
-// own because workloads print. docs/protocol.md is the reference.
+// own because workloads print. docs/reference/formats.md is the reference.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A finding names one cause of slowness. docs/explain.md and docs/traces.md describe each kind.
+// A finding names one cause of slowness. docs/reference/findings.md describes each kind.
 #pragma once
 
 #include <cstdint>

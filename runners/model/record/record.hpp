@@ -1,4 +1,5 @@
-// The record: everything a run measured and concluded. docs/records.md describes its JSON form.
+// The record: everything a run measured and concluded. docs/reference/formats.md describes its JSON
+// form.
 #pragma once
 
 #include <array>

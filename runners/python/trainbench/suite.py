@@ -1,4 +1,4 @@
-"""The API that a Python suite is written in. docs/writing-suites.md has a worked example."""
+"""The API that a Python suite is written in. docs/guides/suites.md has a worked example."""
 
 from __future__ import annotations
 

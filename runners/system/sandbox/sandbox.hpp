@@ -1,4 +1,4 @@
-// Keeps the disk as it is, whatever a launch writes, renames or deletes. docs/your-files.md
+// Keeps the disk as it is, whatever a launch writes, renames or deletes. docs/reference/method.md
 // compares the two backends.
 #pragma once
 

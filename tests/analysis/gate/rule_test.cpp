@@ -135,7 +135,7 @@ TEST(PairedRule, LaunchesThatVaryFarMoreThanUsualRarelyHideASlowdownOnceCalibrat
 }
 
 // One pair cannot show how launches vary. These spreads are about three and eight times the
-// assumed one, and docs/gate.md gives these rates as the price of passing so early.
+// assumed one, and docs/reference/method.md gives these rates as the price of passing so early.
 TEST(PairedRule, WithoutACalibrationSuchLaunchesHideTenPercentAtAKnownRate) {
   EXPECT_LE(simulate_paired(0.02, 1.10).share(Decision::unchanged), 0.03);
   EXPECT_LE(simulate_paired(0.05, 1.10).share(Decision::unchanged), 0.125);

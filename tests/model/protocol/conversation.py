@@ -1,4 +1,4 @@
-"""Takes the place of `bench` in the protocol of docs/protocol.md."""
+"""Takes the place of `bench` in the protocol of docs/reference/formats.md."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Implements the worker's end of the protocol in docs/protocol.md."""
+"""Implements the worker's end of the protocol in docs/reference/formats.md."""
 
 from __future__ import annotations
 

@@ -1,5 +1,5 @@
 """Reads how `bench` has configured this process. model/protocol/agent_config.hpp describes the
-variable and its fields, and docs/protocol.md describes the other two variables."""
+variable and its fields, and docs/reference/formats.md describes the other two variables."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds out what a step of a script is. docs/jobs.md gives the rules."""
+"""Finds out what a step of a script is. docs/reference/method.md gives the rules."""
 
 from __future__ import annotations
 
