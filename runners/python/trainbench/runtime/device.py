@@ -75,6 +75,16 @@ def fits_twice(device: torch.device) -> bool:
     return bool(free - accelerator.memory_reserved(device) >= MIN_FREE_SHARE * total)
 
 
+def cudnn_version() -> str:
+    """Asks the library itself. `torch.backends.cudnn.version` raises if the version is not one that
+    PyTorch was built for, although a job that uses no cuDNN runs well."""
+    library = getattr(torch._C, "_cudnn", None)
+    try:
+        return str(library and library.getVersionInt())
+    except RuntimeError:
+        return "unknown"
+
+
 def handshake(device: torch.device, worker: str, suites: list[Message]) -> Message:
     environment = {
         "device": str(device),
@@ -89,7 +99,7 @@ def handshake(device: torch.device, worker: str, suites: list[Message]) -> Messa
         environment.update(
             gpu=card.name,
             cuda=str(torch.version.cuda),
-            cudnn=str(torch.backends.cudnn.version()),  # type: ignore[no-untyped-call]
+            cudnn=cudnn_version(),
             autotune=str(torch.backends.cudnn.benchmark),
         )
     traces = device.type != "cpu"
