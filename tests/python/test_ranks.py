@@ -34,7 +34,8 @@ def test_the_rank_that_waits_for_data_is_named_and_not_the_one_that_waits_for_it
 
 
 def test_more_work_on_one_rank_fails_the_gate_and_two_sides_share_no_port(project):
-    run = project.run("--script", f"{FORKED} more late", "--against-script", FORKED, *BRIEFLY)
+    old = f"{FORKED} like_nccl"  # The straggler must be named although no `Work` is waited for.
+    run = project.run("--script", f"{old} more late", "--against-script", old, *BRIEFLY)
     assert run.exit == 1, run.out + run.err
     [flops] = run.verdicts("flops").values()
     assert flops["ratio"] == pytest.approx(1.15)

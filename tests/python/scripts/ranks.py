@@ -1,4 +1,4 @@
-"""Two ranks on Gloo. Each word on the command line gives rank 1 a fault."""
+"""Two ranks on Gloo. `like_nccl` chooses how they reduce, and other words give rank 1 a fault."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import time
 
 import torch
 import torch.distributed as dist
+from torch.distributed import all_reduce
 
 
 def batches(rank):
@@ -20,14 +21,30 @@ def batches(rank):
         yield torch.randn(23 if rank == 1 and "more" in sys.argv else 20, 64)
 
 
+def return_no_work():
+    """From PyTorch 2.8, NCCL completes a synchronous collective below Python."""
+    begin = dist.ProcessGroup.allreduce
+
+    def complete(*args):
+        begin(*args).get_future().wait()
+
+    dist.ProcessGroup.allreduce = complete
+
+
 def train(rank=None):
     where = {} if rank is None else {"init_method": "tcp://127.0.0.1:29500", "world_size": 2}
     dist.init_process_group("gloo", rank=-1 if rank is None else rank, **where)
-    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(64, 64))
+    model, like_nccl = torch.nn.Linear(64, 64), "like_nccl" in sys.argv
+    if like_nccl:
+        return_no_work()
+    else:
+        model = torch.nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
     for batch in batches(dist.get_rank()):
         optimizer.zero_grad()
         model(batch).square().mean().backward()
+        for weight in model.parameters() if like_nccl else ():
+            all_reduce(weight.grad)
         optimizer.step()
 
 

@@ -11,8 +11,27 @@ import torch.distributed as dist
 
 from trainbench.agent.distributed import coordinator
 from trainbench.agent.distributed.waits import WAITS
+from trainbench.profiler.operators.phases import is_in_backward
 from trainbench.runtime import dynamo
 from trainbench.runtime.config import config
+
+# From PyTorch 2.8, NCCL runs these on the caller's stream, and returns no `Work` to wait for.
+COLLECTIVES = (
+    "all_gather",
+    "all_gather_coalesced",
+    "all_gather_into_tensor",
+    "all_reduce",
+    "all_reduce_coalesced",
+    "all_to_all",
+    "all_to_all_single",
+    "barrier",
+    "broadcast",
+    "gather",
+    "reduce",
+    "reduce_scatter",
+    "reduce_scatter_tensor",
+    "scatter",
+)
 
 
 def hook(join: Callable[[int, int], None]) -> None:
@@ -20,6 +39,7 @@ def hook(join: Callable[[int, int], None]) -> None:
         return
     _give_the_launch_its_own_ports()
     _time_the_end_of_backward()
+    _time_synchronous_collectives()
     groups: Any = dist.distributed_c10d
     update = groups._update_default_pg
 
@@ -27,7 +47,7 @@ def hook(join: Callable[[int, int], None]) -> None:
         update(group)
         if group is not None and group.size() > 1 and not coordinator.CoordinatorClient.joined:
             join(group.rank(), group.size())
-            _time_collectives()
+            _time_waits()
 
     groups._update_default_pg = update_and_join
 
@@ -55,15 +75,40 @@ def _give_the_launch_its_own_ports() -> None:
     kind.__init__ = construct_elsewhere
 
 
-def _time_collectives() -> None:
+def _time_synchronous_collectives() -> None:
+    """This cannot wait for a group. The script may import these by name, and Dynamo knows them by
+    what they are when it is imported."""
+    untraced = dynamo.untraced(_wait_in)
+
+    def timed_if_synchronous(original: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(original)
+        def collective(*args: Any, **kwargs: Any) -> Any:
+            if coordinator.has_others() and not kwargs.get("async_op"):
+                return untraced(original, *args, **kwargs)
+            return original(*args, **kwargs)
+
+        return collective
+
+    for name in COLLECTIVES:
+        if original := getattr(dist.distributed_c10d, name, None):
+            timed = timed_if_synchronous(original)
+            setattr(dist.distributed_c10d, name, timed)
+            setattr(dist, name, timed)
+
+
+def _wait_in(collective: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    with WAITS.collective():
+        return collective(*args, **kwargs)
+
+
+def _time_waits() -> None:
     for owner, name in ((dist.distributed_c10d.Work, "wait"), (dist, "_broadcast_coalesced")):
         setattr(owner, name, _timed(getattr(owner, name)))
 
 
 def _timed(original: Callable[..., Any]) -> Callable[..., Any]:
     def timed(*args: Any, **kwargs: Any) -> Any:
-        with WAITS.collective():
-            return original(*args, **kwargs)
+        return _wait_in(original, *args, **kwargs)
 
     return timed
 
@@ -88,7 +133,7 @@ def _backward_and_its_end(
     that is queued before any other tells when those begin."""
     root = tensors[0] if isinstance(tensors, (list, tuple)) and tensors else tensors
     node = getattr(root, "grad_fn", None)
-    if node is None or torch._C._current_graph_task_id() != -1:
+    if node is None or is_in_backward():
         return backward(tensors, *args, **kwargs)
     engine: Any = torch.autograd.Variable._execution_engine
     with contextlib.ExitStack() as ending:

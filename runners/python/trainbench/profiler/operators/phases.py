@@ -9,7 +9,13 @@ from __future__ import annotations
 import sys
 from typing import Callable
 
+import torch
+
 from trainbench.runtime.sources import location, user_frames
+
+
+def is_in_backward() -> bool:
+    return torch._C._current_graph_task_id() != -1
 
 
 class Phases:
