@@ -27,17 +27,28 @@ CaseResult profile_script(const Script& script, std::int64_t steps, Seconds pati
   CaseRun case_run{.result = {.id = script.id()}, .head = &side};
   auto& result = case_run.result;
   Experiment experiment(sink);
+  const auto profile_once = [&] {
+    side.handshake = experiment.request_handshake(case_run);
+    if (side.handshake.used_for_detection) {
+      pin_step(program, side.handshake);
+      side.handshake = experiment.request_handshake(case_run);
+    }
+    return experiment.take_own_profile(case_run);
+  };
   const auto launch = [&](std::int64_t observed) {
     AgentConfig{.explain_steps = std::to_string(observed),
                 .explain_patience = fmt::to_string(patience.count())}
         .add_to(program.command.env);
     try {
-      side.handshake = experiment.request_handshake(case_run);
-      if (side.handshake.used_for_detection) {
-        pin_step(program, side.handshake);
-        side.handshake = experiment.request_handshake(case_run);
+      try {
+        return profile_once();
+      } catch (const Fault& fault) {
+        // The observer runs compiled code eagerly, which may need more memory than the job does.
+        if (fault.status != Status::out_of_memory || fault.killed) throw;
+        experiment.close();
+        AgentConfig{.unobserved = "the observer ran out of memory"}.add_to(program.command.env);
+        return profile_once();
       }
-      return experiment.take_own_profile(case_run);
     } catch (const Fault& fault) {
       throw InputError("{} cannot be explained: {}", program.traits.title, fault.message);
     }

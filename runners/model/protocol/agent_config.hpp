@@ -20,6 +20,7 @@ struct AgentConfig {
   Value timeout;           // `bench` waits this many seconds for a reply.
   Value explain_steps;     // `bench explain` profiles this many steps, and 0 leaves it open.
   Value explain_patience;  // It gives up on a step after this many seconds.
+  Value unobserved;        // If set, it only samples the stack, and gives this as the reason.
   Value samples_lines;     // If set, the stack is sampled from the start of the job.
   Value levers;            // `bench tune` lists the levers to apply, or asks which fit with "?".
   Value head_root;         // A launch at the base commit must import nothing from this checkout.

@@ -258,6 +258,7 @@ class Session:
     def serve(self, source: StepSource, reply: Message | None = None) -> None:
         """Sends `reply`, and answers requests until one needs the script to go on."""
         with self.job.clock.stopped():
+            source.framework.before_pause()
             answer = functools.partial(self.answer, source)
             request = self.connection.next_task(source, reply, answer)
         self.begin(source, request)

@@ -22,6 +22,7 @@ class Config(NamedTuple):
     timeout: float = float("inf")
     explain_steps: int | None = None
     explain_patience: float = 0
+    unobserved: str = ""
     samples_lines: str = ""
     levers: str | None = None
     head_root: str | None = None

@@ -27,6 +27,11 @@ def on_each_replay(action: Callable[[], None]) -> None:
     _replays.append(action)
 
 
+def when_run(action: Callable[[], None]) -> None:
+    """Runs `action` now, or after each replay if a graph is being captured."""
+    on_each_replay(action) if capturing() else action()
+
+
 def hook(captured: Callable[[], None] = lambda: None) -> None:
     kind: Any = torch.cuda.CUDAGraph
     begin, end, replay = kind.capture_begin, kind.capture_end, kind.replay

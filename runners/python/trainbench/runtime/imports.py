@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from importlib.machinery import ModuleSpec
 from time import perf_counter
@@ -11,6 +12,7 @@ from typing import Any, Callable, Sequence
 from trainbench.runtime.sources import find_spec_after
 
 Action = Callable[[Any, float], object]  # It gets the module and the seconds that its import took.
+Around = Callable[..., Any]  # It is given the original function, and then the call's arguments.
 
 
 class AfterImport:
@@ -37,3 +39,24 @@ class AfterImport:
 
 def after_import(name: str, action: Action) -> None:
     sys.meta_path.insert(0, AfterImport(name, action))
+
+
+def wrap(owner: Any, name: str, around: Around) -> None:
+    """A library's other versions may lack the function, and are then measured without it."""
+    import inspect  # It is slow to import, and a process that is no worker never needs it.
+
+    original = inspect.getattr_static(owner, name, None)
+    if not inspect.isfunction(original):
+        return
+
+    @functools.wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return around(original, *args, **kwargs)
+
+    setattr(owner, name, wrapper)
+
+
+def wrap_on_import(target: str, around: Around) -> None:
+    module, path = target.split(":")
+    owner, _, name = path.rpartition(".")
+    after_import(module, lambda m, _: wrap(getattr(m, owner, None) if owner else m, name, around))

@@ -44,6 +44,9 @@ class Framework:
         """Finishes the work of an early step, and returns whether set-up is over."""
         return True
 
+    def before_pause(self) -> None:
+        """Prepares for `bench` to stop this process, for however long the other side needs."""
+
     def device(self) -> str:
         return "cpu"
 

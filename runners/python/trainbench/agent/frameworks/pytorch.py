@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
-import os
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 import torch
 from torch.optim import Optimizer
@@ -14,16 +13,18 @@ from torch.optim import Optimizer
 from trainbench import levers
 from trainbench.agent.clocks.device import start_clock
 from trainbench.agent.clocks.host import QUEUE_STEPS, HostClock
-from trainbench.agent.distributed import torch_hooks
+from trainbench.agent.distributed import nccl, torch_hooks
 from trainbench.agent.distributed.waits import WAITS
 from trainbench.agent.frameworks.base import Framework, Profile, StepListener, StepSource, Trace
 from trainbench.agent.job.hooks import hook_grad_mode
 from trainbench.agent.numerics.losses import Losses
 from trainbench.agent.numerics.recorder import ManualWeights, NumericsRecorder, WeightOwner
 from trainbench.agent.profiles.operators import OperatorProfile
+from trainbench.agent.profiles.sampled import SampledProfile
 from trainbench.agent.profiles.tracing import ScriptTrace
 from trainbench.agent.steps.optimizer import OptimizerSteps
 from trainbench.agent.steps.torch_calls import ManualUpdates, TorchCalls
+from trainbench.profiler.sampling.compilations import Dynamo
 from trainbench.runtime import graphs
 from trainbench.runtime.channel import Message
 from trainbench.runtime.config import config
@@ -42,34 +43,38 @@ STEPS_OF_WARMING_UP = 15
 
 
 def device_of(owner: WeightOwner | None) -> torch.device:
-    """Prefers the accelerator, since a job that uses one has some tensors on the CPU too."""
-    if owner:
-        tensors = [p for group in owner.param_groups for p in group["params"]]
-    else:
-        tensors = [t for t in gc.get_objects() if issubclass(type(t), torch.Tensor)]
+    """Prefers the accelerator, since a job that uses one has some tensors on the CPU too. With an
+    offloaded optimizer, those are all of the optimizer's weights."""
+
+    def tensors() -> Iterator[torch.Tensor]:
+        for group in owner.param_groups if owner else ():
+            yield from group["params"]
+        yield from (t for t in gc.get_objects() if issubclass(type(t), torch.Tensor))
+
     kind = accelerator_type()
-    return next((t.device for t in tensors if t.device.type == kind), torch.device("cpu"))
+    devices = (tensor.device for tensor in (tensors() if kind else ()))
+    return next((device for device in devices if device.type == kind), torch.device("cpu"))
 
 
 class PyTorch(Framework):
     def __init__(self, session: StepListener) -> None:
         self._session = session
         self._losses = Losses()
-        self._steps = OptimizerSteps(self._stepped, self._skipped, self._updated)
+        self._steps = OptimizerSteps(self._stepped, self._followed, self._skipped, self._updated)
         self._calls = TorchCalls(self._called)
         self._updates = ManualUpdates()
         self._owner: WeightOwner | None = None
         self._device: torch.device | None = None
         self._profiling: OperatorProfile | None = None
         self._numerics: NumericsRecorder | None = None
-        # NCCL would take a rank that `bench` has paused for one that hangs.
-        os.environ.setdefault("TORCH_NCCL_ENABLE_MONITORING", "0")
+        self._unobserved = config().unobserved
+        nccl.switch_off_heartbeat()
         torch_hooks.hook(session.join)
-        self._steps.hook()
         self._losses.hook()
         hook_grad_mode(session.job.segments, torch)
         graphs.hook(self._captured)
         self._calls.hook(session.step, session.step_name)
+        self._steps.hook()
         self._notice_optimizers()
         names = config().levers
         self._levers = None if names is None else registry.LeverRegistry(levers, names)
@@ -88,15 +93,15 @@ class PyTorch(Framework):
         session = self._session
         self.trains = session.detector.has_optimizer = True
         if self._profiling:
-            self._profiling.observer.trains(optimizer)
-        elif session.explain_request and session.step in ("", "optimizer"):
+            self._profiling.observer.trains(optimizer.param_groups)
+        elif session.explain_request and session.step in ("", "optimizer") and not self._unobserved:
             # `bench explain` must be told something even if no step ever ends.
             self._owner, self._numerics = optimizer, NumericsRecorder({})
             profiling = self._profile(session.explain_request, only_launch=True)
             session.profile_from_now(StepSource("optimizer", "", self, decisive=True), profiling)
 
-    def _stepped(self, optimizer: Optimizer) -> None:
-        self._owner = optimizer
+    def _stepped(self, owner: WeightOwner) -> None:
+        self._owner = owner
         self._session.saw(StepSource("optimizer", "", self, decisive=True))
 
     def _skipped(self) -> None:
@@ -111,9 +116,11 @@ class PyTorch(Framework):
         if self._session.setup_seconds and self._session.steps < STEPS_OF_WARMING_UP:
             self._session.leave_out_step()
 
-    def _updated(self, owner: WeightOwner, leads: bool) -> None:
-        if self._profiling and not leads:
+    def _followed(self) -> None:
+        if self._profiling:
             self._profiling.examples.forget_step()
+
+    def _updated(self, owner: WeightOwner) -> None:
         if self._numerics and self._losses.wanted:
             with self._losses.unobserved():
                 self._numerics.updated(owner)
@@ -122,7 +129,7 @@ class PyTorch(Framework):
         if kind == "backward" == self._session.step and self._owner is None:
             self._owner = ManualWeights(fed)
         if kind == self._session.step and isinstance(self._owner, ManualWeights):
-            self._updated(self._owner, leads=True)
+            self._updated(self._owner)
         elif kind == self._session.step != "backward" and self._profiling:
             self._profiling.examples.fed(fed)
         detecting = kind == "backward" and not self._session.step
@@ -152,6 +159,9 @@ class PyTorch(Framework):
         if self._session.step not in ("model", "loader"):
             self._loop_has_run()
         return True
+
+    def before_pause(self) -> None:
+        nccl.lift_timeouts(lambda: synchronise(self._current_device))
 
     def _loop_has_run(self) -> None:
         if self._levers:
@@ -213,6 +223,11 @@ class PyTorch(Framework):
 
     def start_profile(self, request: Message, only_launch: bool) -> Profile:
         self._loop_has_run()
+        if self._unobserved:
+            clock = start_clock(self._current_device)
+            return SampledProfile(
+                self.trains, request, only_launch, Dynamo(), clock, uncounted=self._unobserved
+            )
         if only_launch:
             self.record_training({})
         return self._profile(request, only_launch)
@@ -221,8 +236,8 @@ class PyTorch(Framework):
         self._profiling = OperatorProfile(
             self._current_device, self._losses, self._numerics, request, only_launch, self.trains
         )
-        if isinstance(self._owner, Optimizer):
-            self._profiling.observer.trains(self._owner)
+        if self._owner and not isinstance(self._owner, ManualWeights):
+            self._profiling.observer.trains(self._owner.param_groups)
         self._steps.observer = self._profiling.observer
         return self._profiling
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import re
 import sys
 from types import CodeType, FrameType
-from typing import Any, Callable, Hashable
+from typing import Any, Hashable
 
 from trainbench.agent.job.segments import WEIGHTS, Segments
-from trainbench.runtime.imports import after_import
+from trainbench.runtime.imports import Around, wrap, wrap_on_import
 
 _LIGHTNING = ("lightning.pytorch", "pytorch_lightning")
 _KERAS = {"torch": "Torch", "jax": "JAX", "tensorflow": "TensorFlow"}
@@ -53,27 +52,6 @@ CALLS = {
 # During set-up most blocks without gradients only initialise weights, so the name has to tell.
 EVALUATES = re.compile("eval|valid|test|estimate|predict|loss|accura|metric|perplex", re.IGNORECASE)
 
-Around = Callable[..., Any]  # It is given the original function, and then the call's arguments.
-
-
-def _wrap(owner: Any, name: str, around: Around) -> None:
-    """A library's other versions may lack the function, and are then measured without it."""
-    original = inspect.getattr_static(owner, name, None)
-    if not inspect.isfunction(original):
-        return
-
-    @functools.wraps(original)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return around(original, *args, **kwargs)
-
-    setattr(owner, name, wrapper)
-
-
-def _wrap_on_import(target: str, around: Around) -> None:
-    module, path = target.split(":")
-    owner, _, name = path.rpartition(".")
-    after_import(module, lambda m, _: _wrap(getattr(m, owner, None) if owner else m, name, around))
-
 
 def hook_libraries(segments: Segments) -> None:
     def timed(kind: str, original: Around, /, *args: Any, **kwargs: Any) -> Any:
@@ -92,11 +70,11 @@ def hook_libraries(segments: Segments) -> None:
 
     for kind, targets in CALLS.items():
         for target in targets:
-            _wrap_on_import(target, functools.partial(timed, kind))
+            wrap_on_import(target, functools.partial(timed, kind))
     for gym in ("gymnasium", "gym"):
-        _wrap_on_import(f"{gym}.wrappers:OrderEnforcing.step", acted)
-        _wrap_on_import(f"{gym}.vector:AsyncVectorEnv.step_wait", acted)
-    _wrap_on_import("torch.utils.data.dataloader:_MultiProcessingDataLoaderIter.__init__", started)
+        wrap_on_import(f"{gym}.wrappers:OrderEnforcing.step", acted)
+        wrap_on_import(f"{gym}.vector:AsyncVectorEnv.step_wait", acted)
+    wrap_on_import("torch.utils.data.dataloader:_MultiProcessingDataLoaderIter.__init__", started)
 
 
 def hook_grad_mode(segments: Segments, torch: Any) -> None:
@@ -129,5 +107,5 @@ def hook_grad_mode(segments: Segments, torch: Any) -> None:
         return original(block, *exception)
 
     for kind in (torch.no_grad, torch.inference_mode, torch.set_grad_enabled):
-        _wrap(kind, "__enter__", entered)
-        _wrap(kind, "__exit__", left)
+        wrap(kind, "__enter__", entered)
+        wrap(kind, "__exit__", left)

@@ -9,10 +9,9 @@ from __future__ import annotations
 import hashlib
 import math
 from dataclasses import dataclass, field
-from typing import Any, Callable, Iterable, TypeVar, Union
+from typing import Any, Callable, Iterable, Protocol, TypeVar
 
 import torch
-from torch.optim import Optimizer
 
 from trainbench.profiler.operators.gradients import graph_of
 from trainbench.runtime.channel import Message
@@ -44,7 +43,10 @@ class ManualWeights:
         self.param_groups = [{"params": [weight for weight in weights if weight.grad is not None]}]
 
 
-WeightOwner = Union[Optimizer, ManualWeights]
+class WeightOwner(Protocol):
+    param_groups: list[dict[str, Any]]
+
+
 Result = TypeVar("Result")
 
 
@@ -95,6 +97,7 @@ class NumericsRecorder:
         self._last_step: float = perturbation.get("steps", math.inf)
         self._generators: dict[torch.device, torch.Generator] = {}
         self._weights: dict[int, Weight] = {}
+        self._copied: dict[int, torch.nn.Module] = {}
         self._names: dict[int, str] = {}
         self._losses: list[float | None] = []
         self._rng_digest = ""
@@ -106,6 +109,8 @@ class NumericsRecorder:
 
     @survives_unreadable_weights
     def updated(self, optimizer: WeightOwner) -> None:
+        if (model := getattr(optimizer, "copied_from", None)) is not None:
+            self._copied[id(model)] = model
         for group in optimizer.param_groups:
             for tensor in group["params"]:
                 weight = self._weights.get(id(tensor))
@@ -182,16 +187,33 @@ class NumericsRecorder:
         return {
             "losses": [loss if math.isfinite(loss) else None for loss in losses],
             "weighed_after": steps,
-            "weights": [
-                {
-                    "name": self._names.get(key, f"weight {number}"),
-                    "size": weight.tensor.numel(),
-                    "learns": weight.learns,
-                    "norms": [weight.norms.get(step, 0) for step in steps if weight.learns],
-                }
-                for number, (key, weight) in enumerate(self._weights.items(), 1)
-            ],
+            "weights": self._originals() if self._copied else self._measured(steps),
             "rounding": self._rounding(kinds),
             "weight_rounding": rounding_of(kinds),
             "chance": self._rng_digest,
         }
+
+    def _measured(self, steps: list[int]) -> list[Message]:
+        return [
+            {
+                "name": self._names.get(key, f"weight {number}"),
+                "size": weight.tensor.numel(),
+                "learns": weight.learns,
+                "norms": [weight.norms.get(step, 0) for step in steps if weight.learns],
+            }
+            for number, (key, weight) in enumerate(self._weights.items(), 1)
+        ]
+
+    def _originals(self) -> list[Message]:
+        """Lists the model's own weights, with no norms. DeepSpeed's copies are joined, padded and
+        sharded group by group, so their sizes and norms change with the grouping alone."""
+        return [
+            {
+                "name": self._names.get(id(weight), name),
+                "size": getattr(weight, "ds_numel", weight.numel()),
+                "learns": weight.requires_grad,
+                "norms": [],
+            }
+            for model in self._copied.values()
+            for name, weight in model.named_parameters()
+        ]

@@ -19,15 +19,22 @@ ENDLESS = Length(0, float("inf"), float("inf"))
 
 class SampledProfile:
     def __init__(
-        self, trains: bool, request: Message, only_launch: bool, compiler: Compiler | None = None
+        self,
+        trains: bool,
+        request: Message,
+        only_launch: bool,
+        compiler: Compiler | None = None,
+        clock: HostClock | None = None,
+        uncounted: str = "",
     ) -> None:
+        self._uncounted = uncounted
         self.observing = True
         self._first: int = request.get("first", FIRST)
         self._wanted: int = request.get("steps", 0)
         self._by_length = only_launch and not self._wanted
         options = SamplingOptions(compiler=compiler or Compiler(), trains=trains)
         length = EXPLAIN_WINDOW if self._by_length else ENDLESS
-        self._window = SampledWindow(HostClock(), length, options)
+        self._window = SampledWindow(clock or HostClock(), length, options)
         self._steps, self._began = 0, perf_counter()
 
     def end_step(self) -> bool:
@@ -52,7 +59,8 @@ class SampledProfile:
             "sources": {at: source_of(at) for line in real["lines"] if (at := line["location"])},
         }
         seconds = real["seconds"]
-        return {"profile": profile, "sample": {"seconds": seconds}, **rank_entry(seconds, 0)}
+        reply = {"profile": profile, "sample": {"seconds": seconds}, "uncounted": self._uncounted}
+        return {**reply, **rank_entry(seconds, self._window.waited)}
 
     def so_far(self) -> Message:
         self._window.count_step()

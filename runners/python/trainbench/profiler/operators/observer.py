@@ -27,7 +27,7 @@ from trainbench.profiler.operators.batches import Batches
 from trainbench.profiler.operators.flops import flops_of, has_flops
 from trainbench.profiler.operators.memory import MemoryMeter
 from trainbench.profiler.operators.origins import Origins
-from trainbench.profiler.operators.phases import Phases
+from trainbench.profiler.operators.phases import Phases, is_in_backward
 from trainbench.profiler.operators.timeline import Timeline
 from trainbench.profiler.operators.totals import Call, OperatorTotals, usual_steps
 from trainbench.profiler.operators.waste import Site
@@ -136,13 +136,13 @@ class Observer:
             self.active = active
             self._own_seconds += perf_counter() - start
 
-    def trains(self, optimizer: torch.optim.Optimizer) -> None:
-        for group in optimizer.param_groups:
+    def trains(self, param_groups: list[dict[str, Any]]) -> None:
+        for group in param_groups:
             self.trained.update(id(p) for p in group["params"] if p.requires_grad)
 
     def enter_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
         with self.unobserved():
-            self.trains(optimizer)
+            self.trains(optimizer.param_groups)
             self._stepping = optimizer
             if self.waste_analysis:
                 self.waste_analysis.optimizer_steps(optimizer)
@@ -150,7 +150,7 @@ class Observer:
 
     def leave_optimizer(self) -> None:
         self._stepping = None
-        self._phases.switch("other")
+        self._phases.switch("backward" if is_in_backward() else "other")
 
     def take_step(self) -> OperatorTotals:
         """Returns the step that has just ended, without counting it."""
@@ -288,7 +288,8 @@ class Observer:
         return self._stepping is not None and id(tensor) in self._step_counters
 
     def _wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
-        if hasattr(getattr(owner, name), "below_step_hook"):  # A step must end outside the wrapper.
+        # A step must end outside the wrapper.
+        while hasattr(getattr(owner, name), "below_step_hook"):
             owner, name = getattr(owner, name), "below_step_hook"
         original = getattr(owner, name)
 
