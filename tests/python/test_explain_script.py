@@ -33,7 +33,9 @@ def marked_line(mark):
 
 
 def test_each_mistake_is_counted_at_its_line(explain):
-    case, _ = explain("mistakes.py host_reads op_loop garbage_collection slow_python", "--steps", 3)
+    mistakes = "host_reads op_loop garbage_collection slow_python resized_in_loader"
+    case, findings = explain(f"mistakes.py {mistakes}", "--steps", 3)
+    assert "from 16x16 to 48x48" in findings["upscaled_input"]["message"]
     rows = case["operators"]
     reads = [
         row.get("host_reads", 0) for row in rows if row["location"] == marked_line("host_reads")
@@ -64,11 +66,6 @@ def test_a_stall_behind_a_loaders_worker_process_is_seen(explain):
 def test_a_closure_has_its_own_phases(explain):
     case, _ = explain("loops.py closure", "--steps", 2)
     assert {op["phase"] for op in case["operators"] if "flops" in op} == {"forward", "backward"}
-
-
-def test_an_input_that_the_loader_enlarges_is_seen(explain):
-    _, findings = explain("mistakes.py resized_in_loader", "--steps", 2)
-    assert "from 16x16 to 48x48" in findings["upscaled_input"]["message"]
 
 
 def test_validation_without_no_grad_is_told_from_training(explain):

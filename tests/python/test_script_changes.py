@@ -68,22 +68,19 @@ def test_a_script_that_ends_early_does_not_pass_on_its_baseline(bench):
     assert run.exit == 3 and "covering 2 of the 10 steps" in run.text
 
 
-def test_a_log_line_passes_with_a_note(bench):
-    run = against_plain(bench, "logged")
+def test_a_log_line_and_an_evaluation_among_the_counted_steps_pass_with_a_note(bench):
+    run = against_plain(bench, "logged evaluates")
     [reads] = run.verdicts("host_reads").values()
     assert run.exit == 0 and "a few new host reads" in reads["note"]
     assert run.record["training"][0]["same"] is True
-
-
-def test_an_evaluation_that_falls_among_the_counted_steps_is_not_taken_for_every_step(bench):
-    run = against_plain(bench, "evaluates")
     [case] = run.cases.values()
     assert case["counted"] == {"first": 12, "steps": 5}
-    assert run.exit == 0 and case["work"]["flops"] == case["old"]["work"]["flops"]
+    assert case["work"]["flops"] == case["old"]["work"]["flops"]
 
 
 def test_each_script_and_each_value_of_an_axis_is_a_case(bench):
-    scripts = ("--script", script("{batch}"), "--script", script("fused"))
+    # A transform that is a module must not be taken for the model, which would give one sample.
+    scripts = ("--script", script("{batch}"), "--script", script("fused", "transformed"))
     run = bench.run(*scripts, "--axis", "batch=4,32", *BRIEF)
     first, larger, fused = run.cases
     assert (run.exit, first) == (0, "script/command=changes.py_BATCH/batch=4")
@@ -95,11 +92,6 @@ def test_each_script_and_each_value_of_an_axis_is_a_case(bench):
     assert "slower a step, and more samples a second" in run.text
     assert bench("report", run.path, "--out", "page.html").returncode == 0
     assert "Samples a second as batch grows" in (bench.folder / "page.html").read_text()
-
-
-def test_a_transform_that_is_a_module_is_not_taken_for_the_model(bench):
-    finished = bench("explain", "--script", script("transformed"), "--steps", 3, "--json")
-    assert json.loads(finished.stdout)["cases"][0]["samples"] == 16
 
 
 def test_leading_variables_make_cases_and_their_values_are_never_stored(bench):
