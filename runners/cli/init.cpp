@@ -45,7 +45,8 @@ ProfiledScript try_the_command(const Script& script, const WorkerOptions& worker
   Progress progress;
   std::string why;
   try {
-    auto tried = profile_script(script, worker.steps, patience, sink_for(progress), /*follows=*/true);
+    auto tried =
+        profile_script(script, worker.steps, patience, sink_for(progress), /*follows=*/true);
     if (tried.result.status == Status::ok && tried.result.seconds) return tried;
     why = tried.result.message;
   } catch (const InputError& error) {
@@ -64,14 +65,16 @@ ProfiledScript try_the_command(const Script& script, const WorkerOptions& worker
 
 // docs/figures.md has the measured costs of a pass.
 void print_what_was_seen(const CaseResult& result, std::int64_t steps) {
-  print_line(fmt::format("It runs, at {} a step.", format_seconds(result.seconds.value())), Tone::good);
+  print_line(fmt::format("It runs, at {} a step.", format_seconds(result.seconds.value())),
+             Tone::good);
   const auto times = times_of(result, {});
   if (!times.segments.empty()) {
     std::vector<std::string> parts;
     for (const auto& segment : times.segments)
       parts.push_back(fmt::format("{} {}", segment.name, format_seconds(segment.after)));
     const bool ended = result.job_steps > 0;
-    print_paragraph(fmt::format("{}: {}.", ended ? "It ran to its end" : "It was stopped early, after",
+    print_paragraph(fmt::format("{}: {}.",
+                                ended ? "It ran to its end" : "It was stopped early, after",
                                 fmt::join(parts, ", ")));
     std::vector<std::string_view> unseen;
     for (const auto kind : {SegmentKind::evaluation, SegmentKind::checkpoint}) {
@@ -81,10 +84,11 @@ void print_what_was_seen(const CaseResult& result, std::int64_t steps) {
     const double a_side = steps == 0 ? result.job.seconds()
                                      : result.job.segment(SegmentKind::setup).seconds +
                                            static_cast<double>(steps) * *result.seconds;
-    print_paragraph(fmt::format(
-        "A gate runs that much of the old code and of the new. On this machine, expect {} to {} for "
-        "a pass, and longer for a failure with its cause.",
-        format_seconds(2 * a_side), format_seconds(4 * a_side)));
+    print_paragraph(
+        fmt::format("A gate runs that much of the old code and of the new. On this machine, expect "
+                    "{} to {} for "
+                    "a pass, and longer for a failure with its cause.",
+                    format_seconds(2 * a_side), format_seconds(4 * a_side)));
   }
   if (const auto findings = find_causes(result); !findings.empty())
     print_finding(findings.front(), 2);

@@ -12,6 +12,7 @@ struct Started {
 };
 
 // The project file goes into the current folder, and the workflow into `repository`.
-Started start_project(const ProjectJob& job, const Workflow& workflow, const std::filesystem::path& repository);
+Started start_project(const ProjectJob& job, const Workflow& workflow,
+                      const std::filesystem::path& repository);
 
 }  // namespace trainbench::inline cli

@@ -24,7 +24,8 @@ constexpr const char* own_gpu_runner =
     runs-on: [self-hosted, linux, x64] # Add your GPU runner's own label.
     # container: { image: IMAGE, options: --gpus all --ipc host })";
 
-constexpr const char* workflow_form = R"(# Gates the training speed of each pull request on its base.
+constexpr const char* workflow_form =
+    R"(# Gates the training speed of each pull request on its base.
 name: trainbench
 
 on: pull_request
@@ -110,9 +111,9 @@ bool is_named_in(std::string list, const std::string& name) {
 
 Source own_source() {
   const auto stored = sources_folder() / "origin";
-  const auto lines =
-      is_installed_copy() ? run_to_end({.argv = {"cat", stored}}).lines
-                          : run_to_end({.argv = {"bash", sources_folder() / "ci/origin"}}).lines;
+  const auto lines = is_installed_copy()
+                         ? run_to_end({.argv = {"cat", stored}}).lines
+                         : run_to_end({.argv = {"bash", sources_folder() / "ci/origin"}}).lines;
   return lines.size() == 2 ? Source{lines[0], lines[1]} : Source{};
 }
 
@@ -129,7 +130,8 @@ void add_packages(Workflow& workflow, const std::string& interpreter,
 
 std::vector<std::string> install_commands(const Workflow& workflow, const fs::path& repository) {
   if (nearest("uv.lock", repository))
-    return {"pip install uv", R"(VIRTUAL_ENV="$RUNNER_TEMP/job" uv sync --locked --active --inexact)"};
+    return {"pip install uv",
+            R"(VIRTUAL_ENV="$RUNNER_TEMP/job" uv sync --locked --active --inexact)"};
   if (nearest("poetry.lock", repository))
     return {"pip install poetry", R"(VIRTUAL_ENV="$RUNNER_TEMP/job" poetry install)"};
   std::vector<std::string> pip{"pip", "install"};

@@ -18,7 +18,7 @@ std::int64_t steps_to_observe_instead(const Reply& reply) {
 }  // namespace
 
 ProfiledScript profile_script(const Script& script, std::int64_t steps, Seconds patience,
-                          const ProgressSink& sink, bool follows) {
+                              const ProgressSink& sink, bool follows) {
   // The agent enforces `patience` step by step. This limit only catches an agent that is stuck.
   Side side{.program = script.program({}, patience * (3 + steps) + std::chrono::seconds(60))};
   auto& program = side.program;

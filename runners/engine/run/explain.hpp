@@ -15,6 +15,6 @@ struct ProfiledScript {
 // what was seen by then is the result. On a device, a second launch records a trace. If
 // `follows`, a last one follows the job beyond its steps.
 ProfiledScript profile_script(const Script& script, std::int64_t steps, Seconds patience,
-                          const ProgressSink& sink = {}, bool follows = false);
+                              const ProgressSink& sink = {}, bool follows = false);
 
 }  // namespace trainbench::inline engine

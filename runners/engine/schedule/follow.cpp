@@ -44,7 +44,15 @@ void Experiment::sample_job(CaseRun& case_run, Arm arm, Priority priority, std::
     const auto all = steps_covered(side) + (has_ended(side) ? 1 : 0);
     const auto reply = worker.ask(
         {.op = Op::sample, .key = side.key, .steps = steps == 0 ? all : steps}, 4 * cost);
-    side.job.lines = reply.sample.value().job.value_or(JobProgress{}).lines;
+    const auto sampled = reply.sample.value().job.value_or(JobProgress{});
+    side.job.lines = sampled.lines;
+    // This launch may have been slower than the timed ones, and no line may outlast its segment.
+    for (auto& line : side.job.lines) {
+      const auto own = std::ranges::find(sampled.segments, line.segment, &Segment::kind);
+      const double timed = side.job.segment(line.segment).seconds;
+      if (steps == 0 && own != sampled.segments.end() && own->seconds > timed && timed > 0)
+        line.seconds *= timed / own->seconds;
+    }
   } catch (const OutOfTime&) {
     side.warnings.emplace_back("the budget left no time to find the line");
   } catch (const Fault& fault) {

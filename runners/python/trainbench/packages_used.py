@@ -34,7 +34,8 @@ def packages_used(loaded: set[str]) -> list[str]:
         normalised(package.metadata["Name"]): package
         for package in metadata.distributions()
         # An editable package is the project itself, or one that no index has.
-        if is_among(package, loaded) and "editable" not in (package.read_text("direct_url.json") or "")
+        if is_among(package, loaded)
+        and "editable" not in (package.read_text("direct_url.json") or "")
     }
     brought = {
         normalised(requirement)
