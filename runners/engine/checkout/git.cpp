@@ -1,6 +1,7 @@
 #include "runners/engine/checkout/git.hpp"
 
 #include <cstdlib>
+#include <regex>
 
 #include "runners/system/text/error.hpp"
 
@@ -24,7 +25,18 @@ Finished git(const fs::path& folder, std::vector<std::string> words,
   words.insert(words.begin(), {"git", "--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-c",
                                "core.quotePath=false", "-c", "core.fsmonitor=false"});
   variables["GIT_TERMINAL_PROMPT"] = "0";
-  return run_to_end({.argv = std::move(words), .folder = folder, .env = std::move(variables)});
+  auto finished =
+      run_to_end({.argv = std::move(words), .folder = folder, .env = std::move(variables)});
+  // Callers take a failure for a plain "no", which would be a wrong answer here. Git's remedy is a
+  // command, so it reads the same in every language.
+  static const std::regex distrust(R"(config --global --add (safe\.directory|\*\*\*) )");
+  if (!finished.ok && std::regex_search(finished.errors, distrust)) {
+    const auto said =
+        std::regex_replace(finished.errors, distrust, "config --global --add safe.directory ");
+    throw InputError("git refuses a repository that another user owns. It says: {}",
+                     std::regex_replace(said, std::regex(R"(\s*\n\s*)"), " "));
+  }
+  return finished;
 }
 
 std::string first_line(const Finished& finished) {
@@ -32,7 +44,13 @@ std::string first_line(const Finished& finished) {
 }
 
 std::optional<Repository> repository_at(const fs::path& folder) {
-  const auto head = git(folder, {"rev-parse", "--show-toplevel", "HEAD"});
+  Finished head;
+  try {
+    head = git(folder, {"rev-parse", "--show-toplevel", "HEAD"});
+  } catch (const InputError&) {
+    // Somebody else may have installed bench itself, which must not keep others from using it.
+    if (is_inside(fs::current_path(), resolved(folder))) throw;
+  }
   if (!head.ok || head.lines.size() != 2) return std::nullopt;
   const auto changes = git(head.lines[0], {"status", "--porcelain", "--untracked-files=no",
                                            "--no-renames", "--ignore-submodules=untracked", "--",

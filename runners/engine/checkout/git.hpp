@@ -14,6 +14,7 @@ namespace trainbench::inline engine {
 // bench, a build or a worker runs at that repository too. This takes them out of the environment.
 void forget_hook_variables();
 
+// Throws InputError, with git's own remedy, if git distrusts the repository's owner.
 Finished git(const std::filesystem::path& folder, std::vector<std::string> words,
              std::map<std::string, std::string> variables = {});
 std::string first_line(const Finished& finished);  // A failed command gives an empty line.

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 
 import pytest
-from conftest import git
+from conftest import assert_refused, git
 from toy_project import SLOW_A
 
 
@@ -133,3 +133,40 @@ def test_a_subfolders_own_baselines_of_another_kind_do_not_hide_ours(toy):
     toy.bench.folder = toy.write("experiments/baselines/resnet-50.json", "{}").parent.parent
     toy.command = toy.command.replace("toy.py", "../toy.py")
     assert toy.run().exit == 1
+
+
+@pytest.fixture
+def foreign(sleeper):
+    """Git has this switch for its own tests, which cannot count on root either."""
+    sleeper.branch()
+    sleeper.bench.env |= {
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+        "GIT_CONFIG_GLOBAL": "/dev/null",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "safe.directory",
+        "GIT_CONFIG_VALUE_0": "/another/project",
+    }
+    return sleeper
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run",
+        "run --against main",
+        "run --command true --against main",
+        "explain",
+        "bisect --good main",
+        "init --script 'python train.py' --name other",
+    ],
+)
+def test_another_users_repository_gets_gits_own_remedy(foreign, command):
+    remedy = f"git config --global --add safe.directory {foreign.root}"
+    assert_refused(foreign.bench(*shlex.split(command)), "another user", remedy)
+
+
+def test_a_safe_directory_from_the_environment_reaches_git(foreign):
+    foreign.bench.env["GIT_CONFIG_VALUE_0"] = "*"
+    run = foreign.bench.run("--against", "main", "--scale", "smoke", "--threshold", "1000%")
+    assert run.exit == 0, run.out + run.err
