@@ -75,7 +75,7 @@ def test_a_generated_module_is_lost_evidence_until_each_side_builds_its_own(slee
     sleeper.branch()
     for name in ("pace.in", "pace.py"):
         sleeper.write(name, f"MS = {SLOW}")
-    run = sleeper.gate()
+    run = sleeper.gate("--threshold", "5000%")  # Two equal sides take long to prove so at 5%.
     assert run.exit == 3 and "generated from pace.in" in run.text
     assert sleeper.gate("--build", "sh make.sh").exit == 1
 
