@@ -32,8 +32,7 @@ int adapter_main(const Argv& words) {
                   .name = config.case_name.value_or(""),
                   .hook = fmt::format("{0}/hook:{0}", python_api_folder().string())};
   if (config.uploads_log) adapted.command = adapted.with_hook();
-  if (auto sandbox = sandbox_of(config))
-    adapted.command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
+  if (const auto sandbox = sandbox_of(config)) sandbox->enclose(adapted.command);
   serve_adapted(adapted);
   return 0;
 }

@@ -5,7 +5,7 @@ trainbench_sources(trainbench_system machine gpu.cpp host.cpp)
 trainbench_sources(trainbench_system process command.cpp interrupt.cpp process.cpp process_tree.cpp
   socket.cpp supervisor.cpp)
 trainbench_sources(trainbench_system sandbox caches.cpp calls.cpp checkpoint_stores.cpp overlay.cpp
-  private_view.cpp sandbox.cpp store.cpp tracee.cpp tracer.cpp)
+  private_view.cpp sandbox.cpp shared_view.cpp store.cpp tracee.cpp tracer.cpp)
 trainbench_sources(trainbench_system text json.cpp secrets.cpp shell.cpp spelling.cpp units.cpp)
 trainbench_optimise_fully(files/digest.cpp)
 target_include_directories(trainbench_system SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

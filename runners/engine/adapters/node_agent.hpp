@@ -10,7 +10,8 @@
 
 namespace trainbench::inline engine {
 
-// Runs the command in the sandbox, ends it when `bench` hangs up, and returns its exit status.
+// Runs the command in the sandbox that the launch's tasks on this machine share, ends it when
+// `bench` hangs up, and returns its exit status.
 int run_node_agent(std::vector<std::string> words, const std::optional<Sandbox>& sandbox);
 
 }  // namespace trainbench::inline engine

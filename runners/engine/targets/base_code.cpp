@@ -10,6 +10,7 @@
 #include "runners/engine/targets/build.hpp"
 #include "runners/engine/targets/dependencies.hpp"
 #include "runners/engine/targets/relocation.hpp"
+#include "runners/system/sandbox/caches.hpp"
 #include "runners/system/text/shell.hpp"
 
 namespace trainbench::inline engine {
@@ -26,6 +27,20 @@ std::string python_path_in(const Relocation& relocation) {
     if (folder != python_api_folder() && fs::exists(base, absent)) folder = base;
   }
   return boost::join(folders, ":");
+}
+
+// A cache inside the project stays where it is, so that both sides find it equally warm. But
+// PyTorch files an extension's build under its name alone, so sides that shared those would each
+// undo the other's build, and the user's.
+Command moved_but_for_caches(const Command& command, const Relocation& relocation) {
+  auto moved = relocation.moved(command);
+  for (const char* name : Caches::variables) {
+    if (const auto folder = variable_in(command, name); !folder.empty())
+      override_variable(moved, name, fs::absolute(expand_home(folder)));
+  }
+  override_variable(moved, Caches::extensions_variable,
+                    relocation.checkout.parent_path() / ".torch-extensions");
+  return moved;
 }
 
 // A job may name a tracked file by its absolute path, and must then find the old contents there.
@@ -134,7 +149,7 @@ BaseCode prepare_base_code(const BaseCodeRequest& request) {
   const auto in_the_checkout = [&](Command command) {
     if (data == LocalData::absent) command.env["PYTHONPATH"] = python_path_in(relocation);
     dependencies.give_to(command);
-    return relocation.moved(std::move(command));
+    return moved_but_for_caches(command, relocation);
   };
   LocalFiles local(root, checkout.root, plan);
   base.command = in_the_checkout(then.command);

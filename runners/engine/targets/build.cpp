@@ -13,7 +13,7 @@ Finished run_build(Command build, std::optional<Sandbox> sandbox,
   remember_secrets_in(build.argv);
   if (sandbox) {
     sandbox->writable.push_back(output);
-    build.container = [&] { return sandbox->container(); };
+    sandbox->enclose(build);
   }
   auto finished = run_to_end(build);
   if (finished.ok) return finished;

@@ -22,7 +22,7 @@ void put_in_sandbox(Command& command, std::optional<Sandbox> sandbox, const Base
   sandbox->start = resolved("." / command.folder);
   sandbox->real_start = fs::current_path();
   sandbox->substitutes = base.substitutes;
-  command.container = [chosen = std::move(*sandbox)] { return chosen.container(); };
+  sandbox->enclose(command);
   AgentConfig{.bytecode_folder = bytecode_folder()}.add_to(command.env);
 }
 

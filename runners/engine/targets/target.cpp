@@ -8,13 +8,17 @@
 #include "runners/engine/checkout/installed_extensions.hpp"
 #include "runners/engine/checkout/kept_workers.hpp"
 #include "runners/engine/checkout/local_files.hpp"
+#include "runners/system/files/digest.hpp"
 #include "runners/system/machine/host.hpp"
+#include "runners/system/sandbox/caches.hpp"
 #include "runners/system/text/error.hpp"
 #include "runners/system/text/shell.hpp"
 
 namespace trainbench::inline engine {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr std::size_t max_rivals_builds = 16;
 
 // Returns whether the file is the project's own. An environment that merely sits inside the
 // checkout (.venv, a conda prefix) holds other people's code, and so may bench's cache.
@@ -72,8 +76,22 @@ Side Target::open_head(const Setup& setup, Seconds timeout) const {
   return side;
 }
 
+// A rival may build an extension of the same name as the head's from other sources or flags.
 Side Target::open_rival(const Side& head) const {
-  return open(command(), head.program.setup, head.program.timeout);
+  auto rival = command();
+  const auto builds = resolved(cache_folder() / "extensions");
+  const auto own = builds / digest(fs::current_path().string() + command_text(rival.argv));
+  std::shared_ptr<Descriptor> lease;
+  {
+    const auto lock = lock_folder(builds);
+    lease = std::make_shared<Descriptor>(lock_folder(own, Sharing::shared));
+    fs::last_write_time(own, fs::file_time_type::clock::now());
+    evict_oldest(builds, max_rivals_builds, [](const fs::path&) { return false; });
+  }
+  override_variable(rival, Caches::extensions_variable, own);
+  auto side = open(std::move(rival), head.program.setup, head.program.timeout);
+  side.tree.leases.push_back(lease);
+  return side;
 }
 
 Side Target::open_kept(const Origin& origin, const Side& head) const {

@@ -14,13 +14,20 @@ namespace trainbench::inline sys {
 
 struct Command {
   std::vector<std::string> argv;
-  std::filesystem::path folder;                           // An empty path means the current folder.
-  std::map<std::string, std::string> env;                 // These are added to the environment.
-  std::function<std::unique_ptr<Container>()> container;  // If set, it runs at each start.
+  std::filesystem::path folder;            // An empty path means the current folder.
+  std::map<std::string, std::string> env;  // These are added to the environment.
+  // If set, it runs at each start, and is given the command as it then is.
+  std::function<std::unique_ptr<Container>(const Command&)> container;
 };
 
 // Splits as a shell would, expanding ~ and variables. `what` names the option in an error.
 Command parse_command(const std::string& text, std::string_view what);
+
+// Returns the value that the command's program will see, after any `env` among its words. It is
+// empty if the variable is not set.
+std::string variable_in(const Command& command, const std::string& name);
+// Sets a variable, also where the command's own words would override that.
+void override_variable(Command& command, const std::string& name, const std::string& value);
 
 // Puts these folders first in each PYTHONPATH=... among the words, as in 'PYTHONPATH=src python
 // train.py'. Such a word would otherwise switch bench's hook off.

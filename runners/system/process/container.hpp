@@ -16,6 +16,8 @@ class Container {
   virtual void enter() = 0;
   // Runs in the supervisor when a traced thread stops. `status` comes from waitpid.
   virtual void stopped(pid_t /*thread*/, int /*status*/) {}
+  // Runs in the supervisor when another process queues a signal for it.
+  virtual void signalled(int /*signal*/, pid_t /*sender*/) {}
   // Runs in the supervisor once every process is gone, even if `bench` has died.
   virtual void clean_up() = 0;
 };

@@ -57,7 +57,7 @@ Process::Process(const Command& command, Lines lines) {
   auto requests = make_pipe();
   auto replies = make_pipe();
   auto output = make_pipe();
-  const auto container = command.container ? command.container() : nullptr;
+  const auto container = command.container ? command.container(command) : nullptr;
   supervisor_.emplace(
       [&](const auto& enter) {
         become(command, lines, requests.read.get(), replies.write.get(), output.write.get(), enter);

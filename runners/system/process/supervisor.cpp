@@ -104,6 +104,8 @@ void reap(pid_t child, int status_pipe, Container* container) {
   while (poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0) {
     signalfd_siginfo signal{};
     if (watched[1].revents != 0) std::ignore = read(watched[1].fd, &signal, sizeof signal);
+    if (container != nullptr && signal.ssi_code == SI_QUEUE)
+      container->signalled(static_cast<int>(signal.ssi_signo), static_cast<pid_t>(signal.ssi_pid));
     reap(child, status_pipe, container);
   }
   kill_descendants();

@@ -7,17 +7,43 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <filesystem>
+#include <map>
 #include <regex>
 #include <string>
 #include <vector>
+
+#include "runners/system/process/command.hpp"
 
 namespace trainbench::inline sys {
 
 class Caches {
  public:
-  // Returns the caches that this process's environment names. Their folders may not exist yet.
-  static const Caches& named();
+  static constexpr const char* extensions_variable = "TORCH_EXTENSIONS_DIR";
+  // Each of these names a folder that holds caches.
+  static constexpr std::array variables{"XDG_CACHE_HOME",
+                                        "HF_HOME",
+                                        "HF_HUB_CACHE",
+                                        "HUGGINGFACE_HUB_CACHE",
+                                        "TRANSFORMERS_CACHE",
+                                        "HF_DATASETS_CACHE",
+                                        "HF_MODULES_CACHE",
+                                        "TORCH_HOME",
+                                        "PYTORCH_KERNEL_CACHE_PATH",
+                                        "TORCHINDUCTOR_CACHE_DIR",
+                                        extensions_variable,
+                                        "TRITON_CACHE_DIR",
+                                        "TRITON_HOME",
+                                        "CUDA_CACHE_PATH",
+                                        "CCACHE_DIR",
+                                        "UV_CACHE_DIR",
+                                        "JAX_COMPILATION_CACHE_DIR",
+                                        "NUMBA_CACHE_DIR"};
+
+  // Returns the caches that a command will use. Their folders may not exist yet. The result lives
+  // as long as the process, because its patterns are slow to compile.
+  static const Caches& of(const Command& command);
 
   // Returns whether a cache's program would create a file of this type and name.
   [[nodiscard]] bool may_add(const std::string& path, mode_t type) const;
@@ -34,8 +60,13 @@ class Caches {
     std::regex changed;
   };
 
+  using Values = std::map<std::string, std::string>;
+
+  explicit Caches(const Values& values);
+
   void add(const std::filesystem::path& folder, const char* added, const char* changed = "$^");
 
+  std::vector<std::filesystem::path> precious_;  // No cache may hold one of these.
   std::vector<Cache> caches_;
 };
 

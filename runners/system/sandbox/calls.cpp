@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -63,6 +65,23 @@ std::string as_dirent(const FolderEntry& entry, std::uint64_t next) {
   auto bytes = std::string(bytes_of(fixed).substr(0, head)) + entry.name;
   bytes.resize(fixed.d_reclen);
   return bytes;
+}
+
+// Returns whether the call would make a path mean one file to the thread and another to the tracer.
+bool parts_from_the_tracer(const Tracee& tracee) {
+  if (tracee.number() == SYS_chroot) return true;
+  if (tracee.number() == SYS_setns) {
+    return (tracee.integer(1) & CLONE_NEWNS) != 0 ||
+           tracee.path_of(tracee.integer(0)).starts_with("mnt:");
+  }
+  // A change of propagation moves no file, and is all that a plain `unshare --mount` asks for.
+  constexpr std::uint64_t propagation = MS_PRIVATE | MS_SLAVE | MS_SHARED | MS_REC | MS_SILENT;
+  if (tracee.number() == SYS_mount && (tracee.argument(3) & ~propagation) == 0 &&
+      (tracee.argument(3) & (MS_PRIVATE | MS_SLAVE | MS_SHARED)) != 0)
+    return false;
+  std::error_code hidden;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/ns/mnt", tracee.thread()), hidden) !=
+         std::filesystem::read_symlink("/proc/self/ns/mnt");
 }
 
 }  // namespace
@@ -306,6 +325,26 @@ void Calls::socket(Tracee& tracee, const Call& call) {
   if (place.real.size() >= sizeof address.sun_path) fail_with(ENAMETOOLONG);
   tracee.replace_with_text(1, std::string(bytes_of(address.sun_family)) + place.real);
   tracee.replace(2, head + place.real.size() + 1);
+}
+
+// The view looks paths up among the tracer's mounts, so with others it would hide files that exist
+// and protect the wrong ones. The call fails as it does in a container, where a program may well
+// do without it. One that cannot has the reason among its last output.
+void Calls::rearrange(Tracee& tracee, const Call& /*call*/) {
+  if (!parts_from_the_tracer(tracee)) return;
+  std::string program;
+  std::getline(std::ifstream(fmt::format("/proc/{}/comm", tracee.thread())), program);
+  // The descriptor might be one of the user's files that is open only for reading.
+  if (const auto path = tracee.path_of(2); !path.starts_with('/') || view_.is_writable(path)) {
+    const Descriptor errors(::open(fmt::format("/proc/{}/fd/2", tracee.thread()).c_str(),
+                                   O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    write_all(errors.get(),
+              fmt::format("bench: the redirect sandbox cannot follow {} into a mount namespace or "
+                          "a new root. Run bench inside the container, set "
+                          "TRAINBENCH_PROTECTION=overlay, or give --allow-writes with no path\n",
+                          program));
+  }
+  fail_with(EPERM);
 }
 
 }  // namespace trainbench::inline sys

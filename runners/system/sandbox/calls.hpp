@@ -58,6 +58,7 @@ class Calls {
   void list(Tracee& tracee, const Call& call);
   void current_folder(Tracee& tracee, const Call& call);
   void socket(Tracee& tracee, const Call& call);
+  void rearrange(Tracee& tracee, const Call& call);
 
   PrivateView view_;
   // The key is the real folder and the descriptor, whose position counts the entries read.
@@ -66,7 +67,9 @@ class Calls {
 
 // The table is a constant, so that make_filter.cpp can read it without linking the handlers.
 constexpr auto Calls::all() {
-  constexpr long faccessat2_number = 439;  // The oldest supported headers lack this call.
+  // The oldest supported headers lack these two calls.
+  constexpr long move_mount_number = 429;
+  constexpr long faccessat2_number = 439;
   constexpr PathArguments path{.path = 0};
   constexpr PathArguments link{.path = 0, .follows = false};
   constexpr PathArguments at{.folder = 0, .path = 1};
@@ -134,7 +137,13 @@ constexpr auto Calls::all() {
        {SYS_renameat, &Calls::rename, link_at, second_at},
        {SYS_renameat2, &Calls::rename, link_at, second_at},
        {SYS_bind, &Calls::socket},
-       {SYS_connect, &Calls::socket}});
+       {SYS_connect, &Calls::socket},
+       {SYS_mount, &Calls::rearrange},
+       {move_mount_number, &Calls::rearrange},
+       {SYS_umount2, &Calls::rearrange},
+       {SYS_pivot_root, &Calls::rearrange},
+       {SYS_chroot, &Calls::rearrange},
+       {SYS_setns, &Calls::rearrange}});
 }
 
 }  // namespace trainbench::inline sys

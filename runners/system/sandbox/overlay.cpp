@@ -63,13 +63,22 @@ std::set<fs::path> folders_above_mounts() {
   return folders;
 }
 
+std::set<fs::path> named_sockets() {
+  std::set<fs::path> sockets;
+  std::ifstream table("/proc/net/unix");
+  for (std::string line; std::getline(table, line);) {
+    if (const auto name = line.find(" /"); name != std::string::npos)
+      sockets.insert(line.substr(name + 1));
+  }
+  return sockets;
+}
+
 fs::path layer_of_cache(const Store& store, std::size_t number) {
   return store.on_disk() / fmt::format("cache-{}", number);
 }
 
 // A file arrives under its name complete or not at all, since other processes may be reading.
-void keep_additions(const fs::path& upper, const fs::path& cache) {
-  const auto& caches = Caches::named();
+void keep_additions(const fs::path& upper, const fs::path& cache, const Caches& caches) {
   std::error_code failed;
   for (fs::recursive_directory_iterator entry(upper, failed), end; entry != end;
        entry.increment(failed)) {
@@ -85,6 +94,8 @@ void keep_additions(const fs::path& upper, const fs::path& cache) {
     const auto staged = path.parent_path() / fmt::format(".trainbench-{}", getpid());
     try {
       copy_sparsely(*entry, staged);
+      // Ninja builds a file again if its time is not the one in the log.
+      if (S_ISREG(status.st_mode)) fs::last_write_time(staged, entry->last_write_time());
       fs::rename(staged, path);
     } catch (const std::system_error&) {
       fs::remove(staged, failed);  // The next launch fetches the file again.
@@ -112,6 +123,19 @@ class NewRoot {
     if (!fs::exists(path, cannot)) return;
     if (fs::is_directory(path)) fs::create_directories(inside(path));
     bind(path);
+  }
+
+  // Nobody can connect to a socket through an overlay, and srun needs the one of munge.
+  void pass_sockets_through() const {
+    for (const auto& name : named_sockets()) {
+      std::error_code gone;
+      const auto path = fs::canonical(name, gone);
+      try {
+        if (fs::is_socket(path, gone)) bind_read_only(path);
+      } catch (const std::system_error&) {
+        continue;  // Its server has just ended.
+      }
+    }
   }
 
   // These options leave every changed file whole in the upper layer.
@@ -226,14 +250,15 @@ class NewRoot {
 
 class Overlay : public Container {
  public:
-  explicit Overlay(Sandbox sandbox) : sandbox_(std::move(sandbox)) {}
+  Overlay(Sandbox sandbox, const Caches& caches) : sandbox_(std::move(sandbox)), caches_(caches) {}
 
   void adopt(pid_t /*child*/) override { store_.lock(); }
 
   void enter() override {
     NewRoot root(store_);
-    for (std::size_t i = 0; i < caches_.size(); ++i)
-      root.cover_cache(caches_[i], layer_of_cache(store_, i));
+    for (std::size_t i = 0; i < cache_folders_.size(); ++i)
+      root.cover_cache(cache_folders_[i], layer_of_cache(store_, i));
+    root.pass_sockets_through();
     for (const auto& path : sandbox_.writable) root.pass_through(path);
     for (const auto& [name, contents] : sandbox_.substitutes) {
       const auto holds = [&](const fs::path& folder) { return is_inside(name, folder); };
@@ -243,21 +268,33 @@ class Overlay : public Container {
   }
 
   void clean_up() override {
-    for (std::size_t i = 0; i < caches_.size(); ++i)
-      keep_additions(layer_of_cache(store_, i) / "upper", caches_[i]);
+    for (std::size_t i = 0; i < cache_folders_.size(); ++i)
+      keep_additions(layer_of_cache(store_, i) / "upper", cache_folders_[i], caches_);
     store_.remove();
   }
 
  private:
   Sandbox sandbox_;
-  std::vector<fs::path> caches_ = Caches::named().folders();
+  const Caches& caches_;
+  std::vector<fs::path> cache_folders_ = caches_.folders();
   Store store_;
 };
 
 }  // namespace
 
-std::unique_ptr<Container> overlay_container(const Sandbox& sandbox) {
-  return std::make_unique<Overlay>(sandbox);
+void join_overlay(const Invitation& invitation) {
+  const auto current = fs::current_path();
+  const auto theirs = fs::path("/proc") / std::to_string(invitation.member) / "ns";
+  const Descriptor users(open((theirs / "user").c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor mounts(open((theirs / "mnt").c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fs::equivalent(theirs / "user", "/proc/self/ns/user"))
+    check(setns(users.get(), CLONE_NEWUSER), "setns");
+  check(setns(mounts.get(), CLONE_NEWNS), "setns");
+  fs::current_path(current);
+}
+
+std::unique_ptr<Container> overlay_container(const Sandbox& sandbox, const Caches& caches) {
+  return std::make_unique<Overlay>(sandbox, caches);
 }
 
 }  // namespace trainbench::inline sys

@@ -87,8 +87,13 @@ bool can_be_a_folder(std::string real) {
 
 void fail_with(int error) { throw std::system_error(error, std::generic_category()); }
 
-PrivateView::PrivateView(const Store& store, const Sandbox& sandbox, DirtyTable dirty)
-    : store_(store), checkpoints_(store.on_disk()), project_(sandbox.real_start), dirty_(dirty) {
+PrivateView::PrivateView(const Store& store, const Sandbox& sandbox, const Caches& caches,
+                         DirtyTable dirty)
+    : store_(store),
+      checkpoints_(store.on_disk()),
+      project_(sandbox.real_start),
+      caches_(caches),
+      dirty_(dirty) {
   for (const auto& path : sandbox.writable) shared_.push_back(without_root(path));
   // Only inodes are marked dirty. Names would send every read of the data through the tracer.
   std::vector marked{store.on_disk(), store.in_memory()};
@@ -98,6 +103,7 @@ PrivateView::PrivateView(const Store& store, const Sandbox& sandbox, DirtyTable 
     if (gone) continue;
     changes_[link] = target;
     seen_as_[target] = link;
+    links_[target] = link;
     marked.push_back(link);
     if (const auto relative = link.lexically_relative(sandbox.start);
         target == sandbox.real_start / relative)
@@ -140,8 +146,8 @@ bool PrivateView::is_writable(const std::string& real) const {
 bool PrivateView::may_keep(const std::string& seen, mode_t type) const {
   if (is_shared(seen)) return true;
   // In a real folder that the launch has renamed, the file would be seen under two names.
-  return caches_.may_add(seen, type) && seen_as(seen) == seen && can_be_a_folder(folder_of(seen)) &&
-         (!is_there(seen) || is_writable(seen));
+  return caches_.may_add(seen, type) && seen_as(seen) == translated(links_, seen) &&
+         can_be_a_folder(folder_of(seen)) && (!is_there(seen) || is_writable(seen));
 }
 
 // A folder enters a cache only if all that it holds belongs there too.

@@ -41,7 +41,7 @@ struct FolderEntry {
 
 class PrivateView {
  public:
-  PrivateView(const Store& store, const Sandbox& sandbox, DirtyTable dirty);
+  PrivateView(const Store& store, const Sandbox& sandbox, const Caches& caches, DirtyTable dirty);
 
   // `start` is the real folder that a relative path begins in. The last part need not exist.
   [[nodiscard]] Place find(pid_t thread, const std::string& start, const std::string& path,
@@ -87,12 +87,13 @@ class PrivateView {
   CheckpointStores checkpoints_;
   std::filesystem::path project_;  // Only a script's launch has one.
   std::vector<std::string> shared_;
-  const Caches& caches_ = Caches::named();
+  const Caches& caches_;
   std::set<std::string> added_;  // The launch has really made these, in caches.
   DirtyTable dirty_;
   // Maps seen paths to real ones. A folder's contents follow it, unless they have entries too.
   Paths changes_;
   Paths seen_as_;  // Maps real paths back to seen ones.
+  Paths links_;    // These are the entries of `seen_as_` that linked folders began with.
   std::map<std::string, timespec> changed_folders_;
   std::uint64_t names_given_ = 0;
 };

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "runners/system/process/container.hpp"
+#include "runners/system/process/command.hpp"
 
 namespace trainbench::inline sys {
 
@@ -25,11 +25,14 @@ struct Sandbox {
   std::map<std::filesystem::path, std::filesystem::path> substitutes;
   std::filesystem::path preload;  // This library is built from preload.cpp.
 
-  [[nodiscard]] std::unique_ptr<Container> container() const;
+  // The command's variables say where its caches are.
+  [[nodiscard]] std::unique_ptr<Container> container(const Command& command) const;
+  // Makes every start of the command get a container of its own.
+  void enclose(Command& command) const;
 };
 
 // Returns a sandbox with the first backend that works here, and with `allowed` writable. Throws
-// InputError if neither works.
+// InputError if neither works, or if the installation is incomplete.
 Sandbox choose_sandbox(const std::vector<std::filesystem::path>& allowed,
                        const std::filesystem::path& programs);
 

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <system_error>
 
 #include "runners/system/sandbox/backends.hpp"
@@ -34,9 +35,43 @@ void install_filter() {
   check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, allow_speculation, &program), "seccomp");
 }
 
+long seize(pid_t process) {
+  constexpr long options = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL |
+                           PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+                           PTRACE_O_TRACEEXEC;
+  return ptrace(PTRACE_SEIZE, process, nullptr, options);
+}
+
+// The link to the preloaded library lies beside the table.
+void submit_to_tracer(const fs::path& dirty_table) {
+  const rlimit no_core_file{};  // A core dump would bypass the tracer.
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  const auto link = dirty_table.parent_path() / preload_name;
+  const auto theirs = variable("LD_PRELOAD");
+  setenv("LD_PRELOAD", (theirs + (theirs.empty() ? "" : ":") + link.string()).c_str(), 1);
+  setenv(DirtyTable::variable, dirty_table.c_str(), 1);
+  install_filter();
+}
+
+void ask_to_be_traced(pid_t tracer) {
+  prctl(PR_SET_PTRACER, tracer, 0, 0, 0);  // Yama lets only ancestors trace, unless told otherwise.
+  sigset_t reply;
+  sigset_t before;
+  sigemptyset(&reply);
+  sigaddset(&reply, SIGRTMIN);
+  sigprocmask(SIG_BLOCK, &reply, &before);
+  check(sigqueue(tracer, SIGRTMIN, {}), "sigqueue");
+  const timespec patience{.tv_sec = 60};
+  siginfo_t answer{};
+  check(TEMP_FAILURE_RETRY(sigtimedwait(&reply, &answer, &patience)), "the tracer does not answer");
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  errno = answer.si_value.sival_int;
+  check(-errno, "ptrace");
+}
+
 class Tracer : public Container {
  public:
-  explicit Tracer(Sandbox sandbox) : sandbox_(std::move(sandbox)) {}
+  Tracer(Sandbox sandbox, const Caches& caches) : sandbox_(std::move(sandbox)), caches_(caches) {}
 
   void adopt(pid_t child) override {
     store_.lock();
@@ -47,30 +82,25 @@ class Tracer : public Container {
                                     file.get(), 0)
                              : MAP_FAILED;
     check(table == MAP_FAILED ? -1 : 0, "no room for a launch's writes");
-    calls_.emplace(PrivateView(store_, sandbox_, {.table = static_cast<std::uint8_t*>(table)}));
-    constexpr long options = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL |
-                             PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-                             PTRACE_O_TRACEEXEC;
-    check(ptrace(PTRACE_SEIZE, child, nullptr, options), "ptrace");
+    calls_.emplace(
+        PrivateView(store_, sandbox_, caches_, {.table = static_cast<std::uint8_t*>(table)}));
+    check(seize(child), "ptrace");
   }
 
   void enter() override {
-    const rlimit no_core_file{};  // A core dump would bypass the tracer.
-    setrlimit(RLIMIT_CORE, &no_core_file);
-    const auto& preload = sandbox_.preload;
-    if (fs::exists(preload)) {
-      // LD_PRELOAD splits at spaces, so the library needs a path that has none.
-      const auto link = store_.in_memory() / preload.filename();
-      fs::create_symlink(preload, link);
-      const auto theirs = variable("LD_PRELOAD");
-      setenv("LD_PRELOAD", (theirs + (theirs.empty() ? "" : ":") + link.string()).c_str(), 1);
-      setenv(DirtyTable::variable, dirty_table_file().c_str(), 1);
-      if (!sandbox_.linked_folders.empty()) {
-        setenv(DirtyTable::start_variable, sandbox_.start.c_str(), 1);
-        setenv(DirtyTable::real_start_variable, sandbox_.real_start.c_str(), 1);
-      }
+    // LD_PRELOAD splits at spaces, so the library needs a path that has none.
+    fs::create_symlink(sandbox_.preload, store_.in_memory() / preload_name);
+    if (!sandbox_.linked_folders.empty()) {
+      setenv(DirtyTable::start_variable, sandbox_.start.c_str(), 1);
+      setenv(DirtyTable::real_start_variable, sandbox_.real_start.c_str(), 1);
     }
-    install_filter();
+    submit_to_tracer(dirty_table_file());
+  }
+
+  // A process that wants to join asks with a signal, and the reply carries an errno.
+  void signalled(int signal, pid_t sender) override {
+    if (signal == SIGRTMIN)
+      sigqueue(sender, SIGRTMIN, {.sival_int = seize(sender) < 0 ? errno : 0});
   }
 
   void stopped(pid_t thread, int status) override {
@@ -96,6 +126,7 @@ class Tracer : public Container {
   [[nodiscard]] fs::path dirty_table_file() const { return store_.in_memory() / "marks"; }
 
   Sandbox sandbox_;
+  const Caches& caches_;
   Store store_;
   std::optional<Calls> calls_;
   std::map<pid_t, Tracee> unfinished_;
@@ -103,8 +134,13 @@ class Tracer : public Container {
 
 }  // namespace
 
-std::unique_ptr<Container> redirecting_container(const Sandbox& sandbox) {
-  return std::make_unique<Tracer>(sandbox);
+void join_redirection(const Invitation& invitation) {
+  ask_to_be_traced(invitation.supervisor);
+  submit_to_tracer(invitation.dirty_table.data());
+}
+
+std::unique_ptr<Container> redirecting_container(const Sandbox& sandbox, const Caches& caches) {
+  return std::make_unique<Tracer>(sandbox, caches);
 }
 
 }  // namespace trainbench::inline sys
