@@ -1,11 +1,9 @@
 """A script leaves the disk as it found it, and cannot tell that it is protected."""
 
-import ctypes
 import json
 import os
 import shutil
 import signal
-import struct
 import subprocess
 import sys
 import tempfile
@@ -14,26 +12,9 @@ from pathlib import Path
 
 import pytest
 from conftest import assert_refused, git
-from ways import HAS_NAMESPACES, each_way
+from ways import HAS_NAMESPACES, PTRACE, UNSHARE, each_way, forbidding
 
 CHORES = Path(__file__).parent / "chores.py"
-UNSHARE, PTRACE = 272, 101
-
-
-def forbidding(*calls):
-    """For preexec_fn: a seccomp filter, as a container has."""
-    code = [(0x20, 0, 0, 0)]
-    for call in calls:
-        code += [(0x15, 0, 1, call), (0x06, 0, 0, 0x50001)]
-    code.append((0x06, 0, 0, 0x7FFF0000))
-    program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in code))
-
-    def install():
-        prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
-        assert prctl(38, word(1), word(0), word(0), word(0)) == 0
-        assert prctl(22, word(2), struct.pack("HP", len(code), ctypes.addressof(program))) == 0
-
-    return {"preexec_fn": install}
 
 
 @pytest.fixture(params=["no namespaces", "no ptrace"])
@@ -189,6 +170,7 @@ def test_an_old_commit_finds_its_own_contents_at_a_tracked_files_absolute_path(b
             git(bench.folder, "commit", "-q", "-m", "old")
     before = setting.stat().st_mtime_ns
     options = ("--against", "HEAD", "--scale", "smoke", "--out", home.out, *home.allow_results)
+    options += ("--threshold", "5000%")  # The verdict does not matter, so it should come soon.
     finished = bench("run", "--command", "sh job.sh", *options)
     assert log.exists(), finished.stdout + finished.stderr
     assert set(log.read_text().splitlines()) == {"old reads old", "new reads new"}
@@ -226,7 +208,8 @@ def test_both_sides_save_checkpoints_on_the_projects_own_disk(bench):
         git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm old
         echo >>save.py; stat -c %y . >../before
         '{bench.program}' run --script "{sys.executable} save.py $(stat -c %d .) '{log}'" \\
-            --step save:step --against HEAD --scale smoke --allow-writes '{log}' --out ../out || :
+            --step save:step --against HEAD --scale smoke --threshold 5000% \\
+            --allow-writes '{log}' --out ../out || :
         stat -c %y . | cmp - ../before; ls -A; cat best.pt
     """)
     finished = subprocess.run(
