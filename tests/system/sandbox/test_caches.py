@@ -99,6 +99,26 @@ def test_a_download_from_the_hub_is_kept(bench, scratch):
     assert (model / "snapshots/abc/model.safetensors").is_symlink()
 
 
+@pytest.mark.parametrize(
+    ("flag", "settings"),
+    [("--script", "{}"), ("--script", "nice env -u HF_HOME {}"), ("--command", "{}")],
+)
+def test_a_cache_that_the_command_names_is_as_one_that_is_exported(bench, scratch, flag, settings):
+    kept = {
+        "TRITON_CACHE_DIR": f"{BLOB}/kernel.json",
+        "HF_HUB_CACHE": f"models--org--name/blobs/{BLOB}",
+        "XDG_CACHE_HOME": "matplotlib/fontlist-1.json",
+    }
+    for name in ("TRITON_CACHE_DIR", "HF_HUB_CACHE"):
+        bench.env[name] = str(scratch / "overridden")
+    writes = [f"mkdir -p $(dirname ${n}/{f}); touch ${n}/{f} ${n}/last.pt" for n, f in kept.items()]
+    (bench.folder / "job.sh").write_text("\n".join(writes))
+    words = settings.format(" ".join(f"{name}=../scratch/{name}" for name in kept))
+    bench.run(flag, f"{words} sh job.sh", "--scale", "smoke")
+    files = {path for path in scratch.rglob("*") if path.is_file()}
+    assert files == {scratch / name / file for name, file in kept.items()}
+
+
 def test_saving_a_model_over_its_snapshot_leaves_the_blob_alone(bench, scratch):
     bench.env["HF_HUB_CACHE"] = str(scratch)
     write(scratch, {f"models--org--name/blobs/{BLOB}": "pretrained"})
