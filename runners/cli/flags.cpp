@@ -58,7 +58,7 @@ void add_script_options(CLI::App& app, WorkerOptions& o) {
       ->default_str("/");
   app.add_flag("--allow-uploads", o.allow_uploads, "Send what a script uploads");
   option(app, "--steps", "N", o.steps,
-         "Of the script (default: its whole job, or about 30 s of it)")
+         "Of the script (default: a run covers its whole job, or about 30 s of it)")
       ->check(CLI::Range(1, 1'000'000).description(""));
 }
 

@@ -20,6 +20,7 @@ constexpr auto settings = std::to_array<std::pair<const char*, AgentConfig::Valu
     {"timeout", &AgentConfig::timeout},
     {"explain_steps", &AgentConfig::explain_steps},
     {"explain_patience", &AgentConfig::explain_patience},
+    {"unobserved", &AgentConfig::unobserved},
     {"samples_lines", &AgentConfig::samples_lines},
     {"levers", &AgentConfig::levers},
     {"head_root", &AgentConfig::head_root},

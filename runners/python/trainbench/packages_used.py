@@ -1,7 +1,7 @@
 """Names the installed packages that a job needs, for the workflow that `bench init` writes.
 
 It runs in the job's own interpreter. Its argument is a file that lists what the job loaded. It
-prints the version of Python, and then NAME==VERSION for each package that no other one brings along.
+prints Python's version, and then NAME==VERSION for each package that no other one brings along.
 """
 
 from __future__ import annotations

@@ -15,7 +15,10 @@ def _read(path: str) -> bytes:
 
 
 def boot_id() -> str:
-    return _read("/proc/sys/kernel/random/boot_id").decode().strip()
+    try:
+        return _read("/proc/sys/kernel/random/boot_id").decode().strip()
+    except OSError:  # Older releases of gVisor have none, and `bench` then sends an empty one.
+        return ""
 
 
 def _descends_from(ancestor: int) -> bool:
