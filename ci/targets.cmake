@@ -53,12 +53,17 @@ function(trainbench_sources target folder)
   string(MAKE_C_IDENTIFIER ${folder} name)
   set(count 0)
   foreach(file IN LISTS ARGN)
-    math(EXPR batch "${count} / 9")
+    math(EXPR batch "${count} / 25")
     math(EXPR count "${count} + 1")
     cmake_path(SET path NORMALIZE ${folder}/${file})
     target_sources(${target} PRIVATE ${path})
     set_source_files_properties(${path} PROPERTIES UNITY_GROUP ${name}_${batch})
   endforeach()
+endfunction()
+
+# For code that mostly waits for other processes. It compiles a fifth faster, which pip's users feel.
+function(trainbench_optimise_little target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og> -Wno-maybe-uninitialized)
 endfunction()
 
 function(trainbench_optimise_fully)
@@ -85,6 +90,9 @@ foreach(kind IN LISTS kinds)
     <algorithm> <chrono> <filesystem> <fstream> <functional> <map> <optional> <random> <ranges>
     <set> <sstream> <utility> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 endforeach()
+target_precompile_headers(trainbench_harness_headers PRIVATE
+  <regex> <boost/algorithm/string.hpp> <nlohmann/json.hpp>)
+target_link_libraries(trainbench_harness_headers PRIVATE nlohmann_json::nlohmann_json)
 if(TRAINBENCH_SUITES)
   target_precompile_headers(trainbench_libtorch_headers PRIVATE <torch/nn/module.h> <torch/nn/init.h>)
 endif()

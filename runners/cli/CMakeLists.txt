@@ -1,5 +1,6 @@
 add_executable(bench)
 trainbench_harness_target(bench)
+trainbench_optimise_little(bench)
 trainbench_sources(bench . accept.cpp arguments.cpp base_rules.cpp baseline.cpp bisect.cpp
   calibrate.cpp compare.cpp completion.cpp doctor.cpp explain.cpp export.cpp flags.cpp history.cpp
   init.cpp list.cpp main.cpp merge.cpp nightly.cpp options.cpp parts.cpp project_jobs.cpp

@@ -1,5 +1,6 @@
 add_library(trainbench_engine STATIC)
 trainbench_harness_target(trainbench_engine)
+trainbench_optimise_little(trainbench_engine)
 trainbench_sources(trainbench_engine adapters adapter.cpp gbench_program.cpp node_agent.cpp
   whole_process.cpp)
 trainbench_sources(trainbench_engine bisect ancestry.cpp bisect.cpp commit_runner.cpp driver.cpp
