@@ -58,7 +58,7 @@ ProfiledScript try_the_command(const Script& script, const WorkerOptions& worker
     throw InputError(
         "the script cannot import what it needs: {}\nInstall that for the Python that runs the "
         "command, or activate your environment, and run init again. Nothing was written.\n\n{}",
-        found.str(), why);
+        found.str(), why.substr(why.find('\n') + 1));
   }
   throw InputError("the command cannot be gated as it is, so nothing was written: {}", why);
 }
@@ -70,6 +70,7 @@ void print_what_was_seen(const CaseResult& result, std::int64_t steps) {
   const auto times = times_of(result, {});
   if (!times.segments.empty()) {
     std::vector<std::string> parts;
+    parts.reserve(times.segments.size());
     for (const auto& segment : times.segments)
       parts.push_back(fmt::format("{} {}", segment.name, format_seconds(segment.after)));
     const bool ended = result.job_steps > 0;
@@ -85,9 +86,8 @@ void print_what_was_seen(const CaseResult& result, std::int64_t steps) {
                                      : result.job.segment(SegmentKind::setup).seconds +
                                            static_cast<double>(steps) * *result.seconds;
     print_paragraph(
-        fmt::format("A gate runs that much of the old code and of the new. On this machine, expect "
-                    "{} to {} for "
-                    "a pass, and longer for a failure with its cause.",
+        fmt::format("A gate runs that much of the old code and of the new. Here, expect {} to {} "
+                    "for a pass, and longer for a failure or while the machine is noisy.",
                     format_seconds(2 * a_side), format_seconds(4 * a_side)));
   }
   if (const auto findings = find_causes(result); !findings.empty())

@@ -212,3 +212,10 @@ def test_a_comment_on_one_regression_fits_in_15_lines_and_marks_its_finding(runn
     comment = runner.server.comments[0]["body"]
     assert len(comment.splitlines()) <= 15
     assert comment.endswith("(https://example.invalid/report). Measured at abc.\n")
+
+
+def test_a_summary_of_one_regression_is_replaced_by_the_next_run(toy):
+    path = job.write(toy.root / "job.json", job.slow_evaluation())
+    for _ in range(2):
+        done = toy.bench("export", path, "--format", "markdown", "--out", "summary.md")
+        assert done.returncode == 0, done.stderr

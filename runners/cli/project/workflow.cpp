@@ -95,7 +95,7 @@ bool is_a_package() {
 // Looks in the current folder, and then at the top of the repository.
 std::optional<fs::path> nearest(const char* name, const fs::path& repository) {
   for (const auto& folder : {fs::path("."), fs::relative(repository)}) {
-    if (const auto path = (folder / name).lexically_normal(); fs::exists(path)) return path;
+    if (auto path = (folder / name).lexically_normal(); fs::exists(path)) return path;
   }
   return {};
 }

@@ -83,7 +83,12 @@ void not_found(const fs::path& root, const std::string& what) {
         "fetch-depth: 0",
         what);
   }
-  throw InputError("this repository has no {}; check the name, or fetch it", what);
+  const auto branches = git(root, {"for-each-ref", "--count=5", "--sort=-committerdate",
+                                   "--format=%(refname:short)", "refs/heads"})
+                            .lines;
+  throw InputError(
+      "this repository has no {}; check the name, or fetch it{}{}", what,
+      branches.empty() ? "" : ". Its latest branches are: ", fmt::join(branches, ", "));
 }
 
 }  // namespace trainbench::inline engine

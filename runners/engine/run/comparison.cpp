@@ -4,7 +4,9 @@
 #include <set>
 
 #include "runners/analysis/diagnose/difference.hpp"
+#include "runners/analysis/diagnose/findings.hpp"
 #include "runners/analysis/diagnose/job_difference.hpp"
+#include "runners/analysis/diagnose/shares.hpp"
 #include "runners/analysis/diagnose/slowed_line.hpp"
 #include "runners/analysis/gate/baselines.hpp"
 #include "runners/analysis/gate/calibration.hpp"
@@ -29,6 +31,13 @@ const Measurement& explained_by(const Reference& reference, const CaseResult& no
   return profiled_in_this_run ? *now.base : reference_measurement(reference, now);
 }
 
+// A step that now runs the model for an evaluation spends its time on the model's old lines. Only
+// a sampled stack shows the new line that calls them.
+bool newly_evaluates(const Measurement& base, const Measurement& head) {
+  return base.profile && head.profile && phase_share(*base.profile, "evaluation") == 0 &&
+         phase_share(*head.profile, "evaluation") > noticeable_share;
+}
+
 void add_cause(Verdict& verdict, const Measurement& base, const Measurement& head,
                std::optional<double> time_ratio) {
   const auto& metric = verdict.metric;
@@ -40,7 +49,8 @@ void add_cause(Verdict& verdict, const Measurement& base, const Measurement& hea
     if (const auto line = slowed_line(base, head, time_ratio)) verdict.location = line->location;
   }
   if (!of_time && !metric.spec().gated) return;
-  auto [location, lines] = job_difference(base, head, metric, verdict.location);
+  const bool has_a_caller = !head.job.lines.empty() && newly_evaluates(base, head);
+  auto [location, lines] = job_difference(base, head, metric, has_a_caller ? "" : verdict.location);
   if (!location.empty()) verdict.location = std::move(location);
   verdict.cause.insert(verdict.cause.begin(), lines.begin(), lines.end());
 }
@@ -255,6 +265,7 @@ std::optional<Explanation> Comparison::wants_profile(const CaseRun& case_run) co
     } else {
       wanted.sampled_steps = 0;
     }
+    if (head.base && newly_evaluates(*head.base, head)) wanted.sampled_steps = 0;
   }
   const auto lacks_a_trace = [](const Verdict& verdict) {
     return verdict.metric.spec().traced && verdict.not_compared;

@@ -220,9 +220,13 @@ void Schedule::explain(CaseRun& case_run) {
     if (wanted->focus && can_run(arm))
       experiment_.profile(case_run, arm, wanted->priority, *wanted->focus);
   }
+  // The profiles may have shown that the stack is needed too.
+  const auto then = wanted->sampled_steps || !is_running(&case_run)
+                        ? wanted
+                        : stopping_rule_(case_run).wants_profile(case_run);
   for (const auto arm : arms) {
-    if (wanted->sampled_steps && can_run(arm))
-      experiment_.sample_job(case_run, arm, wanted->priority, *wanted->sampled_steps);
+    if (then && then->sampled_steps && can_run(arm))
+      experiment_.sample_job(case_run, arm, then->priority, *then->sampled_steps);
   }
 }
 

@@ -89,12 +89,18 @@ std::vector<std::string> remarks(const Record& record, const Verdicts& verdicts)
   std::ranges::stable_partition(loud,
                                 [](const Verdict* verdict) { return fails_the_run(*verdict); });
   std::vector<std::string> items;
+  const Verdict* previous = nullptr;
   for (const auto* verdict : loud) {
     auto& item = items.emplace_back(
         fmt::format("- **{}**: {}\n", escaped(verdict->id), escaped(verdict_text(*verdict))));
+    // One accepted change moves several metrics, and its cause and its reason are given once.
+    const auto* before = std::exchange(previous, verdict);
+    if (before != nullptr && !verdict->muted.empty() && before->id == verdict->id &&
+        before->muted == verdict->muted)
+      continue;
     auto lines = verdict->cause;
     lines.insert(lines.end(),
-                 {verdict->note, verdict->muted,
+                 {verdict->note, verdict->muted.empty() ? "" : "reason: " + verdict->muted,
                   verdict->reproduce.empty() ? "" : "reproduce: " + verdict->reproduce});
     for (const auto& line : lines) {
       if (!line.empty()) item += fmt::format("  - {}\n", escaped(line));

@@ -20,6 +20,10 @@ bool is_earlier_output(const std::string& text, const JsonIn& json, Output kind)
       return text.starts_with("<!doctype html>") && has(text, "default-src 'none'; img-src data:");
     case Output::markdown: {
       const auto last_line = text.substr(text.rfind('\n', text.size() - 2) + 1);
+      // A summary of one finding has no table of cases.
+      if (text.starts_with("### Failed") && (last_line.starts_with("- Reproduce: ") ||
+                                             last_line.starts_with("- If this is intended")))
+        return true;
       return text.starts_with("### ") && has(text, "| Case | Time a step | Verdict |") &&
              (last_line.starts_with('|') || has(last_line, "which the record holds"));
     }

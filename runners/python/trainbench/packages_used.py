@@ -12,9 +12,6 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-# Python itself loads these, whatever the job does.
-ALWAYS_LOADED = {"pip", "setuptools", "trainbench", "virtualenv"}
-
 
 def normalised(requirement: str) -> str:
     name = re.split(r"[^\w.-]", requirement, maxsplit=1)[0]
@@ -44,10 +41,12 @@ def packages_used(loaded: set[str]) -> list[str]:
         if "extra" not in requirement.partition(";")[2]
     }
     # The usual index has no local versions, such as +cpu.
-    roots = sorted(used.keys() - brought - ALWAYS_LOADED)
+    roots = sorted(used.keys() - brought - {"trainbench"})
     return [f"{name}=={used[name].version.partition('+')[0]}" for name in roots]
 
 
 if __name__ == "__main__":
     files = set(os.fsdecode(Path(sys.argv[1]).read_bytes()).splitlines())
+    # Python itself loads some files at its start, whatever the job does.
+    files -= {os.path.realpath(getattr(m, "__file__", None) or "") for m in sys.modules.values()}
     print("{}.{}".format(*sys.version_info), *packages_used(files), sep="\n")

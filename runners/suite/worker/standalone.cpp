@@ -82,6 +82,7 @@ class Standalone {
     } catch (...) {
       const auto failure = current_failure();
       failed_ = failed_ || failure.status != Status::skipped;
+      // NOLINTNEXTLINE(readability-redundant-string-cstr): version 1.7 takes no std::string.
       state.SkipWithError(fmt::format("{}: {}", failure.status, failure.message).c_str());
     }
   }
@@ -111,10 +112,12 @@ void register_cases(const Options& options, Standalone& standalone) {
     for (const auto& key : expand(suite, scale, axes)) {
       const auto id = case_id(suite, key.axes);
       const Case c(key, device, options.setup.data);
+      // NOLINTBEGIN(readability-redundant-string-cstr): version 1.7 takes no std::string.
       benchmark::RegisterBenchmark(
           id.c_str(), [=, &standalone](benchmark::State& state) { standalone.run(id, c, state); })
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond);
+      // NOLINTEND(readability-redundant-string-cstr)
     }
   }
 }
