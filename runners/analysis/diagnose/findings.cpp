@@ -93,14 +93,14 @@ struct Detector {
 // Lets a detector take only what it reads, and return one finding or several.
 template <auto Detect>
 Findings using_only_its_part(const CaseResult& result, const Findings& /*known*/) {
-  const auto found = [&] {
+  auto found = [&] {
     if constexpr (std::invocable<decltype(Detect), const Profile&>) {
       return Detect(result.profile.value());
     } else {
       return Detect(result);
     }
   }();
-  if constexpr (std::same_as<decltype(found), const Found>) {
+  if constexpr (std::same_as<decltype(found), Found>) {
     return found ? Findings{*found} : Findings{};
   } else {
     return found;
