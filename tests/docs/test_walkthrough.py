@@ -40,7 +40,8 @@ def test_the_tutorial_works_as_it_is_written(bench):
 
 
 def test_every_message_that_the_manual_explains_is_one_of_ours():
-    sources = [*ROOT.glob("runners/**/*.?pp"), ROOT / "ci/environment", ROOT / "ci/wheel/suites"]
+    sources = [*ROOT.glob("runners/**/*.?pp"), ROOT / "ci/environment"]
+    sources += [ROOT / "ci/wheel/suites", ROOT / "ci/wheel/toolchain"]
     text = re.sub(r'"\s+"', "", "".join(path.read_text() for path in sources))
     quoted = re.findall(r"^\| `(.*?)`", (ROOT / "docs/reference/messages.md").read_text(), re.M)
     assert len(quoted) > 10 and not [words for words in quoted if words not in text]
